@@ -1,0 +1,1 @@
+"""A distributed, focused web crawler on Scrapy and Redis."""

@@ -1,0 +1,1 @@
+"""The commands. Scrapy imports every module here at each start: keep the imports light."""

@@ -1,0 +1,1 @@
+"""Items and logs, and the files that keep them safe."""

@@ -1,0 +1,109 @@
+"""One parse of a page, from which every other part reads."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from urllib.parse import quote
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from dd_crawler.urls import resolve
+
+_LINKING = "a[href], area[href], frame[src], iframe[src]"
+_INVISIBLE = ["script", "style", "template", "noscript"]
+_REFRESH = re.compile(r"""\s*([\d.]+)\s*[;,\s]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+_LONGEST_CACHED = 300  # bounds the cache in bytes as well as in entries
+# Pages in one folder share most of their hrefs.
+_resolve_cached = lru_cache(maxsize=32768)(resolve)
+
+
+class Page:
+    """A parsed HTML page. Each property is worked out when first read."""
+
+    def __init__(self, url: str, html: str, encoding: str = "utf-8") -> None:
+        self.url = url
+        self.html = html
+        self.encoding = encoding
+        self.tree = LexborHTMLParser(html)
+        self.dropped: Counter[str] = Counter()  # hrefs that `links` left out, by reason
+        self.base = url
+        self.refresh: tuple[float, str] | None = None  # seconds and target of a meta refresh
+        self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
+        self._read_head()
+        self._folder = self.base[: self.base.partition("?")[0].rindex("/") + 1]
+
+    def _read_head(self) -> None:
+        refresh = None
+        for base in self.tree.tags("base"):
+            if (href := base.attributes.get("href")) is not None:
+                self.base = resolve(href, self.url) or self.url
+                break
+        for node in self.tree.tags("meta"):
+            attributes = node.attributes
+            content = attributes.get("content") or ""
+            if name := (attributes.get("name") or "").lower():
+                self.meta[name] = f"{self.meta[name]},{content}" if name in self.meta else content
+            elif (attributes.get("http-equiv") or "").lower() == "refresh" and not (
+                node.parent and node.parent.tag == "noscript"
+            ):
+                refresh = refresh or _REFRESH.match(content)
+        if refresh and (target := resolve(refresh[2], self.base)):
+            self.refresh = float(refresh[1].partition(".")[0][:9] or 0), target
+
+    def resolve(self, href: str) -> str | None:
+        """The URL that an href on this page leads to, as a browser would have it."""
+        if not href.isascii() and self.encoding != "utf-8":
+            path, mark, query = href.partition("?")
+            href = path + mark + quote(query, "%&=+/?:;,@#", self.encoding, "xmlcharrefreplace")
+        # These depend on more of the base than its folder.
+        if href[:1] <= " " or href[0] in "?#" or (":" in href and "://" not in href):
+            return resolve(href, self.base)
+        if len(href) + len(self._folder) > _LONGEST_CACHED:
+            return resolve(href, self.base)
+        return _resolve_cached(href, self._folder)
+
+    def _hrefs(self) -> Iterator[tuple[str, LexborNode]]:
+        for node in self.tree.css(_LINKING):
+            attributes = node.attrs
+            href = attributes.get("href") or attributes.get("src") or ""
+            yield href.partition("#")[0], node
+
+    def anchors(self) -> Iterator[tuple[str, LexborNode]]:
+        """Every link with its element, in the page's order and with repeats."""
+        for href, node in self._hrefs():
+            if url := self.resolve(href):
+                yield url, node
+
+    @cached_property
+    def links(self) -> dict[str, LexborNode]:
+        """Each distinct URL with the first element that links to it.
+
+        A part that forbids a link deletes it here, and counts it in `dropped`.
+        """
+        distinct: dict[str, LexborNode] = {}
+        for href, node in self._hrefs():
+            if href not in distinct:
+                distinct[href] = node
+        links: dict[str, LexborNode] = {}
+        for href, node in distinct.items():
+            if url := self.resolve(href):
+                links.setdefault(url, node)
+            else:
+                self.dropped["not_http"] += 1
+        links.pop(self.url, None)
+        return links
+
+    @cached_property
+    def title(self) -> str:
+        node = self.tree.css_first("title")
+        return " ".join(node.text().split()) if node else ""
+
+    @cached_property
+    def text(self) -> str:
+        """The title and the words that a reader sees, separated by single spaces."""
+        tree = self.tree
+        if any(tree.tags(name) for name in _INVISIBLE):
+            tree = tree.clone()  # others still need the scripts, and the links in `noscript`
+            tree.strip_tags(_INVISIBLE)
+        return " ".join(tree.root.text(separator=" ").split()) if tree.root else ""

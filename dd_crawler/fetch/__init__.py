@@ -1,0 +1,1 @@
+"""Getting one URL: the HTTP client, its routes and address rules, and the browsers."""

@@ -1,0 +1,1 @@
+"""A crawl's shared state in Redis: queues, leases, turns and notes."""

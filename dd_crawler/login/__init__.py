@@ -1,0 +1,1 @@
+"""Finding login forms, logging in and keeping the session."""

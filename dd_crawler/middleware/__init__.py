@@ -1,0 +1,1 @@
+"""Scrapy middlewares. They translate and call down, and hold no policy."""

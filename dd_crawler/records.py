@@ -1,0 +1,164 @@
+"""The records that pass between the parts of a crawl."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+
+class Outcome(StrEnum):
+    """How a lease ended."""
+
+    SUCCESS = "success"
+    REDIRECTED = "redirected"
+    NOT_MODIFIED = "not_modified"
+    SKIPPED = "skipped"
+    AUTH_WALL = "auth_wall"
+    FAILED = "failed"
+
+
+class Role(StrEnum):
+    """What a candidate does to the crawl's scope."""
+
+    LINK = "link"  # nothing
+    SEED = "seed"  # brings its site into scope, and its host may have a non-public address
+    MOVED_SEED = "moved_seed"  # the target of a seed's redirect: only brings its site into scope
+
+
+class Health(StrEnum):
+    """What one request showed of its site."""
+
+    UNKNOWN = "unknown"
+    WELL = "well"
+    STRAINED = "strained"  # it asked us to slow down
+    DOWN = "down"  # it gave no answer, or its gateway had none
+
+
+@dataclass(slots=True)
+class Candidate:
+    """A URL on its way to its site's queue, or back from it."""
+
+    url: str
+    depth: int = 0
+    priority: int = 0
+    parent: bytes = b""  # urls.digest of the page that linked to it
+    role: Role = Role.LINK
+    # What is known for a link whose priority may still change. See lua/lib/evidence.lua.
+    evidence: bytes = b""
+    # Non-zero for a URL that may be part of a trap. See scope/traps.py.
+    family: int = 0
+    # Rare baggage, as plain msgpack values. Each key belongs to the part that writes it.
+    extras: dict[str, Any] | None = None
+    # Stands in for urls.fingerprint where the URL alone does not identify the request.
+    fingerprint: bytes = b""
+
+
+@dataclass(slots=True)
+class Report:
+    """What became of a lease. The parts fill it in; with no outcome, the lease is given back."""
+
+    outcome: Outcome | None = None
+    reason: str | None = None
+    status: int | None = None
+    latency: float | None = None
+    strategy_used: str = "http"
+    score: float | None = None
+    wrote_item: bool = False
+    found: list[Candidate] = field(default_factory=list)
+    # Seconds after which to try again. The outcome is then not final, and is not logged.
+    retry_in: float | None = None
+    # Keeps the candidate under this name, for Frontier.requeue. Failures go on "failed".
+    shelf: str | None = None
+    # Whether a page of a suspect family brought nothing new; None for any other page.
+    barren: bool | None = None
+    # Headers that make the next visit conditional. Set only in a crawl that recrawls.
+    validators: dict[str, str] | None = None
+    # Added to both the item's metadata and the line in the response log.
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def end(self, outcome: Outcome, reason: str | None = None) -> None:
+        self.outcome = outcome
+        self.reason = reason
+
+
+@dataclass(slots=True, eq=False)
+class Lease:
+    """A worker's claim on a candidate. It lasts while the worker renews it."""
+
+    token: str
+    site: str
+    candidate: Candidate
+    attempts: int = 0  # earlier ones that asked for a retry
+    lapses: int = 0  # earlier ones whose worker died
+    on_seed_host: bool = False
+    has_item: bool = False  # it is fetched again only for its links
+    refusal: str | None = None  # why the frontier says to end it without a request
+    report: Report = field(default_factory=Report)
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    """Leave to send one request to a site, within its delay and concurrency for all workers."""
+
+    token: str
+    site: str
+    # The site waits to hear when the request left, to count its delay from that moment.
+    holds_gate: bool
+    granted_at: float  # time.monotonic
+    started_at: float | None = None
+    ended: bool = False
+    health: Health = Health.UNKNOWN
+    pause: float = 0  # seconds for which the whole site is to be left alone
+
+
+@dataclass(slots=True)
+class Reply:
+    """What a server answered."""
+
+    url: str
+    status: int
+    headers: list[tuple[bytes, bytes]]
+    body: bytes
+
+
+class FetchError(Exception):
+    """A request that brought no usable reply."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        outcome: Outcome = Outcome.FAILED,
+        retry: bool = False,
+        health: Health = Health.UNKNOWN,
+        status: int | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.outcome = outcome
+        self.retry = retry
+        self.health = health
+        self.status = status
+
+
+class Notes(Protocol):
+    """Small facts that a crawl's workers share: in Redis, or in memory where there is no crawl.
+
+    A note stands alone and may expire. A table is read whole by commands, and never expires.
+    """
+
+    async def get(self, key: str) -> bytes | None: ...
+
+    async def put(self, key: str, value: bytes, ttl: float | None = None) -> None: ...
+
+    async def put_if_absent(self, key: str, value: bytes, ttl: float | None = None) -> bool:
+        """True for exactly one of the workers that try, so it serves as a lock."""
+
+    async def delete(self, key: str) -> None: ...
+
+    async def get_cell(self, table: str, key: str) -> bytes | None: ...
+
+    async def put_cell(self, table: str, key: str, value: bytes) -> None: ...
+
+    async def add_to_cell(self, table: str, key: str, amount: int = 1) -> int: ...
+
+    async def read_table(self, table: str, limit: int = 10_000) -> dict[str, bytes]: ...

@@ -1,0 +1,1 @@
+"""Which URLs belong to a crawl: seeds, filters and traps."""

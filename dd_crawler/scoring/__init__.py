@@ -1,0 +1,1 @@
+"""How relevant a page is, and how promising its links are."""

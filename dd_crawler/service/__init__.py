@@ -1,0 +1,1 @@
+"""Long-running servers for people and other programs."""

@@ -1,0 +1,119 @@
+"""URLs: resolving them as a browser does, and telling when two name the same page."""
+
+import base64
+import hashlib
+import re
+import string
+from functools import cache, lru_cache
+from typing import Any
+
+import ada_url
+from xxhash import xxh3_64_digest
+
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+# Characters that sites leave bare or escape at will, and that delimit nothing.
+_EITHER_SPELLING = _UNRESERVED | frozenset("!$'()*,:@[]^`{|}")
+_ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
+_IGNORED_PARAMETER = re.compile(
+    r"(?:utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|yclid|twclid|ttclid|igshid"
+    r"|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|srsltid"
+    r"|phpsessid|jsessionid|aspsessionid\w*|sessionid|session_id|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    r"|sid=[0-9a-f]{32}$",  # a shorter `sid` is often a story or a section
+    re.IGNORECASE,
+)
+
+
+def resolve(href: str, base: str | None = None) -> str | None:
+    """The absolute http(s) URL without fragment or credentials, or None if there is none.
+
+    Every other function here takes a URL that this one returned.
+    """
+    try:
+        url: str = ada_url.join_url(base, href) if base else ada_url.normalize_url(href)
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    url = url.partition("#")[0]
+    if "@" in url:
+        scheme, _, authority, rest = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    return url
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and port, as in `https://example.org:8443`."""
+    return url[: url.index("/", 8)]
+
+
+def host_of(url: str) -> str:
+    """The host without its port. An IPv6 address keeps its brackets."""
+    authority = url.split("/", 3)[2]
+    return authority if authority[-1] == "]" else authority.rsplit(":", 1)[0]
+
+
+def site_of(url: str) -> str:
+    """The registered domain or IP address: the unit of queueing, politeness and scope."""
+    return site_of_host(host_of(url))
+
+
+@lru_cache(maxsize=16384)
+def site_of_host(host: str) -> str:
+    host = host.rstrip(".")
+    if host.startswith("[") or host.rpartition(".")[2].isdigit():
+        return host
+    return _suffix_list().privatesuffix(host) or host
+
+
+@cache
+def _suffix_list() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
+
+
+def is_onion(url: str) -> bool:
+    return host_of(url).rstrip(".").endswith(".onion")
+
+
+def canonical(url: str) -> str:
+    """One spelling for all URLs of the same page. It is compared, never fetched."""
+    if "%" in url:
+        url = _ESCAPE.sub(_respell, url)
+    path, _, query = url.partition("?")
+    if ";" in path:
+        path = _PATH_SESSION.sub("", path)
+    if not query:
+        return path
+    pairs = [
+        pair
+        for pair in query.replace("+", "%20").split("&")
+        if pair and not _IGNORED_PARAMETER.match(pair)
+    ]
+    return f"{path}?{'&'.join(sorted(pairs))}" if pairs else path
+
+
+def _respell(escape: re.Match[str]) -> str:
+    character = chr(int(escape[1], 16))
+    return character if character in _EITHER_SPELLING else escape[0].upper()
+
+
+def fingerprint(url: str) -> bytes:
+    """The 64 bits under which the seen set knows a URL."""
+    return xxh3_64_digest(canonical(url).encode())
+
+
+def digest(url: str) -> bytes:
+    """The URL's MD5, which items and logs show as its id."""
+    return hashlib.md5(url.encode(), usedforsecurity=False).digest()
+
+
+def shown_id(url_digest: bytes) -> str | None:
+    """A digest as items and logs spell it; None for the parent of a seed."""
+    return base64.b64encode(url_digest).decode() if url_digest else None
+
+
+def without_password(url: str) -> str:
+    """Any URL, a proxy's or Redis's too, made fit for a message."""
+    return re.sub(r"(?<=password=)[^&]*", "***", re.sub(r"(?<=//).*@", "***@", url))

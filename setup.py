@@ -1,0 +1,72 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+EXTRAS = {
+    "autopager": ["autopager>=0.3.1"],
+    "grpc": ["grpcio>=1.60", "protobuf>=5"],
+    "login": ["formasaurus>=0.10"],
+    "mcp": ["mcp>=1.10"],
+    "profile": ["vmprof>=0.6"],
+    "s3": ["boto3>=1.34"],
+    "selenium": ["selenium>=4.20"],
+    "warc": ["warcio>=1.7"],
+}
+
+setup(
+    name="dd-crawler",
+    version="0.1.0",
+    description="A distributed, focused web crawler on Scrapy and Redis",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages(include=["dd_crawler*"]),
+    package_data={
+        "": ["py.typed", "lua/*.lua", "lua/*/*.lua", "assets/*", "*.proto", "*.pyi", "*.js"]
+    },
+    install_requires=[
+        # worker/engine.py and handlers/downloader.py use private parts of this Scrapy series.
+        "scrapy>=2.20,<2.21",
+        "ada-url>=4",
+        "aiohttp>=3.14",
+        "aiohttp-socks>=0.10",
+        "cachetools>=5",
+        "cryptography>=44",
+        "html-text>=0.7",
+        "isal>=1.7",
+        "joblib>=1.4",
+        "msgpack>=1.1",
+        "numpy>=2",
+        "orjson>=3.10",
+        "protego>=0.7",
+        "publicsuffixlist>=1",
+        "pyyaml>=6",
+        "redis[hiredis]>=8",
+        "rich>=14",
+        "scikit-learn>=1.6",
+        "scrapy-playwright>=0.0.48,<0.0.49",
+        "scrapy-redis>=0.9.1",
+        "selectolax>=1",
+        "statsd>=4",
+        "uvloop>=0.21",
+        "xxhash>=3",
+    ],
+    extras_require={
+        **EXTRAS,
+        "all": sorted({package for extra in EXTRAS.values() for package in extra}),
+        "dev": [
+            "django",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pytest",
+            "pytest-timeout",
+            "pytest-xdist",
+            "ruff",
+            "types-cachetools",
+            "types-PyYAML",
+        ],
+    },
+    entry_points={"console_scripts": ["dd-crawler = dd_crawler.__main__:main"]},
+)
