@@ -1,0 +1,1 @@
+"""Other crawlers, each written as its own documentation shows."""
