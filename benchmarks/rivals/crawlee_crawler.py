@@ -25,6 +25,9 @@ async def crawl(seeds: list[str], items: TextIO, concurrency: int) -> None:
             max_concurrency=concurrency,
         ),
         respect_robots_txt_file=True,
+        # No site here blocks anyone, so it is spared the cost of watching for that.
+        use_session_pool=False,
+        retry_on_blocked=False,
     )
 
     @crawler.router.default_handler

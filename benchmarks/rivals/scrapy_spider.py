@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
 from scrapy.http import HtmlResponse, Response
@@ -18,6 +17,9 @@ class RivalSpider(Spider):
         "LOG_LEVEL": "INFO",
         # Its cookie middleware may download the public suffix list.
         "COOKIES_ENABLED": False,
+        # With these off, only the links that `parse` lets through are fetched.
+        "REDIRECT_ENABLED": False,
+        "METAREFRESH_ENABLED": False,
         "TELNETCONSOLE_ENABLED": False,
         "REMOTE_CONTROL_ENABLED": False,
         # At the default of 5 MB, large pages and high concurrency stall the downloader.
@@ -27,7 +29,6 @@ class RivalSpider(Spider):
     def __init__(self, seeds: str, cut_fragments: str = "", **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.seeds = Path(seeds).read_text().split()
-        self.allowed_domains = [urlsplit(seed).hostname for seed in self.seeds]
         cut = (lambda url: url.partition("#")[0]) if cut_fragments else None
         self.links = LinkExtractor(process_value=cut)
 
@@ -44,7 +45,7 @@ class RivalSpider(Spider):
             "response_headers": dict(response.headers.to_unicode_dict()),
             "raw_content": response.text,
         }
-        # Cheaper for Scrapy than leaving outside links to its offsite middleware.
+        # Cheaper for Scrapy than `allowed_domains`, above all with thousands of sites.
         origin = response.url[: response.url.index("/", 8) + 1]
         for link in self.links.extract_links(response):
             if link.url.startswith(origin):

@@ -1,0 +1,53 @@
+"""Saving reports."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from dd_crawler.errors import UserError
+from dd_crawler.reports.page import render
+from dd_crawler.reports.summary import Summary
+
+
+def find_logs(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.log.jl"))
+
+
+def write_report(folder: Path, threshold: float = 0.5) -> Summary:
+    """Makes `report.html` in the folder from its `*.log.jl`, of which there may be none."""
+    summary = Summary(find_logs(folder), threshold)
+    with _replacing(folder / "report.html") as file:
+        file.write(render(summary, folder.resolve().name, top=12))
+    return summary
+
+
+def write_charts(summary: Summary, base: Path, top: int) -> tuple[Path, Path]:
+    """Saves the page as BASE.html, and the table of all sites as BASE.csv."""
+    if base.suffix in (".html", ".csv"):
+        base = base.with_suffix("")
+    elif not base.name or base.name == "..":
+        base /= "charts"
+    page, table = Path(f"{base}.html"), Path(f"{base}.csv")
+    with _replacing(page) as file:
+        file.write(render(summary, base.name, top))
+    with _replacing(table) as file:
+        summary.sites.write_csv(file)
+    return page, table
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[TextIO]:
+    """The old file stays until the new one is whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                yield file
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write {path} ({error.strerror}): choose another place.") from None

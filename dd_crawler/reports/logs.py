@@ -1,0 +1,57 @@
+"""Reading response logs, a few thousand lines at a time."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from dd_crawler.errors import UserError
+
+_BATCH_BYTES = 2**20
+
+
+class Line(msgspec.Struct, gc=False):
+    """The fields that reports use. Logs of domain-discovery-crawler have no `outcome`."""
+
+    time: Annotated[float, msgspec.Meta(ge=0, le=1e11)]
+    url: str
+    depth: Annotated[int, msgspec.Meta(ge=0, le=10**9)] | None = None
+    score: Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None = None
+    outcome: str = "success"
+    reason: str | None = None
+    strategy_used: str | None = None
+
+
+_DECODER = msgspec.json.Decoder(Line)
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+def read_log(path: Path) -> Iterator[tuple[list[Line], int]]:
+    """Batches of lines, each with the number of unreadable ones that were left out.
+
+    A worker that is killed, or still writing, leaves a torn line, so those are no error.
+    """
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            while block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
+                yield _decode(block.removeprefix(codecs.BOM_UTF8))
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UserError(f"Cannot read {path} ({cause}): give a RESPONSE_LOG_FILE.") from None
+
+
+def _decode(block: bytes) -> tuple[list[Line], int]:
+    try:
+        return _DECODER.decode_lines(block), 0
+    except _UNREADABLE:
+        lines, unreadable = [], 0
+        for text in filter(bytes.strip, block.splitlines()):
+            try:
+                lines.append(_DECODER.decode(text))
+            except _UNREADABLE:
+                unreadable += 1
+        return lines, unreadable

@@ -1,0 +1,197 @@
+"""What response logs add up to. One pass, and memory that grows only with the number of sites."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from itertools import compress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dd_crawler.records import Outcome
+from dd_crawler.reports.logs import Line, read_log
+from dd_crawler.reports.sites import Places, Site, SiteTable
+from dd_crawler.reports.timeline import History, Numbers, Timeline, merge
+from dd_crawler.reports.wording import printable
+
+_BEST_PAGES = 100
+SCORE_BANDS = 10
+LAST_DEPTH = 20  # deeper pages are charted with it
+
+
+class Gap(StrEnum):
+    """Why a crawl lacks pages that it set out to fetch."""
+
+    FAILED = "Failures"
+    AUTH_WALL = "Login walls"
+    BLOCKED = "Blocked"
+    ROBOTS = "Kept out by robots.txt"
+
+
+def gap_of(outcome: str, reason: str) -> Gap | None:
+    if outcome == Outcome.AUTH_WALL:
+        return Gap.AUTH_WALL
+    if reason.startswith("robots_denied"):
+        return Gap.ROBOTS
+    if outcome != Outcome.FAILED:
+        return None
+    blocked = reason.startswith("blocked") or reason in ("http_403", "http_429", "http_451")
+    return Gap.BLOCKED if blocked else Gap.FAILED
+
+
+class Page(NamedTuple):
+    score: float
+    url: str
+    depth: int
+
+
+@dataclass
+class Ending:
+    """The URLs that ended with one outcome and reason."""
+
+    outcome: str
+    reason: str
+    example: str
+    count: int = 0
+    by_site: Counter[int] = field(default_factory=Counter)  # kept only for a gap
+
+
+@dataclass
+class Worker:
+    name: str
+    timeline: Timeline = field(default_factory=Timeline)
+
+
+class Summary:
+    """A request is a line of a log, and a page is a request that ended in `success`."""
+
+    def __init__(self, logs: Iterable[Path], threshold: float) -> None:
+        self.threshold = threshold
+        self.requests = self.pages = self.relevant = self.failed = self.unreadable = 0
+        self.first, self.last = math.inf, -math.inf
+        self.total_score = 0.0
+        self.workers: list[Worker] = []
+        self.sites = SiteTable()
+        self.best_pages: list[Page] = []  # best first, and none that scored 0
+        self.strategies: Counter[str | None] = Counter()
+        self.by_score = np.zeros(SCORE_BANDS, int)
+        self.by_depth = np.zeros(LAST_DEPTH + 1, int)
+        self._endings: dict[tuple[str, str | None], Ending] = {}
+        for name, path in _name_workers(logs):
+            worker = Worker(name)
+            for lines, unreadable in read_log(path):
+                self.unreadable += unreadable
+                if lines:
+                    self._add(lines, worker.timeline)
+            if len(worker.timeline.ticks):
+                self.workers.append(worker)
+
+    @property
+    def is_scored(self) -> bool:
+        """A crawl with no topic logs no scores, or only zeros."""
+        return bool(self.best_pages)
+
+    @property
+    def harvest(self) -> float | None:
+        """The share of pages that are relevant; None for a crawl with no topic."""
+        return self.relevant / self.pages if self.is_scored else None
+
+    @cached_property
+    def history(self) -> History:
+        return merge([worker.timeline for worker in self.workers])
+
+    @property
+    def seconds(self) -> float:
+        """The time spent crawling, without the pauses between runs."""
+        return self.history.seconds
+
+    @property
+    def pages_per_second(self) -> float:
+        return self.pages / self.seconds if self.pages else 0
+
+    @property
+    def endings(self) -> list[Ending]:
+        """The commonest first."""
+        return sorted(self._endings.values(), key=lambda ending: -ending.count)
+
+    @property
+    def gaps(self) -> dict[Gap, list[Ending]]:
+        gaps = defaultdict(list)
+        for ending in self.endings:
+            gaps[gap_of(ending.outcome, ending.reason)].append(ending)
+        return {gap: gaps[gap] for gap in Gap if gaps[gap]}
+
+    def best_sites(self, most: int) -> list[Site]:
+        return list(self.sites.ranked(most))
+
+    def _add(self, lines: list[Line], timeline: Timeline) -> None:
+        success, failed = Outcome.SUCCESS.value, Outcome.FAILED.value
+        times = np.array([line.time for line in lines])
+        is_page = np.array([line.outcome == success for line in lines])
+        has_failed = np.array([line.outcome == failed for line in lines])
+        depths = np.array([line.depth or 0 for line in lines], float)
+        scores = np.array([line.score or 0.0 for line in lines]) * is_page
+        is_relevant = (scores >= self.threshold) & (scores > 0)
+        counts = np.array([np.ones(len(lines)), is_page, is_relevant, has_failed])
+        places = self.sites.locate([line.url for line in lines])
+
+        timeline.add(times, counts)
+        self.sites.add(places, counts, depths, scores)
+        self.requests += len(lines)
+        self.pages += int(is_page.sum())
+        self.relevant += int(is_relevant.sum())
+        self.failed += int(has_failed.sum())
+        self.total_score += float(scores.sum())
+        self.first, self.last = min(self.first, times.min()), max(self.last, times.max())
+        self.by_score += _histogram(scores[is_page] * SCORE_BANDS, SCORE_BANDS)
+        self.by_depth += _histogram(depths[is_page], LAST_DEPTH + 1)
+        self.strategies.update([line.strategy_used for line in compress(lines, is_page.tolist())])
+        self._keep_best(lines, scores)
+        self._count_endings(lines, places, is_page)
+
+    def _keep_best(self, lines: list[Line], scores: Numbers) -> None:
+        floor = self.best_pages[-1].score if len(self.best_pages) == _BEST_PAGES else 0
+        better = np.flatnonzero(scores > floor).tolist()
+        if better:
+            pages = [Page(float(scores[n]), lines[n].url, lines[n].depth or 0) for n in better]
+            # A page that was crawled again is listed once, with its best score.
+            by_url = {page.url: page for page in sorted(self.best_pages + pages)}
+            self.best_pages = heapq.nlargest(_BEST_PAGES, by_url.values())
+
+    def _count_endings(self, lines: list[Line], places: Places, is_page: np.ndarray) -> None:
+        if pages := int(is_page.sum()):
+            self._ending(Outcome.SUCCESS.value, None, lines[is_page.argmax()].url).count += pages
+        others = defaultdict(list)
+        for n in np.flatnonzero(~is_page).tolist():
+            others[lines[n].outcome, lines[n].reason].append(n)
+        for (outcome, reason), numbers in others.items():
+            ending = self._ending(outcome, reason, lines[numbers[0]].url)
+            ending.count += len(numbers)
+            if gap_of(outcome, reason or ""):
+                ending.by_site.update(places[numbers].tolist())
+
+    def _ending(self, outcome: str, reason: str | None, url: str) -> Ending:
+        if (outcome, reason) not in self._endings:
+            ending = Ending(printable(outcome), printable(reason or ""), url)
+            self._endings[outcome, reason] = ending
+        return self._endings[outcome, reason]
+
+
+def _histogram(values: Numbers, bands: int) -> np.ndarray:
+    return np.bincount(values.clip(0, bands - 1).astype(int), minlength=bands)
+
+
+def _name_workers(logs: Iterable[Path]) -> list[tuple[str, Path]]:
+    """By file name, or by path where names repeat. A file that is given twice counts once."""
+    paths = list({path.resolve(): path for path in logs}.values())
+    repeats = len({path.name for path in paths}) < len(paths)
+    names = [str(path) if repeats else path.name for path in paths]
+    return [
+        (printable(name.removesuffix(".gz").removesuffix(".jl").removesuffix(".log")), path)
+        for name, path in zip(names, paths, strict=True)
+    ]
