@@ -136,7 +136,7 @@ class Summary:
         has_failed = np.array([line.outcome == failed for line in lines])
         depths = np.array([line.depth or 0 for line in lines], float)
         scores = np.array([line.score or 0.0 for line in lines]) * is_page
-        is_relevant = (scores >= self.threshold) & (scores > 0)
+        is_relevant = (scores >= self.threshold) & is_page
         counts = np.array([np.ones(len(lines)), is_page, is_relevant, has_failed])
         places = self.sites.locate([line.url for line in lines])
 
