@@ -107,3 +107,8 @@ class Page:
             tree = tree.clone()  # others still need the scripts, and the links in `noscript`
             tree.strip_tags(_INVISIBLE)
         return " ".join(tree.root.text(separator=" ").split()) if tree.root else ""
+
+    def content(self) -> str:
+        """The text and the images: what makes two pages the same to a reader."""
+        images = (node.attributes.get("src") or "" for node in self.tree.tags("img"))
+        return " ".join((self.text, *images))

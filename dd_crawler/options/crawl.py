@@ -37,10 +37,17 @@ class CrawlOptions(Options):
     )
     queue_batch_size: int = option(100, "The most URLs in one claim.", least=1, most=250)
     dd_balancing_temperature: float = option(
-        0.1, "Softmax temperature over the sites' best scores. Higher is more even.", least=1e-6
+        0.1,
+        "Softmax temperature over the sites' best scores. Higher is more even.",
+        least=1e-6,
+        shared=True,
     )
     dd_priority_multiplier: int = option(
-        10000, "A priority is a score times this; a seed's is ten times this.", least=1, most=1e9
+        10000,
+        "A priority is a score times this; a seed's is ten times this.",
+        least=1,
+        most=1e9,
+        shared=True,
     )
     queue_max_domains: int = option(
         0, "Admit no more sites than this; seeds always enter. 0 is no limit.", shared=True

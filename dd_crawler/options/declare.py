@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import field, fields
-from typing import Any, ClassVar, Literal, Self, TypeVar, get_args, get_origin
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar, get_args, get_origin
 
 from dd_crawler.errors import UserError
 
@@ -13,6 +13,12 @@ T = TypeVar("T")
 Patterns = tuple[re.Pattern[str], ...]
 # Scrapy's component settings, as in {"EXTENSIONS": {"dotted.path.Class": 500}}.
 Components = dict[str, dict[str, Any]]
+
+
+class Source(Protocol):
+    """Where values come from: Scrapy's settings, a dict, or a worker's context."""
+
+    def get(self, name: str, /) -> Any: ...
 
 
 def option(
@@ -43,7 +49,7 @@ class Options:
     order: ClassVar[int] = 100
 
     @classmethod
-    def read(cls, settings: Mapping[str, Any]) -> Self:
+    def read(cls, settings: Source) -> Self:
         values = {}
         for declared in fields(cls):
             name, about = declared.name.upper(), declared.metadata

@@ -1,0 +1,62 @@
+import argparse
+import asyncio
+import contextlib
+import gc
+import resource
+import sys
+from typing import Any
+
+from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.exceptions import UsageError
+
+from dd_crawler.commands.base import Plain
+from dd_crawler.errors import UserError
+from dd_crawler.worker.context import context_of
+
+_OPEN_FILES = 65536
+
+
+class Command(Plain, crawl.Command):
+    """Run one worker of a crawl: dd_crawler (breadth-first) or deepdeep (focused).
+
+    Give the first worker -a seeds=FILE; others join without.
+    """
+
+    requires_crawler_process = True
+    usage = "<spider> [options]"
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        for outputs in (opts.output, opts.overwrite_output):
+            for index, output in enumerate(outputs or ()):
+                if output.endswith(".gz"):
+                    outputs[index] = f"gzip:{output.removeprefix('gzip:').removesuffix('.gz')}"
+        try:
+            super().process_options(args, opts)
+        except UsageError as error:
+            sys.exit(f"Error: {error}")
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        process = self.crawler_process
+        assert isinstance(process, AsyncCrawlerProcess)
+        spiders = process.spider_loader.list()
+        if len(args) != 1 or args[0] not in spiders:
+            raise UserError(f"Name one spider to run: {' or '.join(sorted(spiders))}")
+        crawler = process.create_crawler(args[0])
+        run_crawler(process, crawler, **opts.spargs)
+        self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
+
+
+def run_crawler(process: AsyncCrawlerProcess, crawler: Crawler, **arguments: Any) -> None:
+    """Run a crawler to its end, and raise the UserError that stopped it, if one did."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+    gc.set_threshold(20_000, 20, 20)  # nearly all of a page's objects are freed by their counts
+    task: asyncio.Task[None] = process.crawl(crawler, **arguments)
+    process.start()
+    if task.done() and not task.cancelled():
+        task.result()
+    if error := context_of(crawler).error:
+        raise error

@@ -1,0 +1,180 @@
+"""A file that any number of workers append to, and that a kill at any moment leaves readable."""
+
+import asyncio
+import fcntl
+import io
+import os
+import stat
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import orjson
+from isal import isal_zlib
+
+from dd_crawler.errors import UserError
+from dd_crawler.export import tails
+
+
+class Appender(io.BufferedIOBase):
+    """`write` only collects whole records; `commit` appends them at once, under the file's lock.
+
+    Each commit to a `gzipped` file is a gzip member of its own. Before it appends, a commit cuts
+    off the torn tail that a killed writer left: a part of a member, or of a line if the file has
+    `lines`. A file with neither cannot be mended or shared, so it has one writer at a time.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        gzipped: bool = False,
+        lines: bool = True,
+        overwrite: bool = False,
+    ) -> None:
+        self.path = Path(path).expanduser()
+        self.failure: Exception | None = None  # set by a writer that lost a record
+        self._gzipped, self._lines, self._overwrite = gzipped, lines, overwrite
+        self._pending: list[bytes] = []
+        self._known_size = 0
+        self._commits = asyncio.Lock()
+        self._appends = threading.Lock()  # a cancelled commit leaves its thread running
+        self._descriptor = -1
+        try:
+            if not self.path.parent.exists():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
+            self._is_regular = stat.S_ISREG(os.fstat(self._descriptor).st_mode)
+            if self._is_regular and not (lines or gzipped):
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(
+                f"Another worker writes {self.path}: give each its own, or share a .jl file"
+            ) from None
+        except OSError as error:
+            raise self._unwritable(error) from None
+        start = os.pread(self._descriptor, 2, 0) if self._is_regular and not overwrite else b""
+        if start and gzipped != b"\x1f\x8b".startswith(start):
+            kind = "not gzipped" if gzipped else "gzipped"
+            raise UserError(f"{self.path} exists and is {kind}: choose another output file")
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, record: Any) -> int:
+        self._pending.append(bytes(record))
+        return len(record)
+
+    def write_json(self, record: Any) -> None:
+        self._pending.append(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+
+    async def commit(self) -> None:
+        """Return once all that was written before the call is on disk."""
+        async with self._commits:
+            if self.failure:
+                raise self.failure
+            if self._pending:
+                records, self._pending = self._pending, []
+                await self._append_in_thread(records)
+
+    async def finish(self) -> None:
+        """Commit and close. Even with nothing to add, the file is left whole."""
+        if self.closed:
+            return
+        try:
+            await self.commit()
+            if not self._known_size:
+                self._overwrite = (
+                    False  # a run with no items, such as a finished crawl's, keeps the last
+                )
+                await self._append_in_thread([])
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        with self._appends:
+            if self._descriptor >= 0:
+                os.close(self._descriptor)
+                self._descriptor = -1
+        super().close()
+
+    async def _append_in_thread(self, records: list[bytes]) -> None:
+        try:
+            await asyncio.to_thread(self._append, records)
+        except OSError as error:
+            self.failure = self._unwritable(error)
+            raise self.failure from None
+
+    def _append(self, records: list[bytes]) -> None:
+        data = b"".join(records)
+        if self._gzipped:
+            data = _member(data)
+        with self._appends:
+            if not self._is_regular:
+                self._write(data)
+                return
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            try:
+                size = self._mend()
+                if size and not records:
+                    return
+                try:
+                    self._write(data)
+                except OSError:
+                    os.ftruncate(self._descriptor, size)
+                    raise
+                self._known_size = size + len(data)
+            finally:
+                if self._lines or self._gzipped:
+                    fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+            os.fsync(self._descriptor)
+
+    def _write(self, data: bytes) -> None:
+        view = memoryview(data)
+        while view:
+            view = view[os.write(self._descriptor, view) :]
+
+    def _mend(self) -> int:
+        """Cut off a torn tail, and give the size that is left."""
+        if self._overwrite:
+            self._overwrite = False
+            os.ftruncate(self._descriptor, 0)
+        size = os.fstat(self._descriptor).st_size
+        if size in (0, self._known_size):
+            return size
+        if self._gzipped:
+            whole = tails.whole_members_size(self._descriptor, size)
+            if whole < size:
+                self._replace_torn_member(whole)
+        elif self._lines and (whole := tails.whole_lines_size(self._descriptor, size)) < size:
+            try:
+                orjson.loads(os.pread(self._descriptor, size - whole, whole))
+                self._write(b"\n")  # a whole record that an editor left without its newline
+            except orjson.JSONDecodeError:
+                os.ftruncate(self._descriptor, whole)
+        return os.fstat(self._descriptor).st_size
+
+    def _replace_torn_member(self, start: int) -> None:
+        """Keep its whole lines: in a file from another program, one member may hold them all."""
+        with tempfile.TemporaryFile(dir=self.path.parent) as saved:
+            rest = b""
+            for piece in tails.inflate(self._descriptor, start) if self._lines else ():
+                assert isinstance(piece, bytes)
+                lines, newline, rest = (rest + piece).rpartition(b"\n")
+                if newline:
+                    saved.write(_member(lines + newline))
+            saved.seek(0)
+            os.ftruncate(self._descriptor, start)
+            while block := saved.read(1 << 20):
+                self._write(block)
+
+    def _unwritable(self, error: OSError) -> UserError:
+        return UserError(
+            f"Cannot write {self.path} ({error.strerror}): make room or choose another path, then "
+            "run the same command again"
+        )
+
+
+def _member(data: bytes) -> bytes:
+    return isal_zlib.compress(data, level=2, wbits=31)

@@ -1,0 +1,62 @@
+"""Items in the CDR 3.1 format."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from dd_crawler.options.output import OutputOptions
+from dd_crawler.records import Lease
+from dd_crawler.urls import digest, shown_id
+
+RawHeaders = Iterable[tuple[bytes, list[bytes]]]
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+
+
+def shown_headers(headers: RawHeaders) -> dict[str, str]:
+    """Repeats are joined by commas, and cookies keep only their names."""
+    shown = {}
+    for name, values in headers:
+        if name.lower() == b"set-cookie":
+            values = [
+                b"".join(value.partition(b"=")[:2]) if b"=" in value else b"" for value in values
+            ]
+        shown[name.decode("latin-1")] = b",".join(values).decode(errors="replace")
+    return shown
+
+
+def cdr_item(
+    lease: Lease,
+    url: str,
+    content_type: str,
+    headers: RawHeaders,
+    content: str,
+    options: OutputOptions,
+) -> dict[str, Any]:
+    crawled_at, candidate, report = timestamp(), lease.candidate, lease.report
+    metadata = {
+        "id": shown_id(digest(url)),
+        "parent": shown_id(candidate.parent),
+        "depth": candidate.depth,
+        "priority": candidate.priority,
+        "strategy_used": report.strategy_used,
+        **report.facts,
+    }
+    if report.score is not None:
+        metadata["page_score"] = report.score
+    return {
+        "_id": hashlib.sha256(f"{url}-{crawled_at}".encode()).hexdigest().upper(),
+        "url": url,
+        "timestamp_crawl": crawled_at,
+        "version": 3.1,
+        "crawler": options.cdr_crawler,
+        "team": options.cdr_team,
+        "content_type": content_type,
+        "raw_content": content,
+        "response_headers": shown_headers(headers),
+        "objects": [],
+        "metadata": metadata,
+    }

@@ -1,0 +1,53 @@
+"""A worker's running totals, and the response log's line for each lease."""
+
+import time
+from collections import Counter
+from typing import Any
+
+from dd_crawler.records import Lease
+from dd_crawler.urls import digest, shown_id
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.ended = 0
+        self.items = 0
+        self.relevant = 0
+        self.total_score = 0.0
+        self.outcomes: Counter[tuple[str, str | None]] = Counter()
+        self._sites: set[int] = set()
+        self._relevant_sites: set[int] = set()
+
+    def count(self, lease: Lease, relevance_threshold: float) -> None:
+        report = lease.report
+        self.ended += 1
+        self.items += report.wrote_item
+        self.outcomes[str(report.outcome), report.reason] += 1
+        self._sites.add(hash(lease.site))
+        if report.score is not None and report.wrote_item:
+            self.total_score += report.score
+            if report.score >= relevance_threshold:
+                self.relevant += 1
+                self._relevant_sites.add(hash(lease.site))
+
+    def log_line(self, lease: Lease) -> dict[str, Any]:
+        candidate, report = lease.candidate, lease.report
+        return {
+            "time": time.time(),
+            "url": candidate.url,
+            "id": shown_id(digest(candidate.url)),
+            "parent": shown_id(candidate.parent),
+            "depth": candidate.depth,
+            "priority": candidate.priority,
+            "score": report.score or 0.0,
+            "total_score": self.total_score,
+            "n_crawled": self.ended,
+            "n_domains": len(self._sites),
+            "n_relevant_domains": len(self._relevant_sites),
+            "outcome": report.outcome,
+            "reason": report.reason,
+            "status": report.status,
+            "strategy_used": report.strategy_used,
+            "latency": report.latency and round(report.latency, 4),
+            **report.facts,
+        }

@@ -1,0 +1,41 @@
+"""Which addresses a crawl may connect to."""
+
+import asyncio
+import socket
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+
+from dd_crawler.options.network import Networks
+from dd_crawler.records import FetchError, Health, Outcome
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+REFUSED = "address_refused"
+
+
+@lru_cache(maxsize=4096)
+def is_allowed(address: str, allowed: Networks) -> bool:
+    """Whether an IP address is public, or in one of the allowed networks."""
+    ip = ip_address(address.strip("[]").partition("%")[0])
+    if isinstance(ip, IPv6Address):  # an IPv4 address in IPv6 clothing is judged as itself
+        ip = (
+            IPv4Address(int(ip) & 0xFFFFFFFF)
+            if ip in _NAT64
+            else ip.ipv4_mapped or ip.sixtofour or ip
+        )
+    is_site_local = isinstance(ip, IPv6Address) and ip.is_site_local
+    is_public = ip.is_global and not (ip.is_multicast or ip.is_reserved or is_site_local)
+    return is_public or any(ip in network for network in allowed)
+
+
+async def allowed_addresses(host: str, allowed: Networks) -> list[str]:
+    """Look a host up, for a connection that is not ours to make. Never give it an onion name."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(
+            host.strip("[]"), None, type=socket.SOCK_STREAM
+        )
+    except OSError:
+        raise FetchError("dns", retry=True, health=Health.DOWN) from None
+    addresses = [str(info[4][0]) for info in found]
+    if not all(is_allowed(address, allowed) for address in addresses):
+        raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
+    return addresses

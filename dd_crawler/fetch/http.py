@@ -1,0 +1,177 @@
+"""The HTTP client: one request, no redirects, within the limits on address, size and time."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from dd_crawler.fetch.addresses import REFUSED, allowed_addresses
+from dd_crawler.fetch.connections import AddressRefusedError, Departure, departure, open_session
+from dd_crawler.fetch.cookies import Cookies
+from dd_crawler.fetch.headers import may_be_credential, read_headers
+from dd_crawler.fetch.routes import Routes
+from dd_crawler.options.network import NetworkOptions
+from dd_crawler.records import FetchError, Health, Outcome, Reply
+from dd_crawler.urls import host_of, is_onion
+
+_PAGE_TYPES = ("text/html", "application/xhtml+xml")
+_ERROR_BODY = 256 * 1024
+
+
+@dataclass(slots=True)
+class Fetch:
+    """One request."""
+
+    url: str
+    method: str = "GET"
+    headers: list[tuple[str, str]] | None = None
+    body: bytes | None = None
+    on_seed_host: bool = False  # so its address may be non-public, and it gets the user's headers
+    proxy: str | None = None
+    pages_only: bool = False  # drop anything but HTML at its headers
+    max_size: int | None = None
+    truncates: bool = False  # keep the start of a body that is too large
+    timeout: float | None = None
+    uses_cookies: bool = True
+    on_sent: Callable[[], None] | None = None
+
+
+class HttpClient:
+    def __init__(self, options: NetworkOptions, default_headers: Mapping[str, str]) -> None:
+        self.options = options
+        self.routes = Routes(options)
+        self.cookies = Cookies()
+        extra = read_headers(options.headers_file) if options.headers_file else {}
+        self._public_headers = CIMultiDict({"User-Agent": options.user_agent})
+        self._public_headers.update(default_headers)
+        self._public_headers.update({k: v for k, v in extra.items() if not may_be_credential(k)})
+        self._seed_headers = self._public_headers.copy()
+        self._seed_headers.update(extra)
+        self._sessions: dict[tuple[bool, str], aiohttp.ClientSession] = {}
+
+    def default_headers(self, *, on_seed_host: bool) -> CIMultiDict[str]:
+        return (self._seed_headers if on_seed_host else self._public_headers).copy()
+
+    async def fetch(self, request: Fetch) -> Reply:
+        """Any reply, whatever its status. Raises FetchError, and nothing else, if there is none."""
+        proxy = self.routes.proxy_for(request.url, request.proxy)
+        to_onion = bool(proxy) and is_onion(request.url)
+        limit = self.options.onion_timeout if to_onion else self.options.download_timeout
+        leaving = Departure(request.on_sent)
+        departure.set(leaving)
+        try:
+            async with asyncio.timeout(request.timeout or limit):
+                if proxy and not (to_onion or request.on_seed_host):
+                    await self._check_behind_proxy(request.url)
+                try:
+                    return await self._exchange(request, proxy)
+                except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
+                    # A kept-alive connection may be closed just as it is used again.
+                    stale = leaving.reused_connection and request.method == "GET"
+                    if not stale or isinstance(error, aiohttp.ClientConnectorError):
+                        raise
+                    return await self._exchange(request, proxy)
+        except FetchError:
+            raise
+        except Exception as error:
+            raise _explain(error) from None
+
+    async def _check_behind_proxy(self, url: str) -> None:
+        """The proxy makes the connection, so only what the name means here can be judged."""
+        try:
+            await allowed_addresses(host_of(url), self.options.allowed_networks)
+        except FetchError as error:
+            if error.reason == REFUSED:  # a name that only the proxy can resolve is let through
+                raise
+
+    async def _exchange(self, request: Fetch, proxy: str | None) -> Reply:
+        socks = proxy if proxy and proxy.startswith("socks") else ""
+        kind = not (proxy or request.on_seed_host), socks
+        if kind not in self._sessions:
+            self._sessions[kind] = open_session(self.options, guarded=kind[0], socks=socks)
+        keeps_cookies = request.uses_cookies and self.options.cookies_enabled
+        async with self._sessions[kind].request(
+            request.method,
+            URL(request.url, encoded=True),
+            headers=self._headers(request, keeps_cookies),
+            data=request.body or None,
+            allow_redirects=False,
+            proxy=None if socks else proxy,
+        ) as response:
+            if keeps_cookies and "Set-Cookie" in response.headers:
+                with contextlib.suppress(ValueError):  # a broken cookie does not cost the page
+                    self.cookies.store(request.url, response.headers.getall("Set-Cookie"))
+            body = await self._read(request, response)
+            return Reply(request.url, response.status, list(response.raw_headers), body)
+
+    def _headers(self, request: Fetch, keeps_cookies: bool) -> CIMultiDict[str]:
+        headers = self.default_headers(on_seed_host=request.on_seed_host)
+        if request.headers:
+            headers.update(request.headers)
+        if keeps_cookies and (cookies := self.cookies.header_for(request.url)):
+            given = headers.get("Cookie")
+            headers["Cookie"] = f"{given}; {cookies}" if given else cookies
+        return headers
+
+    async def _read(self, request: Fetch, response: aiohttp.ClientResponse) -> bytes:
+        status = response.status
+        limit = self.options.download_maxsize if request.max_size is None else request.max_size
+        truncates, sniffs = request.truncates, False
+        if status >= 300:
+            limit, truncates = _ERROR_BODY, True
+        elif request.pages_only:
+            kind = response.headers.get("Content-Type", "").lstrip().lower()
+            sniffs = not kind
+            if kind and not kind.startswith(_PAGE_TYPES):
+                raise _unwanted("not_a_page", status)
+        if limit and not truncates and (response.content_length or 0) > limit:
+            raise _unwanted("too_large", status)
+        chunks, size = [], 0
+        while not response.content.at_eof():
+            chunks.append(await response.content.readany())  # aiohttp inflates a piece at a time
+            size += len(chunks[-1])
+            if sniffs and not chunks[0].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+                raise _unwanted("not_a_page", status)
+            if limit and size > limit:
+                if not truncates:
+                    raise _unwanted("too_large", status)
+                return b"".join(chunks)[:limit]
+        if error := response.content.exception():
+            raise error
+        return b"".join(chunks)
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+        self._sessions.clear()
+
+
+def _unwanted(reason: str, status: int) -> FetchError:
+    return FetchError(reason, outcome=Outcome.SKIPPED, health=Health.WELL, status=status)
+
+
+def _explain(error: Exception) -> FetchError:
+    """Only a reason is kept: a library's message may quote a header or a proxy's password."""
+    if isinstance(error, aiohttp.ClientConnectorError):
+        if isinstance(error.__cause__, AddressRefusedError):
+            return FetchError(REFUSED, outcome=Outcome.SKIPPED)
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            return FetchError("bad_certificate")
+    for kind, reason, health in (
+        (TimeoutError, "timeout", Health.DOWN),
+        (aiohttp.ClientConnectorDNSError, "dns", Health.DOWN),
+        (aiohttp.ClientSSLError, "tls", Health.DOWN),
+        ((aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError), "proxy", Health.DOWN),
+        (aiohttp.ClientConnectorError, "cannot_connect", Health.DOWN),
+        ((aiohttp.ClientPayloadError, aiohttp.ClientResponseError), "broken_reply", Health.UNKNOWN),
+        ((aiohttp.ClientConnectionError, OSError), "connection_lost", Health.DOWN),
+    ):
+        if isinstance(error, kind):
+            return FetchError(reason, retry=True, health=health)
+    if type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
+        return FetchError("proxy", retry=True, health=Health.DOWN)
+    return FetchError("bad_request" if isinstance(error, ValueError) else "broken_reply")

@@ -1,0 +1,85 @@
+"""How candidates, leases and reports look to the Lua scripts."""
+
+import struct
+from typing import Any
+
+import msgpack
+
+from dd_crawler.records import Candidate, Lease, Outcome
+from dd_crawler.urls import fingerprint
+
+# Fingerprint, lapses, attempts, family and parent; then the URL; then a newline and any extras.
+# lua/lib/queue.lua knows these positions.
+_HEADER = struct.Struct(">8sBBI16s")
+_NO_PARENT = bytes(16)
+FAILED_SHELF = "failed"
+
+
+def pack(value: Any) -> bytes:
+    """Redis's msgpack has no binary type: bytes and text are both its strings."""
+    packed: bytes = msgpack.packb(value, use_bin_type=False)
+    return packed
+
+
+def unpack(packed: bytes) -> Any:
+    """Strings come back as bytes, except the keys of the outermost map."""
+    value = msgpack.unpackb(packed, raw=True, strict_map_key=False)
+    return {key.decode(): item for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def record_of(candidate: Candidate, extras: dict[str, Any] | None) -> bytes:
+    known_as = candidate.fingerprint or fingerprint(candidate.url)
+    record = _HEADER.pack(known_as, 0, 0, candidate.family, candidate.parent)
+    record += candidate.url.encode()
+    return record + b"\n" + msgpack.packb(extras) if extras else record
+
+
+def encode_candidate(site: str, candidate: Candidate) -> tuple[Any, ...]:
+    record = record_of(candidate, candidate.extras)
+    return site, candidate.priority, record, candidate.evidence, candidate.depth, candidate.role
+
+
+def decode_record(record: bytes, depth: int = 0, priority: int = 0) -> Candidate:
+    known_as, _, _, family, parent = _HEADER.unpack_from(record)
+    url, _, extras = record[_HEADER.size :].partition(b"\n")
+    return Candidate(
+        url.decode(),
+        depth,
+        priority,
+        b"" if parent == _NO_PARENT else parent,
+        family=family,
+        extras=msgpack.unpackb(extras) if extras else None,
+        fingerprint=known_as,
+    )
+
+
+def decode_lease(claimed: list[Any]) -> tuple[Lease, bool]:
+    """The lease, and whether its turn holds the site's gate."""
+    token, (site, priority, record, evidence, depth), has_item, on_seed_host, refusal, gate = (
+        claimed
+    )
+    candidate = decode_record(record, depth, priority)
+    candidate.evidence = evidence
+    lease = Lease(token.decode(), site.decode(), candidate, record[9], record[8])
+    lease.on_seed_host, lease.has_item = on_seed_host, has_item
+    lease.refusal = refusal.decode() if refusal else None
+    return lease, gate
+
+
+def encode_report(lease: Lease) -> dict[str, Any]:
+    report = lease.report
+    if report.retry_in is not None:
+        return {"token": lease.token, "retry_in": report.retry_in * 1000}
+    encoded: dict[str, Any] = {
+        "token": lease.token,
+        "outcome": report.outcome,
+        "reason": report.reason,
+        "item": report.wrote_item,
+        "score": report.score,
+        "barren": report.barren,
+        "shelf": report.shelf or (FAILED_SHELF if report.outcome is Outcome.FAILED else None),
+    }
+    if report.validators is not None:
+        extras = {**(lease.candidate.extras or {}), "validators": report.validators}
+        encoded["record"] = record_of(lease.candidate, extras)
+    return {key: value for key, value in encoded.items() if value is not None}

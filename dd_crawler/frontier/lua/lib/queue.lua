@@ -1,0 +1,132 @@
+-- The sites' queues. An entry is {site, priority, record, evidence}; codec.py lays out a record.
+--
+-- A queue is a sorted set with two kinds of member. 'L' .. priority stands for a lane: a list of
+-- all the records of that priority, which costs a few bytes each. 'R' .. fingerprint stands for
+-- one entry with evidence, kept in the hash `ranked`, whose priority can change.
+local LAPSES, ATTEMPTS = 9, 10
+
+local function fingerprint_of(record) return string.sub(record, 1, 8) end
+
+local function with_byte(record, position, value)
+  return string.sub(record, 1, position - 1) .. string.char(value) .. string.sub(record, position + 1)
+end
+
+local function host_of(record)
+  return string.match(record, '^%a+://(%b[])', 31) or string.match(record, '^%a+://([^/:]*)', 31) or ''
+end
+
+-- The record's family of suspect URLs, if it has one: 4 bytes.
+local function family_of(record)
+  local family = string.sub(record, 11, 14)
+  if family ~= '\0\0\0\0' then return family end
+end
+
+local function is_trap(name, record)
+  local family = rules.trap_pages > 0 and family_of(record)
+  return family and (tonumber(call('HGET', prefix .. 'barren', name .. family)) or 0) >= rules.trap_pages
+end
+
+local function rank(entry)
+  local fingerprint = fingerprint_of(entry[3])
+  call('HSET', prefix .. 'ranked', fingerprint, cmsgpack.pack(entry))
+  call('ZADD', prefix .. 'queue:' .. entry[1], entry[2], 'R' .. fingerprint)
+end
+
+local function push(entry)
+  local name, priority = entry[1], entry[2]
+  if entry[4] ~= '' then
+    rank(entry)
+  elseif call('RPUSH', prefix .. 'L' .. priority .. ':' .. name, entry[3]) == 1 then
+    call('ZADD', prefix .. 'queue:' .. name, priority, 'L' .. priority)
+  end
+  local site = site_named(name)
+  site.queued = site.queued + 1
+  state.queued = state.queued + 1
+end
+
+local function push_later(entry, wait)
+  state.queued = state.queued + call('ZADD', prefix .. 'delayed', now + wait, cmsgpack.pack(entry))
+end
+
+local BEST, WORST = -1, 0
+local function pop(name, which)
+  local queue = prefix .. 'queue:' .. name
+  local member = call('ZRANGE', queue, which, which)[1]
+  local entry
+  if string.sub(member, 1, 1) == 'R' then
+    local fingerprint = string.sub(member, 2)
+    entry = cmsgpack.unpack(call('HGET', prefix .. 'ranked', fingerprint))
+    call('HDEL', prefix .. 'ranked', fingerprint)
+    call('ZREM', queue, member)
+  else
+    local lane = prefix .. member .. ':' .. name
+    entry = {name, tonumber(string.sub(member, 2)), call(which == BEST and 'LPOP' or 'RPOP', lane), ''}
+    if call('EXISTS', lane) == 0 then call('ZREM', queue, member) end
+  end
+  local site = site_named(name)
+  site.queued = site.queued - 1
+  state.queued = state.queued - 1
+  return entry
+end
+
+-- Drops a popped entry so that its URL can be found again.
+local function discard(entry, reason)
+  local fingerprint = fingerprint_of(entry[3])
+  local depth, _, has_item = look_up(fingerprint)
+  if has_item then mark(fingerprint, depth, SUCCESS, true) else forget(fingerprint) end
+  count('dropped/' .. reason)
+end
+
+-- Discards up to `most` of a site's queued URLs, and says how many.
+local function purge(name, reason, most)
+  local purged = math.min(most, site_named(name).queued)
+  for _ = 1, purged do discard(pop(name, BEST), reason) end
+  return purged
+end
+
+local function beyond_limit(depth)
+  return rules.depth_limit > 0 and depth > rules.depth_limit
+end
+
+-- Queues an entry, or parks it for a run with a higher depth limit.
+local function enqueue(entry, depth, has_item)
+  local too_deep = beyond_limit(depth)
+  mark(fingerprint_of(entry[3]), depth, too_deep and TOO_DEEP or WAITING, has_item)
+  if not too_deep then
+    push(entry)
+  elseif call('RPUSH', prefix .. 'parked:' .. depth, cmsgpack.pack(entry)) == 1 then
+    call('ZADD', prefix .. 'parked', depth, depth)
+  end
+  return too_deep and 'too_deep' or 'queued'
+end
+
+-- Queues an entry whose lease ended earlier, with a clean history, unless it is on its way already.
+local function revive(entry, keep_item)
+  local depth, status, has_item = look_up(fingerprint_of(entry[3]))
+  if not depth or status <= TOO_DEEP then return 0 end
+  local record = with_byte(with_byte(entry[3], LAPSES, 0), ATTEMPTS, 0)
+  enqueue({entry[1], entry[2], record, entry[4]}, depth, keep_item and has_item)
+  return 1
+end
+
+local function parked_depth_within_limit()
+  local depth = tonumber(call('ZRANGE', prefix .. 'parked', 0, 0)[1])
+  if depth and not beyond_limit(depth) then return depth end
+end
+
+-- Pages fetched up to this time are due again.
+local function recrawl_cutoff()
+  if rules.recrawl_after == 0 then return 0 end
+  return math.min(now - rules.recrawl_after, rules.recrawl_until or now)
+end
+
+-- How the partition stands. It has no work left when queued, leased and awaited are all 0.
+local function progress()
+  local due = rules.recrawl_after > 0 and call('ZCOUNT', prefix .. 'fetched', 0, recrawl_cutoff()) or 0
+  return {
+    queued = state.queued, leased = state.leased, items = state.items, ended = state.ended,
+    awaited = call('SCARD', prefix .. 'seeders') + due + (parked_depth_within_limit() and 1 or 0),
+    seen = state.seen, epoch = state.epoch, paused = state.paused,
+    adds = args.worker and tonumber(call('HGET', prefix .. 'adds', args.worker)) or 0,
+  }
+end

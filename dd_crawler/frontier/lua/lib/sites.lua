@@ -1,0 +1,96 @@
+-- A site's shared state, and where it stands: `ready` by its best priority, `resting` by the
+-- time of its next turn, or in neither while it waits for a request to end.
+local SITE_DEFAULTS = {__index = {
+  queued = 0, leased = 0, items = 0,
+  flight = 0, -- turns out; `gate` is the token of one whose request has yet to leave
+  next = 0, hold = 0, -- no turn before `next`; no claim before `hold`, as a request waits
+  delay = 0, crawl_delay = 0, strikes = 0, failures = 0, dead_until = 0,
+}} -- and flags: answered, in_scope, banned, kept
+local loaded = {}
+
+local function site_named(name)
+  local site = loaded[name]
+  if not site then
+    local packed = call('HGET', prefix .. 'sites', name)
+    site = setmetatable(packed and cmsgpack.unpack(packed) or {}, SITE_DEFAULTS)
+    loaded[name] = site
+  end
+  return site
+end
+
+local function delay_of(site)
+  return math.max(rules.delay, site.delay, site.crawl_delay)
+end
+
+-- Why the site takes no more URLs, if it does not.
+local function closure_of(site)
+  if site.banned then return 'banned' end
+  if state.restricted == 1 and not site.kept then return 'irrelevant_site' end
+  if rules.max_pages_per_site > 0 and site.items >= rules.max_pages_per_site then
+    return 'site_full'
+  end
+end
+
+-- Why its queued URLs are to end without a request, if they are.
+local function refusal_of(site)
+  return closure_of(site) or (site.dead_until > now and 'site_dead') or nil
+end
+
+local function has_room(site)
+  local most = site.failures >= rules.failure_limit and 1 or rules.concurrency
+  return not site.gate and site.flight < most
+end
+
+local function claimable_at(site)
+  if refusal_of(site) then return 0 end
+  local cap = rules.max_pages_per_site
+  if has_room(site) and (cap == 0 or site.items + site.leased < cap) then
+    return math.max(site.next, site.hold)
+  end
+end
+
+local function best_of(name)
+  return tonumber(call('ZRANGE', prefix .. 'queue:' .. name, -1, -1, 'WITHSCORES')[2])
+end
+
+local function place(name, site)
+  local best = site.queued > 0 and best_of(name) or nil
+  local at = best and claimable_at(site)
+  local where = at and (at <= now and 'ready' or 'resting') or nil
+  if best ~= site.best then
+    if best then call('ZADD', prefix .. 'active', best, name) else call('ZREM', prefix .. 'active', name) end
+  end
+  if site.where and site.where ~= where then call('ZREM', prefix .. site.where, name) end
+  if where == 'resting' then
+    call('ZADD', prefix .. where, at, name)
+  elseif where and (site.where ~= where or site.best ~= best) then
+    call('ZADD', prefix .. where, best, name)
+  end
+  site.best, site.where = best, where
+  if rules.max_queued > 0 then
+    local worst = best and call('ZRANGE', prefix .. 'queue:' .. name, 0, 0, 'WITHSCORES')[2]
+    if worst then call('ZADD', prefix .. 'worst', worst, name) else call('ZREM', prefix .. 'worst', name) end
+  end
+end
+
+local function save_sites()
+  for name, site in pairs(loaded) do
+    place(name, site)
+    for field, default in pairs(SITE_DEFAULTS.__index) do
+      if site[field] == default then site[field] = nil end
+    end
+    if next(site) then
+      call('HSET', prefix .. 'sites', name, cmsgpack.pack(site))
+    else
+      call('HDEL', prefix .. 'sites', name)
+    end
+  end
+  loaded = {}
+end
+
+-- Every script that changes anything ends with this.
+local function reply(result)
+  save_sites()
+  save_state()
+  return cmsgpack.pack(result)
+end

@@ -1,0 +1,31 @@
+-- What every script starts from. KEYS[1] is the partition's state; ARGV[1] has the script's
+-- arguments and ARGV[2] the crawl's id and rules, both as msgpack maps. Times are milliseconds.
+local prefix = string.sub(KEYS[1], 1, -6)
+local args = cmsgpack.unpack(ARGV[1])
+local rules = cmsgpack.unpack(ARGV[2])
+local call = redis.call
+local clock = call('TIME')
+local now = clock[1] * 1000 + clock[2] / 1000
+
+local TOTALS = {'queued', 'leased', 'items', 'ended', 'seen', 'splits', 'epoch', 'paused', 'restricted'}
+local stored = call('HMGET', KEYS[1], 'id', unpack(TOTALS))
+if stored[1] ~= rules.crawl_id then
+  return redis.error_reply('CRAWLGONE')
+end
+local state = {}
+for i, name in ipairs(TOTALS) do
+  stored[name] = tonumber(stored[i + 1]) or 0
+  state[name] = stored[name]
+end
+
+local counts = {}
+local function count(name, amount)
+  counts[name] = (counts[name] or 0) + (amount or 1)
+end
+
+local function save_state()
+  for _, name in ipairs(TOTALS) do
+    if state[name] ~= stored[name] then call('HSET', KEYS[1], name, state[name]) end
+  end
+  for name, amount in pairs(counts) do call('HINCRBY', prefix .. 'counts', name, amount) end
+end

@@ -1,0 +1,70 @@
+-- Turns: each is leave for one request to a site. They keep its concurrency and its delay, and
+-- adapt the delay to how it answers.
+local LEAST_GROWN_DELAY = 50
+local FORGIVEN_PER_SUCCESS = 0.1
+local DEAD_FOR = 3600 * 1000
+local PATIENCE = 3 -- cool-downs for a site that has answered before; one that never has gets one
+local tokens = 0
+
+-- Unique without a counter, which a restarted Redis could wind back: a call lasts more
+-- microseconds than it makes tokens.
+local function new_token()
+  tokens = tokens + 1
+  return string.format('%d%06d', clock[1], clock[2] + tokens)
+end
+
+-- Says whether the turn holds the gate: the delay counts from when its request really leaves.
+local function grant_turn(name, token)
+  local site = site_named(name)
+  site.flight = site.flight + 1
+  if delay_of(site) > 0 then site.gate = token end
+  call('HSET', prefix .. 'turns:' .. args.worker, token, name)
+  return site.gate ~= nil
+end
+
+local function rest_until(site, time)
+  site.next = math.max(site.next, math.ceil(time))
+end
+
+local function start_turn(site, token, age)
+  if site.gate ~= token then return end
+  site.gate = nil
+  rest_until(site, now - age + delay_of(site) * (1 + rules.jitter * math.random()))
+end
+
+local function note_success(site)
+  site.answered, site.failures = true, 0
+  site.strikes = math.max(0, site.strikes - FORGIVEN_PER_SUCCESS)
+  site.delay = site.delay * rules.delay_decay
+  if site.delay < math.max(rules.delay, LEAST_GROWN_DELAY) then site.delay = 0 end
+end
+
+local function note_trouble(site, is_down)
+  site.strikes = math.min(site.strikes + 1, 2)
+  if site.strikes > 1 then -- one stray error changes nothing
+    local grown = math.max(delay_of(site), LEAST_GROWN_DELAY) * rules.delay_growth
+    site.delay = math.min(grown, rules.delay_max)
+    rest_until(site, now + delay_of(site))
+  end
+  if not is_down then return end
+  site.failures = site.failures + 1
+  if site.failures > rules.failure_limit * (site.answered and PATIENCE or 1) then
+    site.dead_until = now + DEAD_FOR
+    site.next, site.delay = 0, 0
+  elseif site.failures % rules.failure_limit == 0 then
+    rest_until(site, now + rules.cooldown)
+    count('cooldowns')
+  end
+end
+
+local function end_turn(worker, token, site, health, pause)
+  call('HDEL', prefix .. 'turns:' .. worker, token)
+  site.flight = site.flight - 1
+  if site.gate == token then site.gate = nil end
+  if health == 'well' then
+    note_success(site)
+  elseif health ~= 'unknown' then
+    note_trouble(site, health == 'down')
+  end
+  if pause > 0 then rest_until(site, now + math.min(pause, rules.pause_max)) end
+end

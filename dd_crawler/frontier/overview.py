@@ -1,0 +1,105 @@
+"""How a crawl stands, for those who only look."""
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.options.crawl import CrawlOptions
+
+_PAGE = 1000
+# Tables of notes, by site, whose cells are JSON and hold no secrets.
+_SITE_TABLES = ("login_forms", "logins", "escalations")
+
+
+@dataclass(frozen=True)
+class Overview:
+    queued: int
+    leased: int
+    done: int  # leases that ended with a final outcome
+    items: int
+    sites: int  # that have a queue
+    paused: bool
+    # By name: outcome/<outcome>[/<reason>], dropped/<reason>, scored, relevant, retries, lapsed.
+    counts: Counter[str]
+    workers: dict[str, dict[str, Any]]  # the live ones, with what each last said of itself
+    relevant_sites: int
+
+    def counted(self, kind: str) -> dict[str, int]:
+        """The counts under `outcome` or `dropped`, the largest first."""
+        prefix = f"{kind}/"
+        return {
+            n.removeprefix(prefix): c for n, c in self.counts.most_common() if n.startswith(prefix)
+        }
+
+
+async def overview_of(crawl: Crawl) -> Overview:
+    read = crawl.connection.read
+    parts = await crawl.run_everywhere("progress", top=0)
+    counts: Counter[str] = Counter()
+    relevant_sites = 0
+    for partition in crawl.partitions:
+        stored = await read("HGETALL", crawl.key(partition, "counts"))
+        counts.update({name.decode(): int(count) for name, count in stored.items()})
+        relevant_sites += await read("ZCARD", crawl.key(partition, "relevant"))
+    live = await read("ZRANGEBYSCORE", crawl.key(0, "workers"), parts[0]["now"], "+inf")
+    statuses = await read("HGETALL", crawl.key(0, "status"))
+    workers = {name.decode(): orjson.loads(statuses.get(name, b"{}")) for name in live}
+    queued, leased, done, items, sites, paused = (
+        sum(part[name] for part in parts)
+        for name in ("queued", "leased", "ended", "items", "sites", "paused")
+    )
+    return Overview(queued, leased, done, items, sites, paused > 0, counts, workers, relevant_sites)
+
+
+async def top_sites(crawl: Crawl, most: int) -> list[tuple[str, int, int]]:
+    """Sites with a queue as (site, best priority, queued URLs), best first."""
+    sites = {}
+    for partition in crawl.partitions:
+        for skip in range(0, most, _PAGE):
+            part = await crawl.run("progress", partition, top=min(_PAGE, most - skip), skip=skip)
+            sites.update({name: (name.decode(), best, count) for name, best, count in part["top"]})
+            if len(part["top"]) < _PAGE:
+                break
+    return heapq.nlargest(most, sites.values(), key=lambda site: site[1:])
+
+
+async def relevant_sites(crawl: Crawl, most: int) -> list[tuple[str, float]]:
+    """Sites by the sum of the squares of their relevant pages' scores, best first."""
+    client, sites = crawl.connection.client, []
+    for partition in crawl.partitions:
+        key = crawl.key(partition, "relevant")
+        listed = await crawl.connection.ask(
+            lambda key=key: client.zrevrange(key, 0, most - 1, withscores=True)  # type: ignore[misc]
+        )
+        sites += [(name.decode(), float(weight)) for name, weight in listed]
+    return heapq.nlargest(most, sites, key=lambda site: site[1])
+
+
+async def statistics(crawl: Crawl, most: int | None) -> dict[str, Any]:
+    """What `queue_stats -o` writes, with lists of at most that many sites, or of all."""
+    overview = await overview_of(crawl)
+    multiplier = CrawlOptions.read(await crawl.shared_settings()).dd_priority_multiplier
+    queues = await top_sites(crawl, most or overview.sites)
+    stats = {
+        "len": overview.queued,
+        "n_domains": overview.sites,
+        "queues": [[site, priority / multiplier, count] for site, priority, count in queues],
+        "leased": overview.leased,
+        "done": overview.done,
+        "items": overview.items,
+        "paused": overview.paused,
+        "workers": overview.workers,
+        "outcomes": overview.counted("outcome"),
+        "dropped": overview.counted("dropped"),
+        "n_relevant_domains": overview.relevant_sites,
+        "relevant_domains": await relevant_sites(crawl, most or overview.relevant_sites),
+    }
+    for table in _SITE_TABLES:
+        cells = await RedisNotes(crawl).read_table(table, most or 1_000_000)
+        stats[table] = {site: orjson.loads(value) for site, value in cells.items()}
+    return stats

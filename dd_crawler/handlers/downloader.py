@@ -1,0 +1,92 @@
+"""Scrapy's downloader without its per-process slots: each request waits for the crawl's turn."""
+
+import asyncio
+import time
+from functools import partial
+
+from scrapy import Request, signals
+from scrapy.core.downloader import Downloader as ScrapyDownloader
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadCancelledError
+from scrapy.http import Response
+from twisted.internet.defer import Deferred
+
+from dd_crawler.politeness.health import health_of, retry_after
+from dd_crawler.records import FetchError, Health
+from dd_crawler.urls import site_of
+from dd_crawler.worker.context import context_of
+
+
+class Downloader(ScrapyDownloader):
+    """A handler calls `request.meta["on_sent"]()`, if it is there, as its request leaves.
+
+    The site's delay counts from that call. Without it, it counts from the end of the download.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._context = context_of(crawler)
+        self._context.takes_turns = True
+        self._tasks: set[asyncio.Task[Response | Request]] = set()
+
+    def needs_backout(self) -> bool:
+        return False  # the worker claims only what it has room for
+
+    def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
+        task = asyncio.create_task(self._fetch(request))
+        self._tasks.add(task)
+        self.active.add(request)
+        return Deferred.fromFuture(task)
+
+    async def _fetch(self, request: Request) -> Response | Request:
+        try:
+            if not self._accepting_requests:
+                raise DownloadCancelledError("The worker is stopping")
+            return await self.middleware.download_async(self._send, request)
+        except asyncio.CancelledError:
+            raise DownloadCancelledError("The worker is stopping") from None
+        finally:
+            self.active.discard(request)
+            self._tasks.discard(asyncio.current_task())
+
+    async def _send(self, request: Request) -> Response:
+        turns, meta = self._context.turns, request.meta
+        if turns is None:
+            return await self._download_now(request)
+        turn = await turns.take(site_of(request.url))
+        meta["on_sent"] = partial(turns.start, turn)
+        health, pause = Health.UNKNOWN, 0.0
+        try:
+            response = await self._download_now(request)
+            health = health_of(response.status)
+            if response.status in (429, 503):
+                pause = retry_after(response.headers.get(b"Retry-After"))
+                health = Health.STRAINED if pause else health  # a site that names a time is alive
+            return response
+        except FetchError as error:
+            health = error.health
+            raise
+        finally:
+            del meta["on_sent"]
+            lease = meta.get("lease")
+            if health is Health.DOWN and lease and lease.attempts:
+                health = Health.STRAINED  # one broken page, tried again, is not a dead site
+            turns.start(turn)
+            turns.end(turn, health, pause)
+
+    async def _download_now(self, request: Request) -> Response:
+        send, spider = self.signals.send_catch_log, self.crawler.spider
+        send(signals.request_reached_downloader, request=request, spider=spider)
+        began = time.monotonic()
+        try:
+            response = await self.handlers.download_request_async(request)
+        finally:
+            request.meta["download_latency"] = time.monotonic() - began
+            send(signals.request_left_downloader, request=request, spider=spider)
+        send(signals.response_downloaded, response=response, request=request, spider=spider)
+        return response
+
+    async def stop(self) -> int:
+        self._accepting_requests = False
+        await asyncio.sleep(0)  # a task that has yet to start could not catch its cancellation
+        return sum(task.cancel() for task in self._tasks)

@@ -1,0 +1,48 @@
+"""The download handler for http and https."""
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from dd_crawler.extract.nesting import nests_deeper_than
+from dd_crawler.fetch.http import Fetch
+from dd_crawler.records import FetchError, Outcome
+from dd_crawler.urls import host_of
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import response_from
+
+
+class HttpHandler(BaseDownloadHandler):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._client = context_of(crawler).http
+
+    async def download_request(self, request: Request) -> Response:
+        meta = request.meta
+        headers = request.headers.to_tuple_list()
+        if isinstance(request.cookies, dict) and request.cookies:
+            headers.append(
+                ("Cookie", "; ".join(f"{k!s}={v!s}" for k, v in request.cookies.items()))
+            )
+        fetch = Fetch(
+            request.url,
+            request.method,
+            headers,
+            request.body,
+            on_seed_host=meta.get("seed_host") == host_of(request.url),
+            proxy=meta.get("proxy"),
+            pages_only="pages_only" in meta,
+            max_size=meta.get("download_maxsize"),
+            truncates="truncate" in meta,
+            timeout=meta.get("download_timeout"),
+            uses_cookies=not meta.get("dont_merge_cookies"),
+            on_sent=meta.get("on_sent"),
+        )
+        reply = await self._client.fetch(fetch)
+        if fetch.pages_only and nests_deeper_than(reply.body, self._client.options.max_nesting):
+            raise FetchError("too_nested", outcome=Outcome.SKIPPED, status=reply.status)
+        return response_from(reply, is_page=fetch.pages_only)
+
+    async def close(self) -> None:
+        await self._client.close()

@@ -1,0 +1,147 @@
+"""Turns what a lease's download came to into its report. Only a page goes on to the spider."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.http import Response
+
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.politeness.health import backoff
+from dd_crawler.politeness.robots import RobotsUnavailableError
+from dd_crawler.records import FetchError, Lease, Outcome
+from dd_crawler.urls import resolve
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.following import redirect, returns_to_chain
+from dd_crawler.worker.requests import page_of
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_INSTANT_REFRESH = 1  # seconds; a later one leaves time to read the page
+_COOKIE_HOPS = 4
+_ROBOTS_TRIES = 3
+_VALIDATORS = {b"ETag": "If-None-Match", b"Last-Modified": "If-Modified-Since"}
+
+
+class Settled(IgnoreRequest):
+    """The lease has its report, so the spider has nothing to do. Any middleware may raise it."""
+
+
+class OutcomeMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
+        lease: Lease | None = request.meta.get("lease")
+        if lease is None or "leaves_outcome" in request.meta:
+            return response
+        status = response.status
+        is_link = "pages_only" in request.meta  # as opposed to a request that a spider yielded
+        if status in _REDIRECTS and not is_link and not _is_handled(request, status):
+            return self._redirected_request(request, response)
+        lease.report.status, lease.report.latency = status, request.meta.get("download_latency")
+        if self._context.options(CrawlOptions).recrawl_after:
+            lease.report.validators = _validators(lease, response)
+        if not is_link and (status < 300 or _is_handled(request, status)):
+            return response
+        if status in (204, 205):
+            raise _settled(lease, Outcome.SKIPPED, "no_content")
+        if status < 300:
+            return await self._page(lease, request, response)
+        if status in _REDIRECTS:
+            location = response.headers.get(b"Location")
+            target = location and resolve(location.decode(errors="replace"), response.url)
+            if not target:
+                raise _settled(lease, Outcome.FAILED, "bad_redirect")
+            return await self._redirect(lease, request, target)
+        if status == 304:
+            raise _settled(lease, Outcome.NOT_MODIFIED)
+        if status == 401:
+            raise _settled(lease, Outcome.AUTH_WALL, "http_401")
+        retry = status in self._context.options(PolitenessOptions).retry_http_codes
+        raise self._give_up_or_retry(
+            lease, FetchError(f"http_{status}", retry=retry, status=status)
+        )
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        lease: Lease | None = request.meta.get("lease")
+        if lease is None or "leaves_outcome" in request.meta:
+            return
+        if isinstance(exception, FetchError):
+            lease.report.latency = request.meta.get("download_latency")
+            raise self._give_up_or_retry(lease, exception)
+        if isinstance(exception, IgnoreRequest):
+            if lease.report.outcome is None:
+                lease.report.end(Outcome.SKIPPED, "ignored")
+        elif not isinstance(exception, DownloadCancelledError):
+            lease.report.end(Outcome.FAILED, "exception")
+
+    async def _page(self, lease: Lease, request: Request, response: Response) -> Response:
+        refresh = page_of(request, response).refresh
+        follows = self._context.options(ScopeOptions).redirect_enabled
+        if refresh and follows and refresh[0] <= _INSTANT_REFRESH and refresh[1] != response.url:
+            return await self._redirect(lease, request, refresh[1])
+        return response
+
+    async def _redirect(self, lease: Lease, request: Request, target: str) -> Response:
+        """A redirect back into its own chain can lead to a page, if it adds a cookie or a session
+        parameter. The seen set would drop it, so this lease follows it."""
+        hops = request.meta.get("hops", 0)
+        follows = self._context.options(ScopeOptions).redirect_enabled
+        if follows and hops < _COOKIE_HOPS and returns_to_chain(lease, target):
+            earlier = (lease.candidate.extras or {}).get("via")
+            if self._context.http.cookies.header_for(target) or (
+                target != request.url and not earlier
+            ):
+                again = request.replace(
+                    url=target, headers=None, meta={**request.meta, "hops": hops + 1}
+                )
+                return await self._crawler.engine.download_async(again)
+        redirect(self._context, lease, target)
+        raise Settled
+
+    def _redirected_request(self, request: Request, response: Response) -> Response | Request:
+        from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+
+        if not self._crawler.settings.getbool("REDIRECT_ENABLED"):
+            return response
+        return RedirectMiddleware.from_crawler(self._crawler).process_response(request, response)
+
+    def _give_up_or_retry(self, lease: Lease, error: FetchError) -> Settled:
+        report = lease.report
+        report.status = error.status
+        if error.retry:
+            # Waiting for robots.txt asks nothing of the page's own tries.
+            extra_tries = _ROBOTS_TRIES if isinstance(error, RobotsUnavailableError) else 0
+            report.retry_in = backoff(
+                self._context.options(PolitenessOptions), lease.attempts, extra_tries
+            )
+        if self._context.options(CrawlOptions).recrawl_after and error.outcome is Outcome.FAILED:
+            report.validators = (lease.candidate.extras or {}).get("validators", {})
+        return _settled(lease, error.outcome, error.reason)
+
+
+def _settled(lease: Lease, outcome: Outcome, reason: str | None = None) -> Settled:
+    lease.report.end(outcome, reason)
+    return Settled(reason or outcome)
+
+
+def _is_handled(request: Request, status: int) -> bool:
+    meta = request.meta
+    return bool(
+        meta.get("handle_httpstatus_all") or status in meta.get("handle_httpstatus_list", ())
+    )
+
+
+def _validators(lease: Lease, response: Response) -> dict[str, str]:
+    """The headers for the next visit. A 304 need not repeat them."""
+    kept = (lease.candidate.extras or {}).get("validators", {}) if response.status == 304 else {}
+    given = {ours: response.headers.get(theirs) for theirs, ours in _VALIDATORS.items()}
+    return {**kept, **{name: value.decode("latin-1") for name, value in given.items() if value}}

@@ -1,0 +1,51 @@
+"""Holds each request to its site's robots.txt."""
+
+from functools import cached_property, partial
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.politeness.robots import MAX_SIZE, Robots
+from dd_crawler.records import Reply
+from dd_crawler.urls import origin_of, site_of
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import reply_from, side_request
+
+
+class RobotsMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    @cached_property
+    def _robots(self) -> Robots:
+        options = partial(self._context.options, PolitenessOptions)
+        return Robots(options, self._context.notes, self._set_crawl_delay)
+
+    async def process_request(self, request: Request) -> None:
+        obeys = self._context.options(PolitenessOptions).robotstxt_obey
+        if obeys and not request.meta.get("dont_obey_robotstxt"):
+            await self._robots.check(
+                origin_of(request.url), request.url, partial(self._get, request)
+            )
+
+    async def sitemaps(self, request: Request) -> list[str]:
+        """The sitemaps that robots.txt lists at the request's origin."""
+        rules = await self._robots.rules_for(origin_of(request.url), partial(self._get, request))
+        return list(rules.parsed.sitemaps) if rules.parsed else []
+
+    async def _get(self, page: Request, url: str) -> Reply:
+        request = side_request(
+            url, page, dont_obey_robotstxt=True, download_maxsize=MAX_SIZE, truncate=True
+        )
+        return reply_from(await self._crawler.engine.download_async(request))
+
+    async def _set_crawl_delay(self, origin: str, seconds: float) -> None:
+        if self._context.turns:
+            await self._context.turns.set_crawl_delay(site_of(f"{origin}/"), origin, seconds)

@@ -1,0 +1,157 @@
+"""robots.txt by RFC 9309, fetched once for all workers; and the `nofollow` directive."""
+
+import asyncio
+import re
+import time
+import zlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from cachetools import LRUCache
+from protego import Protego
+
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.records import FetchError, Notes, Outcome, Reply
+from dd_crawler.urls import resolve
+
+MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
+_MAX_REDIRECTS = 5
+_CACHE_BYTES = 2_000_000  # of text; parsed rules take about twenty times that
+_LOCK_SECONDS = 5
+_DIRECTIVES_WITH_VALUE = (
+    "max-snippet",
+    "max-image-preview",
+    "max-video-preview",
+    "unavailable_after",
+)
+# Gets a URL without following redirects, and raises FetchError if there is no reply.
+Get = Callable[[str], Awaitable[Reply]]
+
+
+class RobotsUnavailableError(FetchError):
+    """The site cannot say what it allows just now, so its pages have to wait."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    parsed: Protego | None  # None allows everything
+    problem: str | None
+    expires: float  # time.time
+    size: int
+
+
+class Robots:
+    def __init__(
+        self,
+        options: Callable[[], PolitenessOptions],
+        notes: Notes,
+        set_crawl_delay: Callable[[str, float], Awaitable[None]],
+    ) -> None:
+        self._options = options
+        self._notes = notes
+        self._set_crawl_delay = set_crawl_delay
+        self._cache: LRUCache[str, Rules] = LRUCache(_CACHE_BYTES, lambda rules: rules.size + 100)
+        self._loading: dict[str, asyncio.Event] = {}
+
+    async def rules_for(self, origin: str, get: Get) -> Rules:
+        while True:
+            rules = self._cache.get(origin)
+            if rules and rules.expires > time.time():
+                return rules
+            if origin not in self._loading:
+                break
+            await self._loading[origin].wait()
+        self._loading[origin] = asyncio.Event()
+        try:
+            rules = self._cache[origin] = await self._load(origin, get)
+        finally:
+            self._loading.pop(origin).set()
+        return rules
+
+    async def check(self, origin: str, url: str, get: Get) -> None:
+        """Raise a FetchError unless the URL may be fetched now."""
+        rules = await self.rules_for(origin, get)
+        if rules.problem:
+            raise RobotsUnavailableError(rules.problem, retry=True)
+        if rules.parsed and not rules.parsed.can_fetch(url, self._options().robotstxt_user_agent):
+            raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
+
+    async def _load(self, origin: str, get: Get) -> Rules:
+        note, lock = f"robots:{origin}", f"robots-lock:{origin}"
+        while not (stored := await self._notes.get(note)):
+            if await self._notes.put_if_absent(lock, b"", _LOCK_SECONDS):
+                # Another worker may have stored it and let go between our two questions.
+                stored = await self._notes.get(note) or await self._fetch(origin, get, note, lock)
+                break
+            await asyncio.sleep(0.05)
+        expires, problem, packed = stored.split(b"\n", 2)
+        text = zlib.decompress(packed).decode("utf-8-sig", "replace")
+        parsed = None
+        if text.strip():
+            parsed = (
+                await asyncio.to_thread(Protego.parse, text)
+                if len(text) > 5000
+                else Protego.parse(text)
+            )
+            delay = parsed.crawl_delay(self._options().robotstxt_user_agent) or 0
+            await self._set_crawl_delay(origin, delay if delay > 0 else 0)
+        return Rules(parsed, problem.decode() or None, float(expires), len(text))
+
+    async def _fetch(self, origin: str, get: Get, note: str, lock: str) -> bytes:
+        download = asyncio.ensure_future(_download(f"{origin}/robots.txt", get))
+        try:
+            # The lock is short and renewed, so that a worker's death holds no site up.
+            while not (await asyncio.wait([download], timeout=_LOCK_SECONDS / 3))[0]:
+                await self._notes.put(lock, b"", _LOCK_SECONDS)
+            problem, body = download.result()
+        except FetchError:
+            await self._notes.delete(lock)
+            raise
+        finally:
+            download.cancel()
+        options = self._options()
+        ttl = max(options.retry_backoff * 0.9, 0.05) if problem else options.robotstxt_ttl
+        stored = f"{time.time() + ttl}\n{problem}\n".encode() + zlib.compress(body)
+        await self._notes.put(note, stored, ttl)
+        await self._notes.delete(lock)
+        return stored
+
+
+async def _download(url: str, get: Get) -> tuple[str, bytes]:
+    """Why the rules cannot be had, or "" and their text."""
+    for _ in range(_MAX_REDIRECTS + 1):
+        try:
+            reply = await get(url)
+        except FetchError as error:
+            if not error.retry:  # the pages would be refused for the same reason
+                raise
+            return error.reason, b""
+        if reply.status >= 500 or reply.status == 429:
+            return "robots_unavailable", b""
+        if reply.status < 300:
+            return "", reply.body
+        location = next(
+            (value for name, value in reply.headers if name.lower() == b"location"), b""
+        )
+        target = resolve(location.decode(errors="replace"), url)
+        if reply.status >= 400 or not location or not target:
+            break
+        url = target
+    return "", b""
+
+
+def forbids_following(agent: str, meta: dict[str, str], headers: list[bytes]) -> bool:
+    """Whether a page's meta tags or X-Robots-Tag headers say `nofollow` to this agent."""
+    agent = agent.lower()
+    if not (headers or "robots" in meta or agent in meta):
+        return False
+    directives = [meta.get("robots", ""), meta.get(agent, "")]
+    for header in headers:
+        addressee = agent
+        for part in header.decode("latin-1").lower().split(","):
+            name, colon, rest = part.partition(":")
+            if colon and name.strip() not in _DIRECTIVES_WITH_VALUE:
+                addressee, part = name.strip(), rest
+            if addressee == agent:
+                directives.append(part)
+    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", ",".join(directives).lower()))

@@ -1,0 +1,274 @@
+"""The Scrapy scheduler. Any project can adopt it: SCHEDULER = "dd_crawler.scheduler.Scheduler"."""
+
+import asyncio
+import logging
+import os
+import time
+from collections import Counter, deque
+from typing import Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.core.engine import EngineState
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, DontCloseSpider
+from scrapy.extensions.feedexport import FeedExporter
+from scrapy.http import Response
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
+
+from dd_crawler.errors import UserError
+from dd_crawler.extensions.feeds import FeedFlusher
+from dd_crawler.options import topics
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.output import OutputOptions
+from dd_crawler.options.redis import RedisOptions
+from dd_crawler.records import Candidate, Health, Lease, Outcome, Role, Turn
+from dd_crawler.urls import digest, fingerprint, resolve
+from dd_crawler.worker import engine
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.progress import log_progress, log_summary
+from dd_crawler.worker.requests import pack_request, request_for
+from dd_crawler.worker.worker import Worker
+
+logger = logging.getLogger("dd_crawler")
+_STOP_GRACE = 2  # seconds for downloads to finish before their leases are given back
+
+
+class Scheduler(BaseScheduler):
+    """Serves the leases that the worker's loop claims; no method here waits for Redis."""
+
+    supports_skip_dupefilter_once = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+        self._worker: Worker | None = None
+        self._tasks: list[asyncio.Task[None]] = []
+        self._running: dict[int, tuple[Lease, Turn | None]] = {}  # by request id
+        self._local: deque[Request] = deque()
+        self._warned_of_local = False
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def open(self, spider: Spider) -> Deferred[None]:
+        return deferred_from_coro(self._open(spider))
+
+    async def _open(self, spider: Spider) -> None:
+        self._spider = spider
+        context, crawler = self._context, self._crawler
+        try:
+            for topic in topics():
+                context.options(topic)
+            if crawler.settings.getdict("FEEDS"):
+                context.outputs.append(FeedFlusher(crawler.get_extension(FeedExporter)))
+            worker = self._worker = await Worker.join(context, spider.name)
+            # scrapy-redis's own spiders read the list themselves.
+            key = context.options(RedisOptions).redis_start_urls_key.replace(
+                "%(name)s", spider.name
+            )
+            await worker.begin(
+                getattr(spider, "seed_urls", ()), None if hasattr(spider, "redis_key") else key
+            )
+        except UserError as error:
+            context.record_error(error)
+            await crawler.engine.close_spider_async(reason="error", error=True)
+            return
+        engine.call_when_processed(crawler.engine, self._processed)
+        connect = crawler.signals.connect
+        connect(self._start, signals.engine_started)
+        connect(self._idle, signals.spider_idle)
+        connect(self._item_scraped, signals.item_scraped)
+        connect(self._item_dropped, signals.item_dropped)
+        connect(self._crashed, signals.item_error)
+        connect(self._crashed, signals.spider_error)
+        if not context.takes_turns:
+            connect(self._response_received, signals.response_received)
+
+    def _start(self) -> None:
+        self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._watch())]
+
+    async def _work(self) -> None:
+        assert self._worker
+        running = self._crawler.engine
+        try:
+            await self._worker.run(
+                lambda: engine.is_starting(running), lambda: engine.wake(running)
+            )
+        except UserError as error:
+            self._context.fail(error)
+        except Exception as error:
+            logger.exception("The worker's loop broke")
+            self._context.fail(UserError(f"Stopped by {error!r}: the same command resumes"))
+
+    async def _watch(self) -> None:
+        """Apart from the loop, which stands still while Redis is away."""
+        assert self._worker
+        interval = self._context.options(OutputOptions).progress_interval
+        logged_at = time.monotonic()
+        while self._crawler.engine.state in (EngineState.STARTING, EngineState.RUNNING):
+            await asyncio.sleep(0.1)
+            if interval and time.monotonic() - logged_at >= interval:
+                logged_at = time.monotonic()
+                log_progress(self._worker)
+        self._worker.accepts_work = False
+        await asyncio.sleep(_STOP_GRACE)
+        await self._crawler.engine.close_spider_async(mode="fast")
+
+    def close(self, reason: str) -> Deferred[None]:
+        return deferred_from_coro(self._close(reason))
+
+    async def _close(self, reason: str) -> None:
+        worker, stats = self._worker, self._crawler.stats
+        if not worker:
+            return
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        try:
+            await worker.leave()
+        except UserError as error:
+            self._context.record_error(error)
+        # Components may still use their notes as the spider closes.
+        worker.crawl.connection.patient = False
+        if self._tasks:
+            self._crawler.signals.connect(worker.crawl.connection.close, signals.engine_stopped)
+        else:
+            await worker.crawl.connection.close()
+        for (outcome, _), count in worker.ledger.tally.outcomes.items():
+            stats.inc_value(f"dd/outcome/{outcome}", count)
+        if not self._context.error:
+            prefix = "dd/dropped/"
+            dropped = {
+                k[len(prefix) :]: n for k, n in stats.get_stats().items() if k.startswith(prefix)
+            }
+            log_summary(worker, self._spider.name, reason, Counter(dropped))
+
+    def has_pending_requests(self) -> bool:
+        return bool(self._local or (self._worker and self._worker.ready))
+
+    def next_request(self) -> Request | None:
+        if self._local:
+            return self._local.popleft()
+        worker = self._worker
+        while worker and worker.ready:
+            lease = worker.ready.popleft()
+            try:
+                request = request_for(lease, self._spider)
+            except (ValueError, TypeError) as error:
+                logger.error("Cannot restore the request for %s: %s", lease.candidate.url, error)
+                lease.report.end(Outcome.FAILED, "bad_request")
+                worker.hand_in(lease)
+                continue
+            turn = None if self._context.takes_turns else worker.turns.take_spare(lease.site)
+            if turn:
+                worker.turns.start(turn)
+            self._running[request.id] = lease, turn
+            return request
+        return None
+
+    def enqueue_request(self, request: Request) -> bool:
+        assert self._worker
+        try:
+            self._worker.ledger.loose.append(self._candidate_for(request))
+        except (ValueError, TypeError) as problem:
+            if not self._warned_of_local:
+                self._warned_of_local = True
+                logger.warning(
+                    "%s cannot be shared through Redis (%s). Such requests stay in this worker's "
+                    "memory, unfiltered, and are lost if it stops",
+                    *(request, problem),
+                )
+            self._local.append(request)
+        self._worker.end_reason = None
+        self._worker.wake()
+        return True
+
+    def _candidate_for(self, request: Request) -> Candidate:
+        url = resolve(request.url)
+        if not url:
+            raise ValueError("it is not http or https")
+        candidate = Candidate(url, priority=max(-(10**12), min(request.priority, 10**12)))
+        parent, _ = self._running.get(request.parent_id or 0, (None, None))
+        is_ours = self._context.takes_turns  # other projects track depth with Scrapy's middleware
+        if parent:
+            is_reissued = parent.report.outcome is None and parent.report.status is None
+            candidate.parent = digest(parent.candidate.url)
+            candidate.depth = parent.candidate.depth + (not is_reissued) if is_ours else 0
+            if is_reissued:  # by a downloader middleware, as a retry or a redirect
+                parent.report.end(Outcome.REDIRECTED, "reissued")
+        elif request.parent_id is None:
+            candidate.role = Role.SEED
+        if request.dont_filter or request.meta.get("skip_dupefilter_once"):
+            candidate.fingerprint = os.urandom(8)
+        elif is_ours and request.method == "GET":
+            candidate.fingerprint = fingerprint(url)
+        else:
+            candidate.fingerprint = self._crawler.request_fingerprinter.fingerprint(request)[
+                :8
+            ].ljust(8)
+        candidate.extras = {"request": pack_request(request, self._spider)}
+        return candidate
+
+    def _processed(self, request: Request) -> None:
+        if request.id not in self._running:
+            return
+        assert self._worker
+        lease, turn = self._running.pop(request.id)
+        report = lease.report
+        request.meta.pop("page", None)  # the parse is large, and the request may linger
+        if turn:
+            self._worker.turns.end(turn, Health.UNKNOWN)
+        if report.outcome is None and not engine.is_dropping_requests(self._crawler.engine):
+            if report.status is None:
+                report.end(Outcome.FAILED, "no_response")
+            elif report.status >= 400:
+                report.end(Outcome.FAILED, f"http_{report.status}")
+            else:
+                report.end(Outcome.SUCCESS)
+        elif report.outcome is None and report.wrote_item:
+            report.end(Outcome.SUCCESS)
+        self._worker.hand_in(lease)
+
+    def _idle(self) -> None:
+        reason = self._worker and self._worker.end_reason
+        if not reason:
+            raise DontCloseSpider
+        if reason == "no_seeds" and getattr(self._spider, "seed_urls", ()) is None:
+            if not self._context.options(CrawlOptions).scheduler_idle_before_close:
+                self._context.record_error(UserError(_NO_SEEDS))
+                raise CloseSpider("error", error=True)
+        elif reason == "max_pages":
+            raise CloseSpider(reason)
+
+    def _response_received(self, response: Response, request: Request) -> None:
+        if lease := request.meta.get("lease"):
+            lease.report.status = response.status
+            lease.report.latency = request.meta.get("download_latency")
+
+    def _item_scraped(self, response: Any) -> None:
+        if lease := _lease_of(response):
+            lease.report.wrote_item = True
+
+    def _item_dropped(self, response: Any) -> None:
+        if (lease := _lease_of(response)) and self._context.takes_turns:
+            lease.report.end(Outcome.SKIPPED, "item_dropped")
+
+    def _crashed(self, response: Any) -> None:
+        """Scrapy has logged the traceback. As a failure, the URL can be queued again."""
+        if lease := _lease_of(response):
+            lease.report.end(Outcome.FAILED, "exception")
+
+
+_NO_SEEDS = (
+    "This crawl has no seeds: give -a seeds=FILE, or wait for some with "
+    "-s SCHEDULER_IDLE_BEFORE_CLOSE=SECONDS"
+)
+
+
+def _lease_of(response: Any) -> Lease | None:
+    """`response` is a Failure for an errback's output, and None for `start`'s."""
+    request = getattr(response, "request", None)
+    return request.meta.get("lease") if request else None

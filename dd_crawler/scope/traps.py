@@ -1,0 +1,122 @@
+"""Telling endless generated pages from large honest sites.
+
+No shape of URL proves a trap, so a shape only puts a link into a suspect *family*: a site's
+calendar, one listing's facets, its many subdomains, or the links of one much-copied text.
+Suspects wait behind other links. The frontier closes a family once too many of its pages were
+*barren*: they had no new words, and led to no new ordinary page. Numbered products and their
+page lists are never suspects, and a dated archive keeps bringing new words.
+"""
+
+import re
+from collections.abc import Callable
+
+from cachetools import LRUCache
+from xxhash import xxh3_64_intdigest, xxh32_intdigest
+
+from dd_crawler.urls import host_of, origin_of, site_of, site_of_host
+
+_DATE = re.compile(
+    r"(?<!\d)(?:[12]\d{3}[-/_.](?:0?[1-9]|1[0-2])|(?:19|2\d)\d\d[01]\d[0-3]\d)(?!\d)"
+    r"|[ck]alend|[?&](?:year|month|week|day|date)=",
+    re.IGNORECASE,
+)
+_PAGING = re.compile(r"(?:p|pg|page|paged|start|offset|from|skip)=", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"(?:\w*id|sku|product|item|article|topic|t|n|no)=\d", re.IGNORECASE)
+_WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
+_NEW_WORDS = 3
+_USUAL_HOSTS = 20
+_USUAL_PATH_SEGMENTS = 5
+_USUAL_COPIES = 3
+_SHORTEST_CONTENT = 50
+_REMEMBERED_WORDS = 200_000
+
+
+def _family(name: str) -> int:
+    return xxh32_intdigest(name.encode()) or 1
+
+
+_CALENDAR, _SUBDOMAINS = _family("calendar"), _family("subdomains")
+
+
+class Traps:
+    """One worker's memory of what it has read, all of it bounded."""
+
+    def __init__(self) -> None:
+        self._words: LRUCache[tuple[str, int], set[str]] = LRUCache(_REMEMBERED_WORDS, _size)
+        self._hosts: LRUCache[str, set[str]] = LRUCache(5000)
+        self._sightings: dict[int, int] = {}
+
+    def families(
+        self, url: str, own_family: int, links: list[str], title: str, content: Callable[[], str]
+    ) -> list[int]:
+        """The family of each of a page's new links, or 0 for an ordinary one."""
+        site, origin = site_of(url), f"{origin_of(url)}/"
+        copied = self._copied_text(site, title, content)
+        is_dated = _DATE.search(url, len(origin) - 1)
+        families = []
+        for link in links:
+            family = 0
+            if link.startswith(origin) and own_family != _SUBDOMAINS:
+                if is_dated and _DATE.search(link, len(origin) - 1):
+                    family = _CALENDAR
+                else:
+                    family = _facet_family(url, own_family, link) or copied
+            elif site_of_host(host := host_of(link)) == site:
+                family = _SUBDOMAINS if self._is_extra_host(site, host) else copied
+            families.append(family)
+        return families
+
+    def is_barren(self, url: str, family: int, text: str, ordinary_links: list[str]) -> bool:
+        key = site_of(url), family
+        known = self._words.get(key, set())
+        words = set(_WORD.findall(text[:200_000].lower()))
+        new = words - known - set(_WORD.findall(url.lower()))
+        if len(known) + len(new) < _REMEMBERED_WORDS // 10:
+            self._words[key] = known | new if new else known
+        origin = origin_of(url)
+        leads_on = any(link.startswith(origin) and "?" not in link for link in ordinary_links)
+        return len(new) < _NEW_WORDS and not leads_on
+
+    def _copied_text(self, site: str, title: str, content: Callable[[], str]) -> int:
+        if self._count(f"{site} {title}") < _USUAL_COPIES:  # spares most pages their text
+            return 0
+        text = content()
+        if len(text) < _SHORTEST_CONTENT or self._count(f"{site}\n{text}") < _USUAL_COPIES:
+            return 0
+        return _family(text)
+
+    def _count(self, what: str) -> int:
+        if len(self._sightings) > 50_000:
+            self._sightings.clear()
+        key = xxh3_64_intdigest(what.encode())
+        count = self._sightings[key] = self._sightings.get(key, 0) + 1
+        return count
+
+    def _is_extra_host(self, site: str, host: str) -> bool:
+        hosts = self._hosts.setdefault(site, {site, f"www.{site}"})
+        if len(hosts) < _USUAL_HOSTS:
+            hosts.add(host)
+        return host not in hosts
+
+
+def _size(words: set[str]) -> int:
+    return len(words) + 10
+
+
+def _facet_family(url: str, own_family: int, link: str) -> int:
+    """The listing's family, if the link shows it again with one more filter, or one changed."""
+    path, _, query = url.partition("?")
+    link_path, _, link_query = link.partition("?")
+    if link_path != path:
+        narrows = link_path.startswith(path) and path.count("/") - 2 >= _USUAL_PATH_SEGMENTS
+        return _family("/".join(path.split("/")[:4])) if narrows else 0
+    filters, link_filters = (
+        {pair for pair in text.split("&") if pair and not _PAGING.match(pair)}
+        for text in (query, link_query)
+    )
+    added = link_filters - filters
+    if link_filters == filters:
+        return own_family  # the next page of the same listing
+    if len(link_filters) < 2 or len(added) > 1 or any(map(_IDENTIFIER.match, added)):
+        return 0
+    return _family(path)

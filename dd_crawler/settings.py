@@ -1,0 +1,39 @@
+"""Scrapy's settings for this project. dd-crawler's own are declared in options/."""
+
+from dataclasses import fields
+
+from scrapy.settings import default_settings
+
+from dd_crawler.options import topics
+
+BOT_NAME = "dd-crawler"
+SPIDER_MODULES = ["dd_crawler.spiders"]
+COMMANDS_MODULE = "dd_crawler.commands"
+SCHEDULER = "dd_crawler.scheduler.Scheduler"
+ADDONS = {"dd_crawler.extensions.addon.Addon": 0}
+ASYNCIO_EVENT_LOOP = "uvloop.Loop"
+
+# Both would run arbitrary Python for whoever reaches their ports.
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+
+FEED_MODE = "append"
+FEED_EXPORT_ENCODING = "utf-8"
+FEED_STORAGES = dict.fromkeys(("", "file", "gzip"), "dd_crawler.extensions.feeds.FileStorage")
+FEED_EXPORTERS = {
+    **dict.fromkeys(("jl", "jsonl", "jsonlines"), "dd_crawler.extensions.feeds.JsonLinesExporter"),
+    "csv": "dd_crawler.extensions.feeds.CsvExporter",
+}
+
+LOG_LEVEL = "INFO"
+LOG_LEVELS = {"scrapy": "WARNING"}  # until the user asks for a level; see the add-on
+LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
+LOG_VERSIONS: list[str] = []
+
+# Where Scrapy has a setting of the same name, our default replaces its own.
+globals().update(
+    (declared.name.upper(), declared.metadata["default"])
+    for topic in topics()
+    for declared in fields(topic)
+    if getattr(default_settings, declared.name.upper(), None) is not None
+)

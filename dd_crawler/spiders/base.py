@@ -1,0 +1,152 @@
+"""What our spiders share: seeds in, and for each page an item and its ranked links."""
+
+from collections.abc import AsyncIterator, Iterator
+from itertools import islice
+from typing import Any, ClassVar, Self
+
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from dd_crawler.errors import UserError
+from dd_crawler.export.cdr import cdr_item
+from dd_crawler.extract.page import Page
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.network import NetworkOptions
+from dd_crawler.options.output import OutputOptions
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.politeness.robots import forbids_following
+from dd_crawler.records import Candidate, Lease, Outcome
+from dd_crawler.scope.seeds import read_seeds
+from dd_crawler.scope.traps import Traps
+from dd_crawler.spiders.stack import use_our_stack
+from dd_crawler.urls import is_onion
+from dd_crawler.worker.context import Context, context_of
+from dd_crawler.worker.following import follow, links_in_scope
+from dd_crawler.worker.requests import page_of
+
+
+class BaseSpider(Spider):
+    # The `-a` arguments that the spider takes. Each becomes an attribute if it is given.
+    arguments: ClassVar[tuple[str, ...]] = ("seeds",)
+    # Arguments that stand for a setting, so that a component can act on them.
+    setting_arguments: ClassVar[dict[str, str]] = {
+        "login_credentials": "LOGIN_CREDENTIALS",
+        "profile": "PROFILE",
+    }
+    # Whether `rank` also gets links to URLs that are queued already.
+    weighs_every_link = False
+    # How far a link that may be part of a trap is set back, as a score.
+    trap_penalty: ClassVar[float] = 100
+
+    seeds: str | None = None
+    seed_urls: Iterator[str] | None = None  # the scheduler streams these to the frontier
+    context: Context
+    _traps: Traps
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        """A UserError from here, or from `prepare`, stops the worker before it touches Redis."""
+        known = (*cls.arguments, *cls.setting_arguments)
+        for name, value in kwargs.items():
+            if name not in known:
+                raise UserError(
+                    f"Spider {cls.name} has no argument {name!r}: use {', '.join(known)}"
+                )
+            if value == "":
+                raise UserError(f"The argument {name!r} is empty: give -a {name}=VALUE")
+            if name in cls.setting_arguments:
+                crawler.settings.set(cls.setting_arguments[name], value, "cmdline")
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        spider.context = context_of(crawler)
+        spider._traps = Traps()
+        spider.prepare()
+        use_our_stack(crawler.settings)
+        crawler.signals.connect(spider._opened, signals.spider_opened)
+        return spider
+
+    def prepare(self) -> None:
+        """Read and check the arguments."""
+        reaches_onions = self.context.http.routes.reaches_onions
+        if self.seeds:
+            seeds = _reachable(read_seeds(self.seeds), reaches_onions)
+            first = list(islice(seeds, 1000))  # so that a usual file is checked before any fetch
+            self.seed_urls = (url for part in (first, seeds) for url in part)
+
+    def _opened(self) -> None:
+        if self.context.worker:
+            self.context.worker.intake.remembers_queued = not self.weighs_every_link
+
+    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
+        """Give each of a page's new links a depth and a priority, and maybe the page a score."""
+        raise NotImplementedError
+
+    async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[dict[str, Any]]:
+        assert response.request
+        lease: Lease = response.meta["lease"]
+        page = page_of(response.request, response)
+        urls = links_in_scope(self.context, self._links(page, response), lease.candidate.depth + 1)
+        candidates = await self.rank(lease, page, urls)
+        if self.context.options(ScopeOptions).trap_pages:
+            self._mark_suspects(lease, page, candidates)
+        follow(self.context, lease, candidates, page.url)
+        for reason, count in page.dropped.items():
+            self.context.count(f"dropped/{reason}", count)
+        lease.report.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
+        if not lease.has_item:
+            yield self._item(lease, page, response)
+
+    def _links(self, page: Page, response: Response) -> list[str]:
+        links = list(page.links)
+        if page.refresh and page.refresh[1] != page.url:
+            links.append(page.refresh[1])
+        politeness = self.context.options(PolitenessOptions)
+        if politeness.robotstxt_obey and forbids_following(
+            politeness.robotstxt_user_agent, page.meta, response.headers.getlist(b"X-Robots-Tag")
+        ):
+            page.dropped["nofollow"] += len(links)
+            return []
+        most = self.context.options(NetworkOptions).max_links_per_page
+        if len(links) > most:
+            page.dropped["too_many_links"] += len(links) - most
+        return links[:most]
+
+    def _mark_suspects(self, lease: Lease, page: Page, candidates: list[Candidate]) -> None:
+        own_family = lease.candidate.family
+        urls = [candidate.url for candidate in candidates]
+        families = (
+            self._traps.families(page.url, own_family, urls, page.title, page.content)
+            if urls
+            else []
+        )
+        penalty = int(self.trap_penalty * self.context.options(CrawlOptions).dd_priority_multiplier)
+        for candidate, family in zip(candidates, families, strict=True):
+            if family:
+                candidate.family = family
+                candidate.priority -= penalty
+        if own_family:
+            ordinary = [url for url, family in zip(urls, families, strict=True) if not family]
+            if self.weighs_every_link:  # links to queued URLs are among them, and show nothing new
+                ordinary = []
+            lease.report.barren = self._traps.is_barren(page.url, own_family, page.text, ordinary)
+
+    def _item(self, lease: Lease, page: Page, response: Response) -> dict[str, Any]:
+        options = self.context.options(OutputOptions)
+        content_type = (response.headers.get(b"Content-Type") or b"").decode(errors="replace")
+        item = cdr_item(
+            lease, page.url, content_type, dict.items(response.headers), page.html, options
+        )
+        if options.item_text:
+            item |= {"title": page.title, "text": page.text}
+        return item
+
+
+def _reachable(seeds: Iterator[str], reaches_onions: bool) -> Iterator[str]:
+    for url in seeds:
+        if not reaches_onions and ".onion" in url and is_onion(url):
+            raise UserError(
+                f"The seed {url} is an onion site: name a Tor proxy, as in "
+                "-s HTTP_PROXY=socks5://127.0.0.1:9050"
+            )
+        yield url

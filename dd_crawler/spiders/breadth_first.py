@@ -1,0 +1,20 @@
+from dd_crawler.extract.page import Page
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.records import Candidate, Lease
+from dd_crawler.spiders.base import BaseSpider
+from dd_crawler.urls import site_of
+
+
+class BreadthFirstSpider(BaseSpider):
+    """Level by level, and within a level a site's own links ahead of outside ones."""
+
+    name = "dd_crawler"
+
+    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
+        # A whole point of score between ranks leaves the softmax no say in their order.
+        step = self.context.options(CrawlOptions).dd_priority_multiplier
+        depth = lease.candidate.depth + 1
+        return [
+            Candidate(url, depth, -step * (2 * depth + (site_of(url) != lease.site)))
+            for url in urls
+        ]

@@ -1,0 +1,131 @@
+"""What the Scrapy components of one crawler share."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+
+from scrapy.crawler import Crawler
+from scrapy.settings import SETTINGS_PRIORITIES
+
+from dd_crawler.errors import UserError
+from dd_crawler.options import topics
+from dd_crawler.options.declare import Options
+from dd_crawler.options.network import NetworkOptions
+from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.records import Lease, Notes
+from dd_crawler.scope.links import LinkFilter
+
+if TYPE_CHECKING:
+    from dd_crawler.fetch.http import HttpClient
+    from dd_crawler.worker.turns import Turns
+    from dd_crawler.worker.worker import Worker
+
+logger = logging.getLogger("dd_crawler")
+Topic = TypeVar("Topic", bound=Options)
+
+
+class Output(Protocol):
+    async def commit(self) -> None:
+        """Return once all that was written before the call is safe. Raising stops the worker."""
+
+
+def context_of(crawler: Crawler) -> "Context":
+    if "dd_context" not in vars(crawler):
+        vars(crawler)["dd_context"] = Context(crawler)
+    return cast("Context", vars(crawler)["dd_context"])
+
+
+class Context:
+    """The scheduler sets `worker`, `turns` and `notes` before the `spider_opened` signal.
+
+    Under another scheduler there is no Redis: the first two stay None, and notes are in memory.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self.worker: Worker | None = None
+        self.turns: Turns | None = None
+        self.takes_turns = False  # whether the downloader is ours, which waits for turns itself
+        self.error: UserError | None = None
+        # No lease ends before each of these has committed.
+        self.outputs: list[Output] = []
+        # Called with each batch of leases, after the frontier has recorded their final outcomes.
+        self.on_ended: list[Callable[[list[Lease]], None]] = []
+        self._inherited: dict[str, Any] = {}
+        self._options: dict[type[Options], Options] = {}
+
+    def options(self, topic: type[Topic]) -> Topic:
+        """Cheap to call. Shared settings may change as the crawl runs, so ask each time."""
+        if topic not in self._options:
+            self._options[topic] = topic.read(self)
+        return cast("Topic", self._options[topic])
+
+    def get(self, name: str) -> Any:
+        """A setting's value here: this worker's own if it was given one, else the crawl's."""
+        return self._inherited[name] if name in self._inherited else self.crawler.settings.get(name)
+
+    def is_given(self, name: str, default: Any) -> bool:
+        settings = self.crawler.settings
+        priority = settings.getpriority(name) or 0
+        return priority > SETTINGS_PRIORITIES["project"] or (
+            priority > 0 and settings[name] != default
+        )
+
+    def shared_settings(self) -> dict[str, Any]:
+        """Those of this worker's own settings that the whole crawl is to follow."""
+        return {
+            name: self.crawler.settings[name]
+            for topic in topics()
+            for declared in fields(topic)
+            if declared.metadata["shared"]
+            and self.is_given(name := declared.name.upper(), declared.metadata["default"])
+        }
+
+    def inherit(self, shared: dict[str, Any]) -> None:
+        own = self.shared_settings()
+        self._inherited = {name: value for name, value in shared.items() if name not in own}
+        self._options.clear()
+        vars(self).pop("link_filter", None)
+
+    @cached_property
+    def notes(self) -> Notes:
+        from dd_crawler.frontier.notes import MemoryNotes
+
+        return MemoryNotes()
+
+    @cached_property
+    def http(self) -> "HttpClient":
+        from dd_crawler.fetch.http import HttpClient
+
+        headers = self.crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        return HttpClient(self.options(NetworkOptions), {k: v for k, v in headers.items() if v})
+
+    @cached_property
+    def link_filter(self) -> LinkFilter:
+        return LinkFilter(
+            self.options(ScopeOptions), reaches_onions=self.http.routes.reaches_onions
+        )
+
+    def count(self, name: str, amount: int = 1) -> None:
+        """Add to a counter of the crawl, such as `dropped/<reason>`, and to Scrapy's stats."""
+        if self.worker:
+            self.worker.counts[name] += amount
+        else:
+            self.crawler.stats.inc_value(f"dd/{name}", amount)
+
+    def record_error(self, error: UserError) -> None:
+        if self.error is None:
+            self.error = error
+            settings = self.crawler.settings
+            # Our `crawl` command prints it; this is for log files and other projects' commands.
+            if settings["LOG_FILE"] or settings["COMMANDS_MODULE"] != "dd_crawler.commands":
+                logger.error("%s", error)
+
+    def fail(self, error: UserError) -> None:
+        """Stop this worker with a non-zero exit. Its unfinished leases go back to the queue."""
+        self.record_error(error)
+        closing = self.crawler.engine.close_spider_async(reason="error", mode="fast", error=True)
+        self._closing = asyncio.ensure_future(closing)

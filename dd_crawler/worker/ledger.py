@@ -1,0 +1,128 @@
+"""The way back for a lease whose work is done: its links are added, its item is flushed, and only
+then does it end. That order is why no page is lost."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from dd_crawler.export.appender import Appender
+from dd_crawler.export.tally import Tally
+from dd_crawler.frontier.codec import FAILED_SHELF
+from dd_crawler.frontier.intake import Intake
+from dd_crawler.frontier.leases import Leases
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.output import OutputOptions
+from dd_crawler.records import Candidate, Lease, Outcome
+from dd_crawler.worker.context import Context
+
+logger = logging.getLogger("dd_crawler")
+_FLUSH_INTERVAL = 0.2
+_MOST_UNFLUSHED = 2000
+
+
+class Ledger:
+    def __init__(
+        self, context: Context, intake: Intake, leases: Leases, wake: Callable[[], None]
+    ) -> None:
+        self.tally = Tally()
+        self.held: set[Lease] = set()  # from its claim until the frontier has its end
+        self.loose: list[Candidate] = []  # to be added before any lease that is done by now ends
+        self._context = context
+        self._intake = intake
+        self._leases = leases
+        self._wake = wake
+        self._done: list[Lease] = []
+        self._unflushed: list[Lease] = []
+        self._flushing: tuple[asyncio.Task[None], list[Lease]] | None = None
+        self._flushed_at = 0.0
+        path = context.options(OutputOptions).response_log_file
+        self._log = Appender(path, gzipped=path.endswith(".gz")) if path else None
+
+    @property
+    def is_behind(self) -> bool:
+        return len(self._unflushed) > _MOST_UNFLUSHED
+
+    def hand_in(self, lease: Lease) -> None:
+        self._done.append(lease)
+        self._wake()
+
+    async def advance(self, *, hurry: bool) -> float:
+        """Take each lease as far as it can go now. Gives seconds until there is more to do."""
+        if self._done or self.loose:
+            await self._add_links()
+        if self._flushing and self._flushing[0].done():
+            await self._finish()
+        if self._flushing or not self._unflushed:
+            return float("inf")
+        wait = self._flushed_at + _FLUSH_INTERVAL - time.monotonic()
+        if wait > 0 and not hurry:
+            return wait
+        self._flushing = asyncio.create_task(self._flush(self._unflushed)), self._unflushed
+        self._flushing[0].add_done_callback(lambda _: self._wake())
+        self._unflushed, self._flushed_at = [], time.monotonic()
+        return float("inf")
+
+    async def drain(self) -> None:
+        while self._done or self.loose or self._unflushed or self._flushing:
+            await self.advance(hurry=True)
+            if self._flushing:
+                await asyncio.wait([self._flushing[0]])
+
+    async def _add_links(self) -> None:
+        done, loose = self._done[:], self.loose[:]
+        # Pages fetched together link to much the same. Where links carry evidence, each counts.
+        unique: dict[object, Candidate] = {}
+        for candidate in (*loose, *(found for lease in done for found in lease.report.found)):
+            is_plain = not (candidate.evidence or candidate.extras or candidate.fingerprint)
+            unique.setdefault(
+                (candidate.url, candidate.depth) if is_plain else id(candidate), candidate
+            )
+        results = await self._intake.add(unique.values()) if unique else []
+        unqueued = {id(candidate) for candidate, verdict in results if verdict == "redis_full"}
+        del self._done[: len(done)], self.loose[: len(loose)]
+        for lease in done:
+            report = lease.report
+            if unqueued and any(id(candidate) in unqueued for candidate in report.found):
+                report.reason, report.shelf = "links_not_queued", FAILED_SHELF
+            report.found = []
+        self._unflushed += done
+
+    async def _flush(self, leases: list[Lease]) -> None:
+        for output in self._context.outputs[:]:
+            await output.commit()
+        threshold = self._context.options(CrawlOptions).page_relevancy_threshold
+        for lease in filter(_is_final, leases):
+            self.tally.count(lease, threshold)
+            if self._log:
+                self._log.write_json(self.tally.log_line(lease))
+            if not lease.candidate.parent and lease.report.outcome in (
+                Outcome.FAILED,
+                Outcome.SKIPPED,
+            ):
+                self._warn_of_seed(lease)
+        if self._log:
+            await self._log.commit()
+
+    def _warn_of_seed(self, lease: Lease) -> None:
+        if self.tally.ended <= 10:  # among a million seeds, some always fail
+            report = lease.report
+            logger.warning("Seed %s: %s (%s)", lease.candidate.url, report.outcome, report.reason)
+
+    async def _finish(self) -> None:
+        assert self._flushing
+        flush, leases = self._flushing
+        flush.result()
+        await self._leases.finish(leases)
+        self._flushing = None
+        self.held.difference_update(leases)
+        for listener in self._context.on_ended:
+            listener([lease for lease in leases if _is_final(lease)])
+
+    async def close(self) -> None:
+        if self._log:
+            await self._log.finish()
+
+
+def _is_final(lease: Lease) -> bool:
+    return lease.report.outcome is not None and lease.report.retry_in is None

@@ -1,0 +1,63 @@
+"""What a worker says as it runs and when it stops."""
+
+import logging
+import shlex
+import time
+from collections import Counter
+
+from dd_crawler.worker.worker import Worker
+
+logger = logging.getLogger("dd_crawler")
+_ENDINGS = {
+    "finished": "Finished",
+    "max_pages": "Reached MAX_PAGES",
+    "shutdown": "Stopped; the same command resumes",
+}
+
+
+def log_progress(worker: Worker) -> None:
+    totals = worker.leases.totals
+    state = "; the crawl is paused" if totals["paused"] else ""
+    logger.info(
+        "%s. Crawl: %d done, %d leased, %d queued%s",
+        *(_own_work(worker), totals["ended"], totals["leased"], totals["queued"], state),
+    )
+
+
+def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[str]) -> None:
+    totals = worker.leases.totals
+    if reason == "finished" and totals["ended"] == worker.ended_at_join > 0:
+        name = worker.crawl.name
+        named = "" if name == spider_name else f" -s CRAWL_NAME={shlex.quote(name)}"
+        logger.warning(
+            "Crawl %r is already finished, with %d items. To start over: dd-crawler reset %s%s",
+            *(name, totals["items"], shlex.quote(spider_name), named),
+        )
+        return
+    logger.info(
+        "%s. %s. Crawl: %d items, %d queued",
+        *(
+            _ENDINGS.get(reason, f"Stopped ({reason})"),
+            _own_work(worker),
+            totals["items"],
+            totals["queued"],
+        ),
+    )
+    outcomes = Counter(
+        {
+            f"{name} ({why})" if why else name: n
+            for (name, why), n in worker.ledger.tally.outcomes.items()
+        }
+    )
+    for title, counts in (("Outcomes", outcomes), ("Links dropped", dropped)):
+        if counts:
+            logger.info(
+                "%s: %s", title, ", ".join(f"{n} {name}" for name, n in counts.most_common())
+            )
+
+
+def _own_work(worker: Worker) -> str:
+    tally = worker.ledger.tally
+    speed = tally.ended / max(time.time() - worker.started, 0.001)
+    relevant = f", {tally.relevant} relevant" if tally.total_score else ""
+    return f"This worker: {tally.items} items{relevant}, {speed:.1f} pages/s"

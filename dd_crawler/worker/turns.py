@@ -1,0 +1,133 @@
+"""The turns that a worker holds. Every request to a site waits here for one."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+
+from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.leases import Leases
+from dd_crawler.records import Health, Turn
+
+_SPARE_SECONDS = 1  # an unused turn holds its site up, so it is given back
+
+
+class Turns:
+    """Each lease comes with a turn, which lies spare until any request to its site takes it.
+
+    A request that finds none, such as a page after its robots.txt, has the worker ask for one.
+    """
+
+    def __init__(self, crawl: Crawl, leases: Leases, wake: Callable[[], None]) -> None:
+        self.held: set[Turn] = set()
+        self._crawl = crawl
+        self._leases = leases
+        self._wake = wake
+        self._spare: defaultdict[str, deque[Turn]] = defaultdict(deque)
+        self._waiters: defaultdict[str, deque[asyncio.Future[Turn]]] = defaultdict(deque)
+        self._ask_at: dict[str, float] = {}
+        self._news: set[Turn] = set()
+
+    def receive(self, turn: Turn) -> None:
+        self.held.add(turn)
+        if self._is_wanted(turn.site):
+            self._waiters[turn.site].popleft().set_result(turn)
+        else:
+            self._spare[turn.site].append(turn)
+
+    def take_spare(self, site: str) -> Turn | None:
+        spare = self._spare.get(site)
+        while spare:
+            turn = spare.popleft()
+            if not spare:
+                del self._spare[site]
+            if time.monotonic() - turn.granted_at < _SPARE_SECONDS:
+                return turn
+            self.end(turn)
+        return None
+
+    async def take(self, site: str) -> Turn:
+        """The caller reports the request's `start` as it leaves, and must `end` the turn."""
+        if turn := self.take_spare(site):
+            return turn
+        waiter: asyncio.Future[Turn] = asyncio.get_running_loop().create_future()
+        self._waiters[site].append(waiter)
+        self._wake()
+        try:
+            return await waiter
+        except asyncio.CancelledError:
+            if not waiter.cancelled():
+                self.end(waiter.result())
+            raise
+
+    def start(self, turn: Turn) -> None:
+        if turn.started_at is None:
+            turn.started_at = time.monotonic()
+            if turn.holds_gate:
+                self._news.add(turn)
+                self._wake()
+
+    def end(self, turn: Turn, health: Health = Health.UNKNOWN, pause: float = 0) -> None:
+        turn.ended, turn.health, turn.pause = True, health, pause
+        self._news.add(turn)
+        if pause:
+            self.drop_spares(turn.site)
+        self._wake()
+
+    def drop_spares(self, site: str) -> None:
+        for turn in self._spare.pop(site, ()):
+            self.end(turn)
+
+    def drop_one_spare(self, site: str) -> None:
+        if site in self._spare and (turn := self.take_spare(site)):
+            self.end(turn)
+
+    async def set_crawl_delay(self, site: str, origin: str, seconds: float) -> None:
+        await self._slow_down(site, origin=origin, crawl_delay=min(seconds, 1e9) * 1000)
+        if seconds:
+            self.drop_spares(site)  # they were granted under the shorter delay
+
+    async def pause(self, site: str, seconds: float) -> None:
+        """Have all workers leave a site alone for a while."""
+        await self._slow_down(site, pause=seconds * 1000)
+        self.drop_spares(site)
+
+    async def _slow_down(self, site: str, **args: str | float) -> None:
+        await self._crawl.run(
+            "slow_down", self._crawl.partition_of(site), when_full=True, site=site, **args
+        )
+
+    async def trade(self) -> float:
+        """Tell Redis the news and ask for the turns wanted. Gives seconds until the next asking."""
+        now = time.monotonic()
+        for site in [
+            s for s, turns in self._spare.items() if now - turns[0].granted_at > _SPARE_SECONDS
+        ]:
+            self.drop_spares(site)
+        waiting = [site for site in list(self._waiters) if self._is_wanted(site)]
+        freed = {turn.site for turn in self._news} if waiting else ()
+        wanted = [site for site in waiting if site in freed or self._ask_at.get(site, 0) <= now]
+        if self._news or wanted:
+            news, self._news = list(self._news), set()
+            ended = [turn for turn in news if turn.ended]
+            for site, answer in await self._leases.trade_turns(news, wanted):
+                if isinstance(answer, Turn):
+                    self._ask_at.pop(site, None)
+                    self.receive(answer)
+                else:
+                    self._ask_at[site] = time.monotonic() + answer
+            self.held.difference_update(ended)
+        asked = (self._ask_at.get(site, 0) for site in list(self._waiters) if self._is_wanted(site))
+        return max(0, min(asked, default=math.inf) - time.monotonic())
+
+    def _is_wanted(self, site: str) -> bool:
+        waiters = self._waiters.get(site)
+        if waiters is None:
+            return False
+        while waiters and waiters[0].done():
+            waiters.popleft()
+        if not waiters:
+            del self._waiters[site]
+            self._ask_at.pop(site, None)
+        return bool(waiters)

@@ -1,0 +1,261 @@
+"""A worker's loop: hand back what is done, then claim what can start soon."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import secrets
+import socket
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from typing import Self
+
+import orjson
+
+from dd_crawler.errors import UserError
+from dd_crawler.export.appender import Appender
+from dd_crawler.frontier.connection import Connection
+from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.intake import Intake
+from dd_crawler.frontier.leases import Claim, Leases
+from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.frontier.start_urls import StartUrls
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.output import OutputOptions
+from dd_crawler.options.redis import RedisOptions
+from dd_crawler.records import Lease, Outcome
+from dd_crawler.worker.capacity import Capacity
+from dd_crawler.worker.context import Context
+from dd_crawler.worker.ledger import Ledger
+from dd_crawler.worker.seeding import add_seeds, take_start_urls
+from dd_crawler.worker.turns import Turns
+
+logger = logging.getLogger("dd_crawler")
+
+_POLL = 0.05  # other workers may queue URLs at any time
+_GATHER = 0.01  # results that arrive this close together share a round trip
+_FIRST_SEEDS_WAIT = 5  # workers that are started together come up in any order
+_LEAVE_TIMEOUT = 8
+_SUSPECT_LAPSES = 2  # as in claim.lua
+
+
+class Worker:
+    def __init__(self, context: Context, crawl: Crawl) -> None:
+        self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self.crawl = crawl
+        self.ready: deque[Lease] = deque()  # claimed, and waiting for the engine to take them
+        self.counts: Counter[str] = Counter()  # not yet added to the crawl's
+        self.end_reason: str | None = None  # set while the crawl has nothing more for this worker
+        self.ended_at_join = 0
+        self.accepts_work = True
+        self.started = time.time()
+        self.intake = Intake(crawl, context.options(CrawlOptions), self.id)
+        self.leases = Leases(crawl, self.intake, self.id)
+        self.turns = Turns(crawl, self.leases, self.wake)
+        self.ledger = Ledger(context, self.intake, self.leases, self.wake)
+        self._context = context
+        self._capacity = Capacity(context)
+        self._woken = asyncio.Event()
+        self._feeding: asyncio.Task[object] | None = None
+        self._start_urls: StartUrls | None = None
+        self._shared: dict[str, object] | None = None
+        self._has_seeds = False
+        self._claimed_nothing = True
+        self._renewed_at = 0.0
+        self._idle_since: float | None = None
+        path = context.options(OutputOptions).queue_scores_log
+        self._scores_log = Appender(path, gzipped=True) if path else None
+        if self._scores_log:
+            self.leases.lists_offers = True
+            context.outputs.append(self._scores_log)
+
+    @classmethod
+    async def join(cls, context: Context, spider_name: str) -> Self:
+        redis = context.options(RedisOptions)
+        connection = await Connection.open(redis)
+        try:
+            name = context.options(CrawlOptions).crawl_name or spider_name
+            worker = cls(context, await Crawl.create(connection, name, redis.redis_partitions))
+        except BaseException:
+            await connection.close()
+            raise
+        connection.patient = True
+        context.worker, context.turns, context.notes = (
+            worker,
+            worker.turns,
+            RedisNotes(worker.crawl),
+        )
+        return worker
+
+    async def begin(self, seeds: Iterable[str] | None, start_urls_key: str | None) -> None:
+        """A worker with seeds sets the crawl's shared settings; any other follows them."""
+        self._has_seeds = seeds is not None
+        if self._has_seeds:
+            await self.crawl.share_settings(self._context.shared_settings())
+        await self._follow_shared_settings()
+        self.ended_at_join = (await self.leases.look())["ended"]
+        if start_urls_key:
+            self._start_urls = StartUrls(self.crawl.connection, start_urls_key)
+        if seeds is not None:
+            self._feed(asyncio.create_task(add_seeds(self.intake, seeds)))
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def hand_in(self, lease: Lease) -> None:
+        """The engine is done with a lease, whatever its report says."""
+        self._capacity.leave(lease)
+        if lease.report.status is None:
+            self.turns.drop_one_spare(lease.site)
+        self.ledger.hand_in(lease)
+
+    async def run(self, is_starting: Callable[[], bool], tell_engine: Callable[[], None]) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            self._woken.clear()
+            began = time.monotonic()
+            wait = await self._step(is_starting())
+            if self.ready or self.end_reason:
+                tell_engine()
+            timer = loop.call_later(wait, self.wake)
+            await self._woken.wait()
+            while self._capacity.in_progress and time.monotonic() - began < _GATHER:
+                self._woken.clear()
+                timer.cancel()
+                timer = loop.call_later(_GATHER - (time.monotonic() - began), self.wake)
+                await self._woken.wait()
+            timer.cancel()
+
+    async def _step(self, is_starting: bool) -> float:
+        """One round with Redis. Gives the seconds after which the next is due at the latest."""
+        is_starved = not self._capacity.in_progress and self._claimed_nothing
+        wait = await self.ledger.advance(hurry=is_starved)
+        wait = min(wait, await self.turns.trade())
+        options = self._context.options(CrawlOptions)
+        if time.monotonic() - self._renewed_at > min(1, options.lease_timeout / 4):
+            await self._heartbeat()
+        if self._feeding and self._feeding.done():
+            self._feeding.result()
+            self._feeding = None
+        # A worker without seeds must see the crawl's settings before it takes its first URL.
+        knows_crawl = self._has_seeds or self.leases.totals["seen"] > 0
+        takes_work = self.accepts_work and knows_crawl and not self.ledger.is_behind
+        want = min(self._capacity.room(), options.queue_batch_size) if takes_work else 0
+        claim = await self.leases.claim(
+            want,
+            seeding=bool(self._feeding or self.ledger.loose or is_starting),
+            takes_suspect=all(
+                lease.lapses < _SUSPECT_LAPSES for lease in self._capacity.in_progress
+            ),
+        )
+        self._receive(claim)
+        if not knows_crawl and self.leases.totals["seen"]:
+            await self._follow_shared_settings()
+            return 0
+        self.end_reason = None if self.ledger.held else await self._end_reason(options)
+        if claim.leases and len(claim.leases) == want:
+            return 0
+        return min(wait, _POLL, max(claim.wait, 0.002) if want else _POLL)
+
+    def _receive(self, claim: Claim) -> None:
+        self._claimed_nothing = not claim.leases
+        for turn in claim.turns:
+            self.turns.receive(turn)
+        for lease in claim.leases:
+            self._idle_since = None
+            self.ledger.held.add(lease)
+            if lease.refusal:
+                failed = lease.refusal in ("site_dead", "kills_workers")
+                lease.report.end(Outcome.FAILED if failed else Outcome.SKIPPED, lease.refusal)
+                self.ledger.hand_in(lease)
+            else:
+                self._capacity.enter(lease)
+                self.ready.append(lease)
+        if self._scores_log and claim.leases:
+            multiplier = self.intake.options.dd_priority_multiplier
+            line = {
+                "timestamp": time.time(),
+                "available_queues": [site for site, _ in claim.drawn_from],
+                "scores": [priority / multiplier for _, priority in claim.drawn_from],
+                "queues": [lease.site for lease in claim.leases],
+            }
+            self._scores_log.write_json(line)
+
+    async def _end_reason(self, options: CrawlOptions) -> str | None:
+        totals = self.leases.totals
+        if options.max_pages and totals["items"] >= options.max_pages and not self._feeding:
+            return "max_pages"
+        if not await self.leases.is_finished() or await self._look_for_start_urls():
+            self._idle_since = None
+            return None
+        self._idle_since = self._idle_since or time.monotonic()
+        patience = options.scheduler_idle_before_close or (
+            0 if totals["seen"] else _FIRST_SEEDS_WAIT
+        )
+        if time.monotonic() - self._idle_since < patience:
+            return None
+        return "finished" if totals["seen"] else "no_seeds"
+
+    async def _look_for_start_urls(self) -> bool:
+        if self._start_urls and not self._feeding and await self._start_urls.peek():
+            self._feed(asyncio.create_task(take_start_urls(self.intake, self._start_urls)))
+        return self._feeding is not None
+
+    def _feed(self, task: asyncio.Task[object]) -> None:
+        self._feeding = task
+        task.add_done_callback(lambda _: self.wake())
+
+    async def _heartbeat(self, *, leaving: bool = False) -> None:
+        self._renewed_at = time.monotonic()
+        tally = self.ledger.tally
+        status = {"started": self.started, "done": tally.ended, "items": tally.items}
+        status |= {"relevant": tally.relevant, "in_progress": len(self._capacity.in_progress)}
+        counts, self.counts = self.counts, Counter()
+        counts.update({f"dropped/{reason}": n for reason, n in self.intake.dropped.items()})
+        self.intake.dropped.clear()
+        for name, amount in counts.items():
+            self._context.crawler.stats.inc_value(f"dd/{name}", amount)
+        await self.leases.renew(
+            () if leaving else self.ledger.held,
+            () if leaving else self.turns.held,
+            status=orjson.dumps(status),
+            counts=counts,
+            leaving=leaving,
+        )
+        if not leaving:
+            await self._follow_shared_settings()
+            await self._look_for_start_urls()
+
+    async def _follow_shared_settings(self) -> None:
+        shared = await self.crawl.shared_settings()
+        if shared != self._shared:
+            self._shared = shared
+            self._context.inherit(shared)
+            self.crawl.obey(self._context)
+            self.intake.options = self._context.options(CrawlOptions)
+            self.intake.forget()
+
+    async def leave(self) -> None:
+        """Flush, end the leases that are done, and give the others back."""
+        if self._feeding:
+            self._feeding.cancel()
+        try:
+            async with asyncio.timeout(_LEAVE_TIMEOUT):
+                try:
+                    await self.ledger.drain()
+                except UserError as error:
+                    self._context.record_error(error)
+                await self.turns.trade()
+                await self._heartbeat(leaving=True)
+                self.leases.totals = await self.leases.look()
+        except TimeoutError:
+            raise UserError(
+                "Redis did not answer as this worker stopped: once it is back, run the same "
+                "command to resume"
+            ) from None
+        finally:
+            with contextlib.suppress(UserError):  # a failed write has been reported already
+                await self.ledger.close()
+                if self._scores_log:
+                    await self._scores_log.finish()
