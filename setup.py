@@ -37,6 +37,7 @@ setup(
         "isal>=1.7",
         "joblib>=1.4",
         "msgpack>=1.1",
+        "msgspec>=0.19",
         "numpy>=2",
         "orjson>=3.10",
         "protego>=0.7",
