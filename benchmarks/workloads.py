@@ -31,7 +31,9 @@ _PAIR = (OURS, "scrapy-redis", "wget2")
 WORKLOADS = {
     "postgresql4": Workload("PostgreSQL manual", "postgresql", _ALL, sites=4),
     "postgresql8": Workload("PostgreSQL manual", "postgresql", (OURS, "crawlee", "wget2"), sites=8),
-    "python": Workload("Python manual", "python", _PAIR),
+    "python": Workload(
+        "Python manual", "python", (OURS, "scrapy-redis", "scrapy-redis-tuned", "crawlee", "wget2")
+    ),
     "kernel": Workload("Kernel manual", "kernel", _PAIR, sample=1000),
     "encyclopedia": Workload(
         "Encyclopedia; dd-crawler scores and learns, the others do not", "encyclopedia", _PAIR
@@ -45,7 +47,7 @@ WORKLOADS = {
         latency=0.2,
         per_site=4,
         delay=0.25,
-        concurrencies=(200, 800),
+        concurrencies=(200, 1000),
         by_wall_clock=True,
     ),
     "https": Workload(
