@@ -3,11 +3,13 @@ import gzip
 import io
 import json
 import random
+import shutil
 from collections import Counter
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 from dd_crawler.errors import UserError
@@ -73,6 +75,12 @@ def test_totals_sites_pages_and_gaps(tmp_path):
         Gap.ROBOTS: ["robots_denied"],
     }
     assert write_report(tmp_path, threshold=0.8).relevant == 1
+
+
+def test_a_page_fetched_again_for_its_links_counts_once(tmp_path):
+    summary = summarise(tmp_path, FIRST + line(11, "https://cars.com/", 0.1, reason="links_only"))
+    assert (summary.requests, summary.pages) == (5, 3)
+    assert sum(ending.count for ending in summary.endings) == 5
 
 
 def test_a_threshold_of_zero_makes_every_page_relevant_and_nothing_else(tmp_path):
@@ -161,7 +169,7 @@ FIELDS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60)
 @given(st.lists(FIELDS, min_size=1, max_size=8))
 def test_any_line_is_counted_or_left_out(tmp_path_factory, lines):
     folder = tmp_path_factory.mktemp("log")
@@ -191,10 +199,6 @@ def test_crawled_text_stays_text_in_the_terminal_and_the_csv(tmp_path):
 
 
 def test_the_page_in_chromium(tmp_path):
-    import shutil
-
-    from playwright.sync_api import sync_playwright
-
     summarise(tmp_path, FIRST, SECOND, HOSTILE + line(9, "http://a.com/" + "long" * 400, 0.95))
     address = (tmp_path / "report.html").as_uri()
     with sync_playwright() as playwright:

@@ -50,4 +50,4 @@ def _replacing(path: Path) -> Iterator[TextIO]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise UserError(f"Cannot write {path} ({error.strerror}): choose another place.") from None
+        raise UserError(f"Cannot write {path} ({error.strerror}): choose another path") from None

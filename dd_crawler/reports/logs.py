@@ -41,7 +41,7 @@ def read_log(path: Path) -> Iterator[tuple[list[Line], int]]:
                 yield _decode(block.removeprefix(codecs.BOM_UTF8))
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
-        raise UserError(f"Cannot read {path} ({cause}): give a RESPONSE_LOG_FILE.") from None
+        raise UserError(f"Cannot read {path} ({cause}): give a RESPONSE_LOG_FILE") from None
 
 
 def _decode(block: bytes) -> tuple[list[Line], int]:

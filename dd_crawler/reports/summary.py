@@ -72,7 +72,8 @@ class Summary:
 
     def __init__(self, logs: Iterable[Path], threshold: float) -> None:
         self.threshold = threshold
-        self.requests = self.pages = self.relevant = self.failed = self.unreadable = 0
+        self.requests = self.pages = self.relevant = self.failed = 0
+        self.unreadable_by_log: Counter[Path] = Counter()
         self.first, self.last = math.inf, -math.inf
         self.total_score = 0.0
         self.workers: list[Worker] = []
@@ -85,11 +86,15 @@ class Summary:
         for name, path in _name_workers(logs):
             worker = Worker(name)
             for lines, unreadable in read_log(path):
-                self.unreadable += unreadable
+                self.unreadable_by_log += Counter({path: unreadable})  # which drops a zero
                 if lines:
                     self._add(lines, worker.timeline)
             if len(worker.timeline.ticks):
                 self.workers.append(worker)
+
+    @property
+    def unreadable(self) -> int:
+        return self.unreadable_by_log.total()
 
     @property
     def is_scored(self) -> bool:
@@ -132,7 +137,8 @@ class Summary:
     def _add(self, lines: list[Line], timeline: Timeline) -> None:
         success, failed = Outcome.SUCCESS.value, Outcome.FAILED.value
         times = np.array([line.time for line in lines])
-        is_page = np.array([line.outcome == success for line in lines])
+        # A page that is fetched again only for its links was counted the first time.
+        is_page = np.array([n.outcome == success and n.reason != "links_only" for n in lines])
         has_failed = np.array([line.outcome == failed for line in lines])
         depths = np.array([line.depth or 0 for line in lines], float)
         scores = np.array([line.score or 0.0 for line in lines]) * is_page
@@ -164,10 +170,11 @@ class Summary:
             self.best_pages = heapq.nlargest(_BEST_PAGES, by_url.values())
 
     def _count_endings(self, lines: list[Line], places: Places, is_page: np.ndarray) -> None:
-        if pages := int(is_page.sum()):
-            self._ending(Outcome.SUCCESS.value, None, lines[is_page.argmax()].url).count += pages
+        usual = is_page & np.array([line.reason is None for line in lines])
+        if pages := int(usual.sum()):
+            self._ending(Outcome.SUCCESS.value, None, lines[usual.argmax()].url).count += pages
         others = defaultdict(list)
-        for n in np.flatnonzero(~is_page).tolist():
+        for n in np.flatnonzero(~usual).tolist():
             others[lines[n].outcome, lines[n].reason].append(n)
         for (outcome, reason), numbers in others.items():
             ending = self._ending(outcome, reason, lines[numbers[0]].url)
