@@ -18,12 +18,7 @@ MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
 _MAX_REDIRECTS = 5
 _CACHE_BYTES = 2_000_000  # of text; parsed rules take about twenty times that
 _LOCK_SECONDS = 5
-_DIRECTIVES_WITH_VALUE = (
-    "max-snippet",
-    "max-image-preview",
-    "max-video-preview",
-    "unavailable_after",
-)
+_DIRECTIVE_WITH_VALUE = re.compile(r"(?:max-[a-z-]+|unavailable_after)\s*:\s*[^,\s]*")
 # Gets a URL without following redirects, and raises FetchError if there is no reply.
 Get = Callable[[str], Awaitable[Reply]]
 
@@ -119,13 +114,15 @@ class Robots:
 
 async def _download(url: str, get: Get) -> tuple[str, bytes]:
     """Why the rules cannot be had, or "" and their text."""
-    for _ in range(_MAX_REDIRECTS + 1):
+    for hop in range(_MAX_REDIRECTS + 1):
         try:
             reply = await get(url)
         except FetchError as error:
-            if not error.retry:  # the pages would be refused for the same reason
+            if error.retry:
+                return error.reason, b""
+            if not hop:  # the pages would be refused for the same reason
                 raise
-            return error.reason, b""
+            break  # a redirect that may not be followed leads to no rules, like one too many
         if reply.status >= 500 or reply.status == 429:
             return "robots_unavailable", b""
         if reply.status < 300:
@@ -145,13 +142,18 @@ def forbids_following(agent: str, meta: dict[str, str], headers: list[bytes]) ->
     agent = agent.lower()
     if not (headers or "robots" in meta or agent in meta):
         return False
-    directives = [meta.get("robots", ""), meta.get(agent, "")]
+    directives = [_plain(meta.get("robots", "")), _plain(meta.get(agent, ""))]
     for header in headers:
         addressee = agent
-        for part in header.decode("latin-1").lower().split(","):
+        for part in _plain(header.decode("latin-1")).split(","):
             name, colon, rest = part.partition(":")
-            if colon and name.strip() not in _DIRECTIVES_WITH_VALUE:
+            if colon:
                 addressee, part = name.strip(), rest
             if addressee == agent:
                 directives.append(part)
-    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", ",".join(directives).lower()))
+    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", ",".join(directives)))
+
+
+def _plain(directives: str) -> str:
+    """Without those that have a value: `max-image-preview: none` forbids nothing."""
+    return _DIRECTIVE_WITH_VALUE.sub("", directives.lower())

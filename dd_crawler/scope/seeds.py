@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import TextIO
 
@@ -117,10 +117,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _layout(path: str, sample: list[Line]) -> tuple[Callable[[str], str], int]:
     """How to get the URL out of a line, and the number of the header's line, or 0."""
-    for number, line in sample:
+    for (number, line), (_, following) in pairwise([*sample, (0, "")]):
         if _SCHEME.search(line) or _is_url(line):
             break
-        if _HEADER.fullmatch(line.strip(_WRAPPING)):
+        if _HEADER.fullmatch(line.strip(_WRAPPING)) and (_is_url(following) or not following):
             return _whole_line, number
     delimiter = max(_DELIMITERS, key=lambda d: sum(len(_cells(line, d)) > 1 for _, line in sample))
     rows = [(number, _cells(line, delimiter)) for number, line in sample]
@@ -146,6 +146,10 @@ def _whole_line(line: str) -> str:
     return _COMMENT.sub("", line) if "#" in line else line
 
 
+def _is_list_of_urls(line: str) -> bool:
+    return all(_SCHEME.match(part) and " " not in part for part in _NEXT_URL.split(line))
+
+
 def _is_table(path: str, lines: list[str], rows: list[list[str]], delimiter: str) -> bool:
     """Whether lines with no header have columns, or are URLs that hold commas."""
     if not rows or sum(len(cells) > 1 for cells in rows) * 2 <= len(rows):
@@ -153,10 +157,7 @@ def _is_table(path: str, lines: list[str], rows: list[list[str]], delimiter: str
     if Path(path).suffix.lower() in (".csv", ".tsv") or delimiter == "\t":
         return True
     if any(not _SCHEME.match(line) or " " in _whole_line(line) for line in lines):
-        return not all(
-            len(_NEXT_URL.split(line)) == len(cells)
-            for line, cells in zip(lines, rows, strict=True)
-        )
+        return not all(_is_list_of_urls(line) for line in lines)
     if len(rows) > 1 and len(set(map(len, rows))) == 1:
         raise UserError(
             f"Every line of {path} has {delimiter!r}, which may separate columns or belong to the "

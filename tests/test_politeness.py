@@ -1,0 +1,172 @@
+"""Politeness as the servers see it, with several workers.
+
+A busy machine can only make a server see requests later than they left, so the checks on gaps
+allow for one late arrival by looking at runs of requests.
+"""
+
+import time
+from email.utils import formatdate
+from itertools import pairwise
+
+import pytest
+
+from dd_crawler.politeness.health import retry_after
+from dd_crawler.politeness.robots import forbids_following
+from tests.support.servers import free_port, wait_until
+from tests.support.web import Reply, page, redirect, tree
+
+LATE = 0.08  # how long a loaded test server may take to notice a request
+
+
+def star(size):
+    return {"/": page(*(f"/{n}" for n in range(size))), **{f"/{n}": page() for n in range(size)}}
+
+
+def robots(text, **reply):
+    return {"/robots.txt": Reply(text, headers={"Content-Type": "text/plain"}, **reply)}
+
+
+def gaps(hits):
+    return [later - earlier for earlier, later in pairwise(sorted(hit.started for hit in hits))]
+
+
+def most_in_flight(hits):
+    return max(sum(o.started <= hit.started < o.ended for o in hits) for hit in hits)
+
+
+def test_robots_rules_hold_for_all_workers_and_are_fetched_once(cli, web):
+    rules = "\ufeffUser-agent: dd-crawler\nDisallow: /1\nAllow: /10\n\nUser-agent: *\nDisallow: /\n"
+    with_rules = web.site(star(12) | robots(rules, delay=0.5))
+    moved = web.site(
+        star(3) | {"/robots.txt": redirect("/rules"), "/rules": "User-agent: *\nDisallow: /2"}
+    )
+    forbidden = web.site(star(2) | robots("User-agent: *\nDisallow: /", status=403))
+    recovers = web.site(
+        star(1) | {"/robots.txt": lambda _: Reply("", 503 if len(recovers.hits) < 3 else 200)}
+    )
+    down = web.site(star(1) | robots("", status=500))
+    nofollow = web.site(
+        star(2)
+        | {"/0": '<meta name="ROBOTS" content="noindex, nofollow"><a href="/no">no</a>'}
+        | {"/1": Reply(page("/nor"), headers={"X-Robots-Tag": "nofollow"})}
+    )
+    seeds = [site("/") for site in web.sites] + [with_rules(f"/{n}") for n in range(12)]
+    cli.crawl(seeds, workers=3)
+
+    assert [hit.path for hit in with_rules.hits].count("/robots.txt") == 1
+    assert set(with_rules.pages) - set(with_rules.paths) == {"/1", "/11", "/robots.txt"}
+    assert cli.outcomes()[with_rules("/1")] == ("skipped", "robots_denied")
+    assert sorted(moved.paths) == ["/", "/0", "/1", "/rules"]
+    assert sorted(forbidden.paths) == sorted(nofollow.paths) == ["/", "/0", "/1"]
+    assert [hit.path for hit in recovers.hits] == ["/robots.txt"] * 3 + ["/", "/0"]
+    assert down.paths == []
+    assert cli.outcomes()[down("/")] == ("failed", "robots_unavailable")
+    assert all("dd-crawler" in hit.headers["User-Agent"] for hit in with_rules.hits)
+
+
+def test_robots_rules_expire(cli, web):
+    site = web.site(star(8) | robots("User-agent: *\nDisallow: /nothing"))
+    cli.crawl([site("/")], DOWNLOAD_DELAY=0.25, ROBOTSTXT_TTL=1)
+    assert 2 <= len(site.hits) - len(site.paths) < 8
+
+
+def test_delay_and_concurrency_hold_across_workers_by_default(cli, web):
+    quick = web.site(star(14))
+    slow = web.site(star(9), delay=2)
+    asks_for_more = web.site(star(4) | robots("User-agent: *\nCrawl-delay: 0.9"))
+    cli.crawl([site("/") for site in web.sites], workers=3, DOWNLOAD_DELAY=None)
+    assert len(cli.items()) == 30
+    for site, delay in ((quick, 0.25), (slow, 0.25), (asks_for_more, 0.9)):
+        assert min(gaps(site.hits)) > delay - LATE
+        assert sum(gaps(site.hits)) > delay * (len(site.hits) - 1)
+    assert most_in_flight(slow.page_hits) == 4
+
+
+def test_concurrency_holds_across_workers_with_no_delay(cli, web):
+    site = web.site(star(60), delay=0.15)
+    cli.crawl([site("/")], workers=3, CONCURRENT_REQUESTS_PER_DOMAIN=3)
+    assert most_in_flight(site.page_hits) == 3
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_pauses_the_whole_site(cli, web, as_date):
+    def busy_once(hit):
+        if site.paths.count("/2") > 1:
+            return page()
+        return Reply(
+            "", 429, {"Retry-After": formatdate(time.time() + 3, usegmt=True) if as_date else 2}
+        )
+
+    site = web.site(star(6) | {"/2": busy_once})
+    cli.crawl([site("/")], workers=2, CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    refused = site.paths.index("/2")
+    assert gaps(site.page_hits)[refused] > 2 - LATE
+    assert len(cli.items()) == 7
+
+
+def test_retries_back_off_and_then_fail(cli, web):
+    site = web.site(star(3) | {"/0": Reply("", 500)})
+    cli.crawl([site("/")], RETRY_TIMES=2, RETRY_BACKOFF=0.5, CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    assert site.paths == ["/", "/0", "/1", "/2", "/0", "/0"]
+    first, second = gaps([hit for hit in site.hits if hit.path == "/0"])
+    assert (first > 0.5, second > 1) == (True, True)
+    assert [line["reason"] for line in cli.log() if line["url"] == site("/0")] == ["http_500"]
+
+    site.pages["/0"] = page()
+    assert "Queued 1 " in cli.run("retry", "dd_crawler").stdout
+    cli.crawl()
+    assert len(cli.items()) == 4
+
+
+def test_a_dead_site_is_given_up_cheaply_and_can_be_retried(cli, web):
+    dying = web.site(
+        lambda hit: star(300)["/"] if hit.path in ("/", "/robots.txt") else Reply("", 502)
+    )
+    never_up = f"http://127.0.9.1:{free_port()}"
+    seeds = [dying("/"), *(f"{never_up}/{n}" for n in range(50))]
+    cli.crawl(seeds, SITE_FAILURE_LIMIT=2, SITE_COOLDOWN=0.5, DOWNLOAD_DELAY_MAX=0.05)
+    assert len(dying.hits) < 30
+    assert max(gaps(dying.hits)) > 0.5 - LATE
+    assert [line["outcome"] for line in cli.log()].count("failed") == 350
+    assert cli.outcomes()[dying("/299")] == ("failed", "site_dead")
+
+    dying.pages = star(300)
+    cli.run("retry", "dd_crawler")
+    cli.crawl(SITE_FAILURE_LIMIT=2)
+    assert len(cli.items()) == 301
+
+
+def test_slow_sites_do_not_hold_up_fast_ones(cli, web):
+    slow = [
+        web.site(lambda hit: None if "robots" in hit.path else Reply(page(), delay=40))
+        for _ in range(40)
+    ]
+    fast = web.site(tree(100))
+    worker = cli.worker([site(f"/{n}") for site in slow for n in range(4)] + [fast("/0")])
+    wait_until(lambda: len(fast.paths) == 100)
+    assert sum(len(site.paths) for site in slow) > 100  # more than CONCURRENT_REQUESTS
+    assert not any(hit.ended for site in slow for hit in site.page_hits)
+    worker.popen.kill()
+
+
+@pytest.mark.parametrize(
+    ("meta", "headers", "expected"),
+    [
+        ({"robots": "NONE"}, [], True),
+        ({"dd-crawler": "nofollow"}, [], True),
+        ({"otherbot": "nofollow", "robots": "noindex"}, [], False),
+        ({}, [b"otherbot: noindex, nofollow"], False),
+        ({}, [b"otherbot: noindex", b"DD-Crawler: nofollow"], True),
+        ({}, [b"max-snippet: 20, nofollow"], True),
+        ({"robots": "max-image-preview:none"}, [b"max-image-preview: none"], False),
+    ],
+)
+def test_nofollow_is_read_for_our_agent(meta, headers, expected):
+    assert forbids_following("dd-crawler", meta, headers) is expected
+
+
+@pytest.mark.parametrize(
+    "header", [None, b"", b"soon", b"-5", b"\xb2", b"Thu, 01 Jan 1970 00:00:00 GMT"]
+)
+def test_a_useless_retry_after_asks_for_no_pause(header):
+    assert retry_after(header) == 0
