@@ -1,0 +1,140 @@
+"""Fetches single URLs through a crawl's own Scrapy components. It plays the frontier's part: it
+makes each lease, and acts on the report."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any, Self, cast
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DontCloseSpider, IgnoreRequest
+from scrapy.settings import Settings
+from scrapy.utils.reactor import install_reactor, is_reactor_installed
+
+from dd_crawler.errors import UserError
+from dd_crawler.extract.page import Page
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.records import Candidate, Lease, Outcome
+from dd_crawler.service.scrape.result import Scraped
+from dd_crawler.service.scrape.turns import COOLING, LocalTurns
+from dd_crawler.spiders.base import BaseSpider
+from dd_crawler.urls import host_of, site_of
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import page_of, request_for
+from dd_crawler.worker.turns import Turns
+
+_SETTINGS: dict[str, Any] = {
+    "SCHEDULER": "scrapy.core.scheduler.Scheduler",
+    "ASYNCIO_EVENT_LOOP": None,  # the caller's
+}
+
+
+class _OnePageSpider(BaseSpider):
+    name = "scrape"
+
+    async def start(self) -> AsyncIterator[Any]:
+        for request in ():  # type: ignore[var-annotated]
+            yield request
+
+    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
+        return []
+
+
+class Scraper:
+    """An async context manager. A process may use scrapers in one event loop only.
+
+    It waits up to `patience` seconds for a site's turn, and beyond that reports `site_cooling`.
+    """
+
+    def __init__(self, settings: Settings, *, patience: float = 60) -> None:
+        settings = settings.copy()
+        settings.setdict(_SETTINGS, "cmdline")
+        self._crawler = Crawler(_OnePageSpider, settings)
+        self._context = context_of(self._crawler)
+        self._politeness = self._context.options(PolitenessOptions)
+        self._room = asyncio.Semaphore(self._politeness.concurrent_requests)
+        self.turns = LocalTurns(self._politeness, patience)
+        self._context.turns = cast("Turns", self.turns)
+
+    async def __aenter__(self) -> Self:
+        if not is_reactor_installed():
+            install_reactor()  # on the running loop, which then drives it
+        self._started: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._crawler.signals.connect(self._on_started, signals.engine_started)
+        self._crawler.signals.connect(_stay_open, signals.spider_idle)
+        self._running = asyncio.create_task(self._crawler.crawl_async())
+        await asyncio.wait([self._started, self._running], return_when=asyncio.FIRST_COMPLETED)
+        self._check()
+        return self
+
+    def _on_started(self) -> None:
+        self._started.set_result(None)
+
+    def _check(self) -> None:
+        if self._context.error:
+            raise self._context.error
+        if self._running.done():
+            self._running.result()
+            raise UserError("A Scrapy component stopped the scraper: see the log")
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._crawler.stop_async(mode="fast")
+        await self._running
+
+    async def scrape(
+        self,
+        url: str,
+        *,
+        as_seed: bool = False,
+        render: str | None = None,
+        actions: list[Any] | None = None,
+        validators: dict[str, str] | None = None,
+    ) -> Scraped:
+        """Follow a URL's redirects and retries to their end. `url` comes from `urls.resolve`.
+
+        `as_seed` is for a URL that the user typed: its host may have a non-public address, and gets
+        the user's credentials. `validators` are headers that make the first request conditional.
+        """
+        meta = {key: value for key, value in (("render", render), ("actions", actions)) if value}
+        priority = 10 * self._context.options(CrawlOptions).dd_priority_multiplier
+        candidate = Candidate(url, 0, priority, extras={"seed": True, "validators": validators})
+        attempts = 0
+        while True:
+            lease = Lease("", site_of(candidate.url), candidate, attempts)
+            lease.on_seed_host = as_seed and host_of(candidate.url) == host_of(url)
+            async with self._room:
+                scraped = await self._fetch(lease, meta)
+            report = lease.report
+            if report.outcome is Outcome.REDIRECTED and report.found:
+                candidate, attempts = report.found[-1], 0
+            elif report.retry_in is not None and attempts < self._politeness.retry_times:
+                await asyncio.sleep(report.retry_in)
+                attempts += 1
+            else:
+                if report.reason == COOLING:
+                    scraped.retry_after = self.turns.rest_of(lease.site)
+                return scraped
+
+    async def _fetch(self, lease: Lease, meta: dict[str, Any]) -> Scraped:
+        self._check()
+        spider = self._crawler.spider
+        assert isinstance(spider, _OnePageSpider)
+        request = request_for(lease, spider)
+        request.meta.update(meta)
+        try:
+            response = await self._crawler.engine.download_async(request)
+        except IgnoreRequest:
+            return Scraped(lease.candidate.url, lease.report)
+        except Exception:
+            self._check()  # a component that stopped the engine has said why
+            raise
+        assert response.request
+        page = page_of(response.request, response)
+        (item,) = [item async for item in spider.parse(response)]
+        response.request.meta.pop("page", None)  # the parse is large, and the request may linger
+        return Scraped(page.url, lease.report, page, item)
+
+
+def _stay_open() -> None:
+    raise DontCloseSpider
