@@ -27,6 +27,7 @@ from dd_crawler.worker.turns import Turns
 _SETTINGS: dict[str, Any] = {
     "SCHEDULER": "scrapy.core.scheduler.Scheduler",
     "ASYNCIO_EVENT_LOOP": None,  # the caller's
+    "RECRAWL_AFTER": 1,  # so that each report has its page's validators
 }
 
 
@@ -54,8 +55,8 @@ class Scraper:
         self._context = context_of(self._crawler)
         self._politeness = self._context.options(PolitenessOptions)
         self._room = asyncio.Semaphore(self._politeness.concurrent_requests)
-        self.turns = LocalTurns(self._politeness, patience)
-        self._context.turns = cast("Turns", self.turns)
+        self._turns = LocalTurns(self._politeness, patience)
+        self._context.turns = cast("Turns", self._turns)
 
     async def __aenter__(self) -> Self:
         if not is_reactor_installed():
@@ -89,18 +90,20 @@ class Scraper:
         as_seed: bool = False,
         render: str | None = None,
         actions: list[Any] | None = None,
-        validators: dict[str, str] | None = None,
+        validators: dict[str, dict[str, str]] | None = None,
     ) -> Scraped:
         """Follow a URL's redirects and retries to their end. `url` comes from `urls.resolve`.
 
         `as_seed` is for a URL that the user typed: its host may have a non-public address, and gets
-        the user's credentials. `validators` are headers that make the first request conditional.
+        the user's credentials. `validators` are conditional headers, by URL.
         """
         meta = {key: value for key, value in (("render", render), ("actions", actions)) if value}
         priority = 10 * self._context.options(CrawlOptions).dd_priority_multiplier
-        candidate = Candidate(url, 0, priority, extras={"seed": True, "validators": validators})
+        candidate = Candidate(url, 0, priority, extras={"seed": True})
         attempts = 0
         while True:
+            assert candidate.extras
+            candidate.extras["validators"] = (validators or {}).get(candidate.url, {})
             lease = Lease("", site_of(candidate.url), candidate, attempts)
             lease.on_seed_host = as_seed and host_of(candidate.url) == host_of(url)
             async with self._room:
@@ -112,8 +115,8 @@ class Scraper:
                 await asyncio.sleep(report.retry_in)
                 attempts += 1
             else:
-                if report.reason == COOLING:
-                    scraped.retry_after = self.turns.rest_of(lease.site)
+                if report.reason in (COOLING, "http_429"):
+                    scraped.retry_after = max(1, self._turns.rest_of(lease.site))
                 return scraped
 
     async def _fetch(self, lease: Lease, meta: dict[str, Any]) -> Scraped:
