@@ -1,7 +1,6 @@
 """The HTTP client: one request, no redirects, within the limits on address, size and time."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -93,7 +92,9 @@ class HttpClient:
         kind = not (proxy or request.on_seed_host), socks
         if kind not in self._sessions:
             self._sessions[kind] = open_session(self.options, guarded=kind[0], socks=socks)
-        keeps_cookies = request.uses_cookies and self.options.cookies_enabled
+        keeps_cookies = request.uses_cookies and (
+            self.options.cookies_enabled or self.cookies.has_session(request.url)
+        )
         async with self._sessions[kind].request(
             request.method,
             URL(request.url, encoded=True),
@@ -103,8 +104,7 @@ class HttpClient:
             proxy=None if socks else proxy,
         ) as response:
             if keeps_cookies and "Set-Cookie" in response.headers:
-                with contextlib.suppress(ValueError):  # a broken cookie does not cost the page
-                    self.cookies.store(request.url, response.headers.getall("Set-Cookie"))
+                self.cookies.store(request.url, response.headers.getall("Set-Cookie"))
             body = await self._read(request, response)
             return Reply(request.url, response.status, list(response.raw_headers), body)
 

@@ -5,7 +5,7 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Outcome
-from dd_crawler.urls import host_of, is_onion
+from dd_crawler.urls import host_of, is_onion, site_of
 
 
 class Routes:
@@ -13,10 +13,18 @@ class Routes:
         self._options = options
         wanted = options.httpproxy_enabled and any(n.lower().endswith("_proxy") for n in os.environ)
         self._environment = getproxies_environment() if wanted else {}
+        self._pinned: dict[str, str | None] = {}
 
     @property
     def reaches_onions(self) -> bool:
         return bool(self._options.http_proxy or self._options.https_proxy)
+
+    def pin(self, site: str, proxy: str | None) -> None:
+        """Keep a site on one proxy, or on none: a session may end if its address changes."""
+        self._pinned[site] = proxy
+
+    def unpin(self, site: str) -> None:
+        self._pinned.pop(site, None)
 
     def proxy_for(self, url: str, chosen: str | None = None) -> str | None:
         """An onion URL takes the onion proxy or nothing at all, whatever was `chosen` for it."""
@@ -26,6 +34,8 @@ class Routes:
                 raise FetchError("onion_without_proxy", outcome=Outcome.SKIPPED)
             plain, secure = self._options.http_proxy, self._options.https_proxy
             return (secure or plain) if is_secure else (plain or secure)
+        if self._pinned and (site := site_of(url)) in self._pinned:
+            return self._pinned[site]
         proxy = chosen
         if self._environment and not proxy:
             if proxy_bypass_environment(host_of(url), self._environment):

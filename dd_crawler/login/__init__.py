@@ -1,1 +1,1 @@
-"""Finding login forms, logging in and keeping the session."""
+"""Login walls, forms and sessions, and the secrets that they need."""
