@@ -3,17 +3,25 @@
 What depends on the whole crawl (its seeds' sites, depths and caps) is the frontier's to judge.
 """
 
+from dd_crawler.options.declare import Patterns
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.urls import is_onion
 
 
 class LinkFilter:
-    def __init__(self, options: ScopeOptions, *, reaches_onions: bool) -> None:
+    def __init__(
+        self, options: ScopeOptions, *, reaches_onions: bool, banned: Patterns = ()
+    ) -> None:
         self._options = options
+        self._banned = banned
         self._reaches_onions = reaches_onions
         endings = (*options.omit_endings, *options.omit_endings_extra)
         # `pdf` means `.pdf`, and `index.html` a whole file name.
         self._endings = tuple(_ending(ending.lower().lstrip("*")) for ending in endings)
+
+    def is_banned(self, url: str) -> bool:
+        """Unlike the other rules, a ban holds for URLs that are queued already, and for seeds."""
+        return bool(self._banned) and any(pattern.search(url) for pattern in self._banned)
 
     def refusal(self, url: str) -> str | None:
         """The reason to drop this link, or None to follow it."""
@@ -24,6 +32,8 @@ class LinkFilter:
         path = location[location.index("/", 8) :]
         if path.lower().endswith(self._endings):
             return "ending"
+        if self._banned and self.is_banned(url):
+            return "banned"
         if options.deny_urls and any(pattern.search(url) for pattern in options.deny_urls):
             return "denied"
         if options.allow_urls and not any(pattern.search(url) for pattern in options.allow_urls):
