@@ -31,9 +31,13 @@ class Scraped:
     retry_after: float = 0  # seconds for which the site is still cooling down
 
     @property
+    def reason(self) -> str:
+        return self.report.reason or str(self.report.outcome)
+
+    @property
     def problem(self) -> str:
         """Why there is no page, in one line."""
-        reason = self.report.reason or str(self.report.outcome)
+        reason = self.reason
         advice = _ADVICE.get(reason)
         if self.retry_after:
             advice = f"the site is cooling down; try again in {self.retry_after:.0f} seconds"
