@@ -12,6 +12,7 @@ from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.options.crawl import CrawlOptions
 
 _PAGE = 1000
+_RANKED_CELLS = 5000
 # Tables of notes, by site, whose cells are JSON and hold no secrets.
 _SITE_TABLES = ("login_forms", "logins", "escalations")
 
@@ -92,6 +93,8 @@ async def statistics(crawl: Crawl, most: int | None) -> dict[str, Any]:
         "leased": overview.leased,
         "done": overview.done,
         "items": overview.items,
+        "scored": overview.counts["scored"],
+        "relevant": overview.counts["relevant"],
         "paused": overview.paused,
         "workers": overview.workers,
         "outcomes": overview.counted("outcome"),
@@ -100,6 +103,22 @@ async def statistics(crawl: Crawl, most: int | None) -> dict[str, Any]:
         "relevant_domains": await relevant_sites(crawl, most or overview.relevant_sites),
     }
     for table in _SITE_TABLES:
-        cells = await RedisNotes(crawl).read_table(table, most or 1_000_000)
-        stats[table] = {site: orjson.loads(value) for site, value in cells.items()}
+        stats[table] = await site_table(crawl, table, most)
     return stats
+
+
+async def site_table(crawl: Crawl, table: str, most: int | None) -> dict[str, Any]:
+    """A table of notes: counts from the largest down, and anything else by site.
+
+    With `most`, a very long table is ranked by a sample of it.
+    """
+    cells = await RedisNotes(crawl).read_table(table, max(most, _RANKED_CELLS) if most else 10**9)
+    rows = [(site, orjson.loads(value)) for site, value in cells.items()]
+    rows.sort(key=lambda row: (-row[1] if isinstance(row[1], int) else 0, row[0]))
+    return dict(rows[:most])
+
+
+async def rest_of(crawl: Crawl, site: str) -> float:
+    """Seconds for which the crawl's workers will leave a site alone."""
+    found = await crawl.run("look_up", crawl.partition_of(site), site=site, fingerprint=bytes(8))
+    return float(found["rest"]) / 1000

@@ -1,0 +1,46 @@
+-- Discards banned URLs from the queues.
+-- args: verdicts, whether each of some fingerprints is banned; lanes, each {site, priority}.
+--   The records with a verdict are taken from a lane's head, and those that are not banned go to
+--   its tail, so a lane that is sifted all the way round keeps its order. With no lanes, the
+--   fingerprints are those of ranked entries.
+-- Result: how many were discarded.
+--include state seen sites queue
+local verdicts, discarded = args.verdicts, 0
+
+local function drop(entry)
+  local site = site_named(entry[1])
+  site.queued, state.queued, discarded = site.queued - 1, state.queued - 1, discarded + 1
+  discard(entry, 'banned')
+end
+
+local function sift_lane(name, priority)
+  local lane = prefix .. 'L' .. priority .. ':' .. name
+  while true do
+    local record = call('LINDEX', lane, 0)
+    if not record then return call('ZREM', prefix .. 'queue:' .. name, 'L' .. priority) end
+    local is_banned = verdicts[fingerprint_of(record)]
+    if is_banned == nil then return end
+    verdicts[fingerprint_of(record)] = nil
+    if is_banned then
+      drop({name, priority, call('LPOP', lane)})
+    else
+      call('LMOVE', lane, lane, 'LEFT', 'RIGHT')
+    end
+  end
+end
+
+local function sift_ranked(fingerprint)
+  local packed = call('HGET', prefix .. 'ranked', fingerprint)
+  if not packed then return end
+  local entry = cmsgpack.unpack(packed)
+  call('HDEL', prefix .. 'ranked', fingerprint)
+  call('ZREM', prefix .. 'queue:' .. entry[1], 'R' .. fingerprint)
+  drop(entry)
+end
+
+if args.lanes then
+  for _, lane in ipairs(args.lanes) do sift_lane(lane[1], lane[2]) end
+else
+  for fingerprint in pairs(verdicts) do sift_ranked(fingerprint) end
+end
+return reply(discarded)

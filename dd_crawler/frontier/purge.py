@@ -1,0 +1,88 @@
+"""Taking the URLs that match a pattern out of the queues, while workers use them.
+
+Lua has no regular expressions, so the records are read and judged here, and lua/sift.lua acts on
+the verdicts. A worker refuses any banned URL that this misses because it was on the move.
+"""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from dd_crawler.frontier import codec
+from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.intake import BATCH
+
+_LANES_AT_ONCE = 200
+
+
+async def purge_matching(crawl: Crawl, pattern: re.Pattern[str]) -> int:
+    """Gives the number of URLs that were discarded."""
+    purge = _Purge(crawl, pattern)
+    await crawl.connection.ask(purge.run)
+    return purge.discarded
+
+
+class _Purge:
+    def __init__(self, crawl: Crawl, pattern: re.Pattern[str]) -> None:
+        self.discarded = 0
+        self._crawl = crawl
+        self._client = crawl.connection.client
+        self._pattern = pattern
+
+    async def run(self) -> None:
+        for partition in self._crawl.partitions:
+            await self._ranked(partition)
+        # One pass over the keys finds the lanes of all partitions.
+        start, _, _ = self._crawl.key(0, "").rpartition("0")
+        lanes: defaultdict[int, list[bytes]] = defaultdict(list)
+        async for key in self._client.scan_iter(match=f"{start}*}}:L*", count=2000, _type="list"):
+            number, _, suffix = key[len(start) :].partition(b"}:")
+            if suffix.startswith(b"L"):
+                lanes[partition := int(number)].append(key)
+                if len(lanes[partition]) == _LANES_AT_ONCE:
+                    await self._lanes(partition, lanes.pop(partition))
+        for partition, keys in lanes.items():
+            await self._lanes(partition, keys)
+
+    def _verdicts(self, records: list[bytes]) -> dict[bytes, bool]:
+        candidates = map(codec.decode_record, records)
+        return {c.fingerprint: bool(self._pattern.search(c.url)) for c in candidates}
+
+    async def _sift(self, partition: int, **args: Any) -> None:
+        self.discarded += await self._crawl.run("sift", partition, **args)
+
+    async def _ranked(self, partition: int) -> None:
+        key, cursor = self._crawl.key(partition, "ranked"), None
+        while cursor != 0:
+            cursor, entries = await self._client.hscan(key, cursor or 0, count=BATCH * 2)
+            verdicts = self._verdicts([codec.unpack(packed)[2] for packed in entries.values()])
+            if banned := {known_as: True for known_as, is_banned in verdicts.items() if is_banned}:
+                await self._sift(partition, verdicts=banned)
+
+    async def _lanes(self, partition: int, keys: list[bytes]) -> None:
+        """Most lanes are short, and share a round trip and a script."""
+        pipeline = self._client.pipeline(transaction=False)
+        for key in keys:
+            pipeline.lrange(key, 0, BATCH - 1)
+        lanes: list[tuple[bytes, bytes]] = []
+        verdicts: dict[bytes, bool] = {}
+        for key, head in zip(keys, await pipeline.execute(), strict=True):
+            if len(head) == BATCH:
+                await self._long_lane(partition, key)
+            elif any((judged := self._verdicts(head)).values()):
+                lanes.append(_site_and_priority(key))
+                verdicts |= judged
+            if len(verdicts) >= BATCH or (lanes and key is keys[-1]):
+                await self._sift(partition, lanes=lanes, verdicts=verdicts)
+                lanes, verdicts = [], {}
+
+    async def _long_lane(self, partition: int, key: bytes) -> None:
+        for left in range(await self._client.llen(key), 0, -BATCH):
+            if head := await self._client.lrange(key, 0, min(left, BATCH) - 1):
+                lanes = [_site_and_priority(key)]
+                await self._sift(partition, lanes=lanes, verdicts=self._verdicts(head))
+
+
+def _site_and_priority(lane: bytes) -> tuple[bytes, bytes]:
+    priority, _, site = lane.partition(b"}:L")[2].partition(b":")
+    return site, priority
