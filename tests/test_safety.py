@@ -4,7 +4,6 @@ import gzip
 import itertools
 import resource
 import ssl
-import subprocess
 import time
 import zlib
 from ipaddress import ip_network
@@ -15,7 +14,7 @@ import pytest
 from dd_crawler.errors import UserError
 from dd_crawler.fetch.addresses import is_allowed
 from dd_crawler.fetch.headers import read_headers
-from tests.support.servers import wait_until
+from tests.support.servers import make_certificate, wait_until
 from tests.support.web import Reply, page, redirect
 
 
@@ -164,13 +163,8 @@ def test_header_files_as_browsers_copy_them(tmp_path):
 
 
 def test_certificates_are_verified(cli, web):
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem"
-    names = ["-addext", "subjectAltName=IP:127.0.10.1"]
-    subprocess.run(
-        ["openssl", *request.split(), *names], cwd=cli.folder, check=True, capture_output=True
-    )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(cli.folder / "cert.pem", cli.folder / "key.pem")
+    tls.load_cert_chain(*make_certificate(cli.folder, "127.0.10.1"))
     right, wrong_name = web.site({"/": page()}, tls=tls), web.site({"/": page()}, tls=tls)
     cli.crawl([right("/"), wrong_name("/")], env={"SSL_CERT_FILE": "cert.pem"})
     assert cli.outcomes() == {

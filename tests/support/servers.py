@@ -22,6 +22,14 @@ def wait_until(condition, timeout=60, what="the condition"):
     return result
 
 
+def make_certificate(folder, address):
+    """A self-signed certificate for an IP address, and its key."""
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem"
+    command = ["openssl", *request.split(), "-addext", f"subjectAltName=IP:{address}"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return folder / "cert.pem", folder / "key.pem"
+
+
 class RedisServer:
     """`arguments` go to redis-server after ours, and `client` to redis-py."""
 

@@ -1,0 +1,105 @@
+"""Real processes under faults: the items are compared with the known set of pages."""
+
+import os
+import resource
+import signal
+
+from tests.support.servers import RedisServer, wait_until
+from tests.support.storm import Storm
+from tests.support.web import Reply, page
+
+
+def test_killed_workers_lose_nothing(cli, web):
+    storm = Storm(cli, web, 500, REDIS_PARTITIONS=3)
+    storm.start(2)
+    for _ in range(2):
+        storm.let_run(100)
+        storm.kill_worker()
+        storm.start()
+    storm.let_run(50)
+    storm.kill_worker()
+    storm.kill_worker()
+    storm.start()  # a later run
+    lost, twice = storm.finish()
+    assert lost == 0
+    assert twice < 100
+
+
+def test_a_frozen_worker_does_no_harm_and_a_slow_download_keeps_its_lease(cli, web, redis_server):
+    storm = Storm(cli, web, 300)
+    slow = web.site({"/": Reply(page(), delay=5)})
+    storm.start()
+    storm.let_run(50)
+
+    def until_its_leases_are_taken():
+        storm.workers.append(cli.worker([slow("/")], **storm.settings | {"output": "out/items.jl"}))
+        wait_until(lambda: redis_server.client.hget("dd:{dd_crawler:0}:counts", "lapsed"))
+        wait_until(lambda: slow.paths)
+
+    storm.freeze_worker(until_its_leases_are_taken)
+    assert storm.finish()[0] == 0
+    assert slow.paths == ["/"]
+    stats = cli.stats()
+    assert (stats["items"], stats["leased"], stats["len"]) == (301, 0, 0)
+
+
+def test_workers_wait_out_a_restart_of_redis(cli, web, tmp_path):
+    with RedisServer(tmp_path / "redis", "--appendonly", "yes") as server:
+        storm = Storm(cli, web, 400, REDIS_URL=server.url)
+        worker = storm.start()
+        storm.let_run(100)
+        server.kill()
+        wait_until(lambda: "Paused until Redis" in worker.stderr)
+        (journal,) = (tmp_path / "redis").glob("appendonlydir/*.incr.aof")
+        os.truncate(journal, journal.stat().st_size * 3 // 4)  # as a power cut would
+        server.start()
+        assert storm.finish()[0] == 0
+        assert "Redis is back" in worker.stderr
+
+
+def test_the_private_server_is_restarted(cli, web):
+    storm = Storm(cli, web, 250, REDIS_URL=None)
+    storm.start()
+    storm.let_run(60)
+    os.kill(int((cli.folder / ".dd-crawler/redis.pid").read_text()), signal.SIGKILL)
+    assert storm.finish()[0] == 0
+
+
+def test_an_emptied_redis_is_an_error(cli, web, redis_server):
+    storm = Storm(cli, web, 5000)
+    worker = storm.start()
+    storm.let_run(20)
+    redis_server.client.flushall()
+    assert "emptied" in worker.error()
+
+
+def test_a_full_redis_drains_and_what_it_could_not_queue_is_recovered(cli, web, tmp_path):
+    with RedisServer(tmp_path / "redis") as server:
+        storm = Storm(cli, web, 300, REDIS_URL=server.url)
+        worker = storm.start()
+        storm.let_run(30)
+        server.client.config_set("maxmemory", 1)
+        assert storm.finish()[0] > 0
+        assert "maxmemory" in worker.stderr
+        stats = cli.stats(REDIS_URL=server.url)
+        assert (stats["len"], stats["dropped"]["redis_full"] > 0) == (0, True)
+
+        server.client.config_set("maxmemory", 10**9, "maxmemory-policy", "allkeys-lru")
+        assert "noeviction" in cli.worker(REDIS_URL=server.url).error()
+
+        server.client.config_set("maxmemory-policy", "noeviction")
+        cli.run("retry", "dd_crawler", REDIS_URL=server.url)
+        storm.start()
+        assert storm.finish() == (0, 0)
+
+
+def test_a_full_disk_stops_the_worker_with_its_leases_unfinished(cli, web):
+    def cap_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000,) * 2)
+
+    storm = Storm(cli, web, 200, output="out/items.jl")
+    storm.start(popen={"preexec_fn": cap_files})
+    assert "Cannot write out/items.jl" in storm.workers.pop().error()
+    assert cli.stats()["items"] == len(cli.items()) < 200
+    storm.start()
+    assert storm.finish() == (0, 0)
