@@ -5,7 +5,7 @@ from typing import Any
 
 import msgpack
 
-from dd_crawler.records import Candidate, Lease, Outcome
+from dd_crawler.records import Candidate, Lease
 from dd_crawler.urls import fingerprint
 
 # Fingerprint, lapses, attempts, family and parent; then the URL; then a newline and any extras.
@@ -77,7 +77,7 @@ def encode_report(lease: Lease) -> dict[str, Any]:
         "item": report.wrote_item,
         "score": report.score,
         "barren": report.barren,
-        "shelf": report.shelf or (FAILED_SHELF if report.outcome is Outcome.FAILED else None),
+        "shelf": report.shelf,
     }
     if report.validators is not None:
         extras = {**(lease.candidate.extras or {}), "validators": report.validators}

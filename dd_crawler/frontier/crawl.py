@@ -16,6 +16,7 @@ from dd_crawler.frontier.rules import rules_from
 from dd_crawler.options.declare import Source
 
 FORMAT = 1
+CRAWLS = "dd:crawls"  # every crawl's name, by the time at which it was last joined
 _PARTITIONS_PER_PRIMARY = 4
 
 
@@ -56,6 +57,7 @@ class Crawl:
             for partition in crawl.partitions[1:]:
                 await connection.script("create", crawl.key(partition, "state"), *stored[:3])
             await connection.write("HSET", crawl.key(0, "state"), "whole", 1)
+        await connection.write("ZADD", CRAWLS, crawl._joined, name)
         return crawl
 
     @classmethod
@@ -79,6 +81,9 @@ class Crawl:
     async def shared_settings(self) -> dict[str, Any]:
         stored = await self.connection.read("HGET", self.key(0, "state"), "settings")
         settings: dict[str, Any] = orjson.loads(stored or b"{}")
+        # Bans travel with the settings, but are kept apart so that a new run does not lift them.
+        if banned := await self.connection.read("HVALS", self.key(0, "banned_urls")):
+            settings["BANNED_URLS"] = sorted(pattern.decode() for pattern in banned)
         return settings
 
     async def share_settings(self, settings: Mapping[str, Any]) -> None:
@@ -133,6 +138,7 @@ async def delete_crawl(connection: Connection, name: str) -> int:
     async def sweep() -> int:
         client = connection.client
         deleted: int = await client.unlink(_key(name, 0, "state"))  # first, so that workers stop
+        await client.zrem(CRAWLS, name)
         keys = []
         async for key in client.scan_iter(match=f"{_prefix(name)}*", count=2000):
             keys.append(key)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
@@ -12,7 +12,7 @@ from scrapy.settings import SETTINGS_PRIORITIES
 
 from dd_crawler.errors import UserError
 from dd_crawler.options import topics
-from dd_crawler.options.declare import Options
+from dd_crawler.options.declare import Options, patterns
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Notes
@@ -54,6 +54,9 @@ class Context:
         self.outputs: list[Output] = []
         # Called with each batch of leases, after the frontier has recorded their final outcomes.
         self.on_ended: list[Callable[[list[Lease]], None]] = []
+        # Awaited before the first claim, at each heartbeat, and before the worker ends.
+        # Each says whether it queued URLs. A UserError stops the worker.
+        self.upkeep: list[Callable[[], Awaitable[bool]]] = []
         self._inherited: dict[str, Any] = {}
         self._options: dict[type[Options], Options] = {}
 
@@ -106,7 +109,9 @@ class Context:
     @cached_property
     def link_filter(self) -> LinkFilter:
         return LinkFilter(
-            self.options(ScopeOptions), reaches_onions=self.http.routes.reaches_onions
+            self.options(ScopeOptions),
+            reaches_onions=self.http.routes.reaches_onions,
+            banned=patterns(self._inherited.get("BANNED_URLS", ())),
         )
 
     def count(self, name: str, amount: int = 1) -> None:

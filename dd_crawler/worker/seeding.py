@@ -14,13 +14,13 @@ from dd_crawler.scope.seeds import seed_url
 logger = logging.getLogger("dd_crawler")
 
 
-async def add_seeds(intake: Intake, urls: Iterable[str]) -> int:
+async def add_seeds(intake: Intake, urls: Iterable[str], role: Role = Role.SEED) -> int:
     """Add URLs in batches, so that any number take little memory. Gives how many were new."""
     priority = SEED_SCORE * intake.options.dd_priority_multiplier
     remaining: Iterator[str] = iter(urls)
     new = 0
     while batch := list(islice(remaining, BATCH)):
-        seeds = (Candidate(u, 0, priority, role=Role.SEED, extras={"seed": True}) for u in batch)
+        seeds = (Candidate(u, 0, priority, role=role, extras={"seed": True}) for u in batch)
         verdicts = [verdict for _, verdict in await intake.add(seeds)]
         if "redis_full" in verdicts:
             raise UserError("Redis has no memory for the seeds: raise its maxmemory and run again")

@@ -169,6 +169,10 @@ class Worker:
                 failed = lease.refusal in ("site_dead", "kills_workers")
                 lease.report.end(Outcome.FAILED if failed else Outcome.SKIPPED, lease.refusal)
                 self.ledger.hand_in(lease)
+            elif self._context.link_filter.is_banned(lease.candidate.url):
+                lease.report.end(Outcome.SKIPPED, "banned")
+                self.turns.drop_one_spare(lease.site)
+                self.ledger.hand_in(lease)
             else:
                 self._capacity.enter(lease)
                 self.ready.append(lease)
@@ -186,7 +190,11 @@ class Worker:
         totals = self.leases.totals
         if options.max_pages and totals["items"] >= options.max_pages and not self._feeding:
             return "max_pages"
-        if not await self.leases.is_finished() or await self._look_for_start_urls():
+        if (
+            not await self.leases.is_finished()
+            or await self._look_for_start_urls()
+            or await self._keep_up()
+        ):
             self._idle_since = None
             return None
         self._idle_since = self._idle_since or time.monotonic()
@@ -235,6 +243,10 @@ class Worker:
             self.crawl.obey(self._context)
             self.intake.options = self._context.options(CrawlOptions)
             self.intake.forget()
+        await self._keep_up()
+
+    async def _keep_up(self) -> bool:
+        return any([await chore() for chore in self._context.upkeep])
 
     async def leave(self) -> None:
         """Flush, end the leases that are done, and give the others back."""
@@ -247,8 +259,10 @@ class Worker:
                 except UserError as error:
                     self._context.record_error(error)
                 await self.turns.trade()
-                await self._heartbeat(leaving=True)
+                # The last chance to notice lost writes: leaving clears this worker's count of them.
                 self.leases.totals = await self.leases.look()
+                self.leases.totals["queued"] += len(self.ledger.held)
+                await self._heartbeat(leaving=True)
         except TimeoutError:
             raise UserError(
                 "Redis did not answer as this worker stopped: once it is back, run the same "

@@ -33,6 +33,9 @@ local function conclude(entry, leased_depth, site, report)
   count('outcome/' .. report.outcome .. (report.reason and '/' .. report.reason or ''))
   weigh_family(name, entry[3], report.barren)
   if report.shelf then call('RPUSH', prefix .. 'shelf:' .. report.shelf, cmsgpack.pack(entry)) end
+  if report.outcome == 'failed' and report.shelf ~= 'failed' then
+    call('RPUSH', prefix .. 'shelf:failed', cmsgpack.pack(entry))
+  end
   if report.record then
     call('ZADD', prefix .. 'fetched', now, cmsgpack.pack({name, entry[2], report.record, entry[4]}))
   end

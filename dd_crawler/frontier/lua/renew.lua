@@ -2,7 +2,7 @@
 -- not know of, and frees what one lapsed worker held.
 -- args: worker; held, its tokens of leases and turns; reaps; leaving; status (JSON); counts.
 -- Result: whether there is more to free.
---include state seen sites queue turns
+--include state seen sites queue turns history
 local budget = 200
 
 local function free(worker, held, lapsed)
@@ -47,6 +47,7 @@ for _, token in ipairs(args.held) do held[token] = true end
 for name, amount in pairs(args.counts) do count(name, amount) end
 call('ZADD', prefix .. 'workers', now + rules.lease_timeout, args.worker)
 if args.status then call('HSET', prefix .. 'status', args.worker, args.status) end
+sample_history(args.leaving)
 
 local is_done = free(args.worker, held, false)
 if is_done and args.leaving then dismiss(args.worker) end
