@@ -18,7 +18,13 @@ def cluster(folder):
         nodes, buses = [], []
         for n in range(4):
             buses.append(free_port())
-            options = "--cluster-enabled yes --cluster-node-timeout 1000 --cluster-port".split()
+            options = [
+                "--cluster-enabled",
+                "yes",
+                "--cluster-node-timeout",
+                "1000",
+                "--cluster-port",
+            ]
             options += [buses[n], "--cluster-replica-validity-factor", 0, *_QUICK_SYNC]
             nodes.append(stack.enter_context(RedisServer(folder / f"node{n}", *options)))
         tell = [node.client.execute_command for node in nodes]
