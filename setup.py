@@ -4,9 +4,9 @@ from setuptools import find_packages, setup
 
 EXTRAS = {
     "autopager": ["autopager>=0.3.1"],
-    "grpc": ["grpcio>=1.60", "protobuf>=5"],
+    "grpc": ["grpcio>=1.60", "grpcio-tools>=1.60"],
     "login": ["formasaurus>=0.10"],
-    "mcp": ["mcp>=1.10"],
+    "mcp": ["mcp>=2.4,<3"],
     "profile": ["vmprof>=0.6"],
     "s3": ["boto3>=1.34"],
     "selenium": ["selenium>=4.20"],

@@ -36,7 +36,7 @@ class Appender(io.BufferedIOBase):
         self.path = Path(path).expanduser()
         self.failure: Exception | None = None  # set by a writer that lost a record
         self._gzipped, self._lines, self._overwrite = gzipped, lines, overwrite
-        self._pending: list[bytes] = []
+        self._pending: list[Any] = []
         self._known_size = 0
         self._commits = asyncio.Lock()
         self._appends = threading.Lock()  # a cancelled commit leaves its thread running
@@ -85,9 +85,8 @@ class Appender(io.BufferedIOBase):
         try:
             await self.commit()
             if not self._known_size:
-                self._overwrite = (
-                    False  # a run with no items, such as a finished crawl's, keeps the last
-                )
+                # A run with no items, such as a finished crawl's, keeps those of the last.
+                self._overwrite = False
                 await self._append_in_thread([])
         finally:
             self.close()
@@ -99,17 +98,20 @@ class Appender(io.BufferedIOBase):
                 self._descriptor = -1
         super().close()
 
-    async def _append_in_thread(self, records: list[bytes]) -> None:
+    async def _append_in_thread(self, records: list[Any]) -> None:
         try:
             await asyncio.to_thread(self._append, records)
         except OSError as error:
             self.failure = self._unwritable(error)
             raise self.failure from None
 
-    def _append(self, records: list[bytes]) -> None:
+    def _encode(self, records: list[Any]) -> bytes:
+        """The bytes of one commit. This runs in a thread."""
         data = b"".join(records)
-        if self._gzipped:
-            data = _member(data)
+        return gzip_member(data) if self._gzipped else data
+
+    def _append(self, records: list[Any]) -> None:
+        data = self._encode(records)
         with self._appends:
             if not self._is_regular:
                 self._write(data)
@@ -163,7 +165,7 @@ class Appender(io.BufferedIOBase):
                 assert isinstance(piece, bytes)
                 lines, newline, rest = (rest + piece).rpartition(b"\n")
                 if newline:
-                    saved.write(_member(lines + newline))
+                    saved.write(gzip_member(lines + newline))
             saved.seek(0)
             os.ftruncate(self._descriptor, start)
             while block := saved.read(1 << 20):
@@ -176,5 +178,5 @@ class Appender(io.BufferedIOBase):
         )
 
 
-def _member(data: bytes) -> bytes:
+def gzip_member(data: bytes) -> bytes:
     return isal_zlib.compress(data, level=2, wbits=31)

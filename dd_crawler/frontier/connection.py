@@ -121,7 +121,7 @@ class Connection:
         """Make a request that is harmless to repeat."""
         while True:
             try:
-                answer = await request()
+                answer = await _heeding_cancellation(request)
             except (*_OUTAGES, exceptions.ResponseError) as error:
                 if str(error).startswith("CRAWLGONE"):
                     raise UserError(
@@ -170,6 +170,18 @@ class Connection:
             await self.client.aclose()
         if self._private:
             await self._private.leave()
+
+
+async def _heeding_cancellation(request: Callable[[], Awaitable[T]]) -> T:
+    """redis-py sends under asyncio.wait_for, which in Python 3.11 can swallow a cancellation."""
+    task = asyncio.current_task()
+    assert task
+    earlier = task.cancelling()
+    try:
+        return await request()
+    finally:
+        if task.cancelling() > earlier:
+            raise asyncio.CancelledError
 
 
 def _params(options: RedisOptions) -> dict[str, Any]:

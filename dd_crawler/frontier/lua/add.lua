@@ -67,7 +67,7 @@ local function offer(entry, depth, role)
   end
   if depth < least then
     -- Under a depth limit, what a page links to depends on its depth, so it is read again.
-    local had_links = rules.depth_limit > 0 and status >= SUCCESS and status <= NOT_MODIFIED
+    local had_links = rules.depth_limit > 0 and status >= SUCCESS and status <= SKIPPED
     if status == TOO_DEEP or had_links then return admit(entry, depth, has_item) end
     mark(fingerprint, depth, status, has_item)
   end

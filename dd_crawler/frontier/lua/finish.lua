@@ -39,7 +39,7 @@ local function conclude(entry, leased_depth, site, report)
   if report.record then
     call('ZADD', prefix .. 'fetched', now, cmsgpack.pack({name, entry[2], report.record, entry[4]}))
   end
-  if depth < leased_depth and rules.depth_limit > 0 and status <= REDIRECTED then
+  if depth < leased_depth and rules.depth_limit > 0 and status <= SKIPPED then
     enqueue(entry, depth, has_item) -- a shorter path turned up while it was being fetched
   else
     mark(fingerprint, depth, status, has_item)

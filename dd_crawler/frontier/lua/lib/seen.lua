@@ -1,7 +1,7 @@
 -- The seen set: for each fingerprint, its least depth, its status and whether it has an item.
 -- It is spread over hashes small enough for Redis to pack, and grows by linear hashing: one
 -- bucket splits at a time, so no call pays for the whole set.
-local WAITING, TOO_DEEP, SUCCESS, REDIRECTED, NOT_MODIFIED = 0, 1, 2, 3, 4
+local WAITING, TOO_DEEP, SUCCESS, SKIPPED = 0, 1, 2, 5
 local STATUS = {success = 2, redirected = 3, not_modified = 4, skipped = 5, auth_wall = 6, failed = 7}
 local BUCKET_LOAD = 44 -- a bucket about to split holds twice this; Redis packs up to 128
 
