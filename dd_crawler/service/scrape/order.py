@@ -1,6 +1,6 @@
 """What another program asks to have scraped, checked before any request leaves."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from dd_crawler.errors import UserError
@@ -28,7 +28,7 @@ class Order:
         if len(given["url"]) > _LONGEST_URL:
             raise UserError(f"The URL is too long: give at most {_LONGEST_URL} characters")
         try:
-            order = cls(**given | {"url": seed_url(given["url"])})
+            order = replace(cls(**given), url=seed_url(given["url"]))
         except ValueError as problem:
             raise UserError(f"Cannot scrape that URL: {problem}") from None
         if order.render not in (None, *MODES):
