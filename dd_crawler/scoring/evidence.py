@@ -1,0 +1,98 @@
+"""What is kept with a queued URL, so that it can be scored again and learnt from."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+from xxhash import xxh32_intdigest
+
+from dd_crawler.scoring.links import Link
+from dd_crawler.scoring.words import Array
+from dd_crawler.urls import site_of
+
+NAME_WORDS = 5
+# Things that links have in common. The model learns what each value of each leads to.
+TRAITS = (
+    "anchor",
+    "section",
+    "place",
+    "folder",
+    "template",
+    "site",
+    "parent",
+    "ending",
+    "shape",
+    "word before",
+    "word after",
+)
+# The first traits, which are handed down to the pages behind a link so that they can credit it.
+ROUTE_TRAITS = 3
+ROUTE_STEPS = 2
+TRAIT_SLOTS = 2**16
+
+# lua/lib/evidence.lua adds up the first floats of two sightings, and keeps the rest of the better.
+EVIDENCE = np.dtype(
+    [
+        ("sightings", "<f4"),
+        ("parents", "<f4"),  # the scores of the pages that link to it
+        ("context", "<f4"),  # the lift of the text around the links
+        ("stress", "<f4"),  # how much relevant pages repeat its name
+        ("position", "<f4"),  # how far down those pages the links are
+        ("given", "<f4"),  # its scores by a deep-deep model
+        ("merit", "<f4"),  # the score of the sighting that the rest is from
+        ("address", "<f2"),  # the lift of the words in its URL's folders
+        ("words", "<u4", NAME_WORDS),  # its name: the anchor, then the end of the URL
+        ("traits", "<u2", len(TRAITS)),
+        ("route", "<u2", (ROUTE_STEPS, ROUTE_TRAITS + 1)),
+        ("route_scores", "<f2", ROUTE_STEPS),
+    ]
+)
+
+_SHAPES = [(re.compile(r"\d+"), "0"), (re.compile(r"[^\W\d_]+"), "a")]
+_VALUE = re.compile(r"=[^&]*")
+_SEGMENT = re.compile(r"[^/?&=.]*\d[^/?&=.]*")
+
+
+def unpack(evidence: list[bytes]) -> Array:
+    return np.frombuffer(b"".join(evidence), EVIDENCE)
+
+
+def pack(records: Array) -> list[bytes]:
+    whole, size = records.tobytes(), EVIDENCE.itemsize
+    return [whole[start : start + size] for start in range(0, len(whole), size)]
+
+
+def route_of(evidence: Array) -> Array:
+    """What the pages behind a link credit, when they turn out to be relevant."""
+    first_word = evidence["words"][..., :1] % TRAIT_SLOTS
+    return np.concatenate([evidence["traits"][..., :ROUTE_TRAITS], first_word], axis=-1)
+
+
+def _slot(value: str) -> int:
+    return xxh32_intdigest(value.encode(errors="replace")) % TRAIT_SLOTS or 1
+
+
+def traits_of(link: Link, page_url: str) -> tuple[int, ...]:
+    """All the traits but the two neighbouring words."""
+    anchor, ending, shape = _anchor_traits(link.anchor)
+    site, site_slot, section, folder, template = _url_traits(link.url)
+    place = _slot(f"{link.place} {site == site_of(page_url)}")
+    return anchor, section, place, folder, template, site_slot, _slot(page_url), ending, shape
+
+
+@lru_cache(maxsize=8192)
+def _anchor_traits(anchor: str) -> tuple[int, int, int]:
+    shape = "".join("0" if w[0].isdigit() else "aA"[w[0].isupper()] for w in anchor.split()[:4])
+    return _slot(_SHAPES[0][0].sub("0", anchor.lower())), _slot(anchor[-3:].lower()), _slot(shape)
+
+
+@lru_cache(maxsize=8192)
+def _url_traits(url: str) -> tuple[str, int, int, int, int]:
+    _, _, host, rest = url.split("/", 3)
+    path, _, query = rest.partition("?")
+    *folders, last = path.rstrip("/").split("/")
+    folder = "/".join(folders)
+    template = f"{_SEGMENT.sub('0', folder)} {last.partition('.')[2][-5:]} {_VALUE.sub('', query)}"
+    site = site_of(url)
+    section = _slot(f"{host}/{folders[0] if folders else ''}")
+    return site, _slot(site), section, _slot(f"{host}/{folder}"), _slot(template)

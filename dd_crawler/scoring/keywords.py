@@ -1,0 +1,82 @@
+"""The user's keywords, and how strongly a text speaks of them."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from dd_crawler.errors import UserError
+from dd_crawler.scoring.words import UNSPACED, Array, Words, normal
+
+_MOST = 2000
+_AGAINST = -1.5
+_SEPARATOR = re.compile(r"[,;\n\r\t、،؛]")
+_MINUS = "-−–—"
+
+
+def split_keywords(text: str) -> list[str]:
+    """Keywords as typed, with commas or line ends between them, each in one spelling."""
+    keywords = []
+    for line in normal(text).splitlines():
+        for typed in [] if line.lstrip().startswith("# ") else _SEPARATOR.split(line):
+            word = typed.strip().strip("\"'“”‘’«»")
+            sign = "-" if word[:1] in _MINUS else ""
+            word = " ".join(_fold(word).lstrip(_MINUS + " ").strip("\"'“”‘’«»").split())
+            if any(map(str.isalnum, word)):
+                keywords.append(sign + word)
+    if len(keywords) > _MOST:
+        raise UserError(f"There are {len(keywords)} keywords: give at most {_MOST}")
+    if not keywords:
+        raise UserError('There are no keywords: give some, as in keywords="bird, feather, -toy"')
+    return list(dict.fromkeys(keywords))
+
+
+def _fold(text: str) -> str:
+    """Lower case, with every character still at its offset."""
+    return text.replace("İ", "i").lower().replace("ς", "σ").replace("’", "'")
+
+
+def _pattern(keyword: str) -> re.Pattern[str]:
+    """Matches the keyword with other endings too. It starts with a literal, which is fast."""
+    parts = []
+    for word in re.split(r"[ -]+", keyword):
+        stem, ending = word, r"s?"
+        if UNSPACED.search(word) or not word[-1:].isalnum():
+            ending = ""
+        elif len(word) > 4 and word.endswith("s") and not word.endswith("ss"):
+            stem, ending = word[:-1], r"\w{0,3}" if len(word) > 5 else "s?"
+        elif len(word) > 4:
+            stem = word[:-1] if word[-1] in "yаяыиоеьйσ" else word
+            ending = r"\w{0,3}" if stem == word else r"\w{1,3}"
+        stem = re.escape(stem)
+        if not parts and not UNSPACED.match(word):
+            stem += rf"(?<!{_SPACED_LETTER}{stem})"
+        parts.append(stem + (f"{ending}(?!{_SPACED_LETTER})" if ending else ""))
+    return re.compile(r"[\s_-]{1,3}".join(parts))
+
+
+_SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u3040-\ud7af]"
+
+
+class Keywords:
+    def __init__(self, keywords: list[str]) -> None:
+        self.keywords = keywords
+        self._patterns = [_pattern(keyword.removeprefix("-")) for keyword in keywords]
+        self._signs = np.array([_AGAINST if word[0] == "-" else 1 for word in keywords])
+        self.wanted = int((self._signs > 0).sum())
+
+    def counts(self, words: Words) -> Array:
+        text = _fold(words.text)
+        return np.array([len(pattern.findall(text)) for pattern in self._patterns])
+
+    def strength(self, words: Words) -> float:
+        """About 1 for a page that is just on the topic; below 0 if more speaks against it."""
+        length = max(1, len(words) / 400) ** 0.75
+        strength = np.log1p(self.counts(words) / length) @ self._signs
+        return float(strength / max(1, self.wanted / 5) ** 0.3)
+
+    def stems(self) -> Iterator[tuple[Array, float]]:
+        """Each keyword's stems, and the lift of each: those of a phrase share one word's."""
+        for keyword, sign in zip(self.keywords, self._signs, strict=True):
+            ids = Words(keyword).ids
+            yield ids, sign / max(1, len(ids))

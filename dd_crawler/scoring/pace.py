@@ -1,0 +1,32 @@
+"""How much work goes into keeping queued URLs' scores up to date."""
+
+from collections.abc import Iterable
+
+_REMEMBERED = 100_000
+_PATIENCE = 16
+_SETTLED_AFTER = 300  # lessons
+
+
+def reviews_for(pages: int, learnt: int) -> tuple[int, int]:
+    """How many of the best queued URLs, and of the others, to score again after these pages."""
+    youth = min(1, _SETTLED_AFTER / (learnt + 1)) ** 2  # a young model changes its mind most
+    return round(pages * (2 + 14 * youth)), round(pages * (2 + 46 * youth))
+
+
+class Sightings:
+    """A menu's links are on every page, and after the first few they tell nothing new."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = {}
+
+    def split(self, urls: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The links that are worth weighing, and those that this worker has weighed enough."""
+        if len(self._counts) > _REMEMBERED:
+            self._counts = {}
+        fresh: list[str] = []
+        tired: list[str] = []
+        counts = self._counts
+        for url in urls:
+            counts[url] = count = counts.get(url, 0) + 1
+            (fresh if count <= _PATIENCE else tired).append(url)
+        return fresh, tired

@@ -1,0 +1,90 @@
+"""One page as words and links, and the evidence that it gives of those links."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from dd_crawler.scoring.evidence import (
+    EVIDENCE,
+    NAME_WORDS,
+    TRAIT_SLOTS,
+    route_of,
+    traits_of,
+    unpack,
+)
+from dd_crawler.scoring.lifts import Lifts
+from dd_crawler.scoring.links import ParsedPage, describe_links, url_words
+from dd_crawler.scoring.words import Array, Bag, Words, bag_of, normal
+
+
+class Reading:
+    """`urls` are the links to weigh. `own` is the evidence under which the page was queued."""
+
+    def __init__(self, page: ParsedPage, urls: Collection[str], own: bytes = b"") -> None:
+        self.page = page
+        self.urls = urls
+        self.own = own if len(own) == EVIDENCE.itemsize else b""
+        self.is_seed = False
+        self.fingerprint = b""  # of the URL that was asked for, before any redirect
+        self.score: float | None = None
+        self.given: Array | None = None  # each link's score by a deep-deep model
+        self._text = normal(page.text)
+        self.links = describe_links(page, self._text, urls)
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self._text)
+
+    @cached_property
+    def bag(self) -> Bag:
+        return bag_of(self.words.ids)
+
+    @cached_property
+    def names(self) -> tuple[Words, Array]:
+        """The links' names and folders as one text, and the word at which each of those begins."""
+        parts = [""]
+        for link in self.links:
+            last, folders = url_words(link.url)
+            is_repeat = last.lower() in link.anchor.lower()
+            parts += f"{link.anchor} " if is_repeat else f"{link.anchor} {last} ", f"{folders} "
+        words = Words("".join(parts))
+        return words, words.starts.searchsorted(np.cumsum([len(part) for part in parts]))
+
+    def evidence(self, score: float, lifts: Lifts) -> Array:
+        evidence = np.zeros(len(self.links), EVIDENCE)
+        if not self.links:
+            return evidence
+        words = self.words
+        spans = [(link.offset, link.offset + len(link.anchor)) for link in self.links]
+        first, following = words.starts.searchsorted(np.array(spans)).T
+        evidence["sightings"] = 1
+        evidence["parents"] = score
+        evidence["context"] = lifts.around(words.ids, first)
+        evidence["position"] = first / max(1, len(words))
+        if self.given is not None:
+            evidence["given"] = self.given
+
+        names, bounds = self.names
+        places = bounds[:-1:2, None] + np.arange(NAME_WORDS)
+        name = np.append(names.ids, 0).take(places, mode="clip") * (places < bounds[1::2, None])
+        evidence["words"] = name
+        evidence["address"] = lifts.between(names.ids, bounds[1::2], bounds[2::2])
+        evidence["stress"] = score * np.log1p(self._repeats(name))
+
+        evidence["traits"][:, :-2] = [traits_of(link, self.page.url) for link in self.links]
+        padded = np.concatenate([[0], words.ids, [0]])
+        evidence["traits"][:, -2] = padded[first] % TRAIT_SLOTS
+        evidence["traits"][:, -1] = padded[following + 1] % TRAIT_SLOTS
+        if self.own:
+            record = unpack([self.own])
+            evidence["route"] = [route_of(record)[0], *record["route"][0, :-1]]
+            evidence["route_scores"] = [score, *record["route_scores"][0, :-1]]
+        return evidence
+
+    def _repeats(self, names: Array) -> Array:
+        """How often the page has the rarest word of each name."""
+        places = self.bag.ids.searchsorted(names)
+        is_there = np.append(self.bag.ids, 0)[places] == names
+        repeats = np.append(self.bag.counts, 0)[places] * is_there
+        return np.asarray(np.where(names > 0, repeats, repeats[:, :1]).min(1))

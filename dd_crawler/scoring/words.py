@@ -1,0 +1,88 @@
+"""Text as arrays of hashed word stems, in any script, without a Python step for each word."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+WORD_SLOTS = 2**20
+# Cutting words short joins their forms in most languages. Saved models depend on this length.
+_STEM = 6
+_LONGEST_TEXT = 200_000
+# Scripts whose words are not set apart by spaces, or that glue particles to them.
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
+)
+
+
+@cache
+def _alphabet() -> tuple[Array, Array]:
+    """For each character, its lower case (0 if it is no part of a word), and if it is unspaced."""
+    characters = "".join(map(chr, range(2**16)))
+    folded = np.array(
+        [ord(c.lower()[0]) if unicodedata.category(c)[0] in "LMN" else 0 for c in characters],
+        np.uint32,
+    )
+    unspaced = np.zeros(2**16, bool)
+    for run in UNSPACED.finditer(characters):
+        unspaced[run.start() : run.end()] = True
+    return folded, unspaced & (folded > 0)
+
+
+def normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+@dataclass(frozen=True)
+class Bag:
+    """A text's distinct stems, sorted, and how often each occurs."""
+
+    ids: Array
+    counts: Array
+
+
+class Words:
+    """The words of a `normal` text. In an unspaced script, a word is a pair of characters."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text = text[:_LONGEST_TEXT]
+        folded, unspaced = _alphabet()
+        padded = f" {text}{' ' * _STEM}".encode("utf-32-le", "replace")
+        points = np.frombuffer(padded, np.uint32)
+        codes = folded.take(points, mode="clip")
+        letter = codes > 0
+        paired = unspaced.take(points, mode="clip")
+        letter &= ~paired
+        edges = np.flatnonzero(letter[1:] != letter[:-1]) + 1
+        starts, lengths = edges[::2], edges[1::2] - edges[::2]
+        if len(pairs := np.flatnonzero(paired)):
+            pairs = pairs[paired[pairs + 1] | ~paired[pairs - 1]]
+            starts = np.concatenate([starts, pairs])
+            order = starts.argsort()
+            starts, lengths = starts[order], np.concatenate([lengths, 1 + paired[pairs + 1]])[order]
+        stems = lengths - ((codes[starts + lengths - 1] == ord("s")) & (lengths > 3))
+        hashes = np.zeros(len(starts), np.uint32)
+        for place in range(_STEM):
+            hashes = (hashes + codes[starts + place] * (place < stems)) * np.uint32(0x9E3779B1)
+            hashes ^= hashes >> 15
+        self.ids: Array = np.maximum(hashes % WORD_SLOTS, 1)  # 0 stands for no word
+        self.starts: Array = starts - 1
+        self.lengths: Array = lengths
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def spelling(self, index: int) -> str:
+        start = self.starts[index]
+        return self.text[start : start + self.lengths[index]].lower()
+
+
+def bag_of(ids: Array) -> Bag:
+    stems, counts = np.unique(ids, return_counts=True)
+    return Bag(stems, counts)

@@ -1,0 +1,77 @@
+from typing import TYPE_CHECKING
+
+from dd_crawler.extract.page import Page
+from dd_crawler.options.focus import FocusOptions
+from dd_crawler.records import Candidate, Lease
+from dd_crawler.spiders.base import BaseSpider
+from dd_crawler.urls import fingerprint
+
+if TYPE_CHECKING:
+    from dd_crawler.frontier.discovery import Discovery
+    from dd_crawler.scoring.arguments import Wishes
+
+MODEL_ARGUMENTS = ("keywords", "examples", "page_clf", "classifier_input", "clf", "learn")
+
+
+class DeepDeepSpider(BaseSpider):
+    """The most promising link first, by a model that learns from the pages that it finds."""
+
+    name = "deepdeep"
+    arguments = ("seeds", *MODEL_ARGUMENTS)
+    weighs_every_link = True
+    trap_penalty = 0.1
+
+    _wishes: "Wishes"
+    _discovery: "Discovery | None" = None
+
+    def prepare(self) -> None:
+        from dd_crawler.scoring.pace import Sightings
+        from dd_crawler.worker.focusing import Focusing
+        from dd_crawler.worker.wishes import wishes_from
+
+        super().prepare()
+        self._wishes = wishes_from(
+            {n: getattr(self, n) for n in MODEL_ARGUMENTS if hasattr(self, n)}
+        )
+        self._focusing = Focusing(self.context, self._wishes, self.trap_penalty)
+        self._sightings = Sightings()
+        self.context.upkeep.append(self._keep_up)
+        # A worker that is given nothing may yet find a way in the crawl that it joins.
+        self.scores_pages = bool(self._wishes.classifier or self._wishes.focus.topic)
+
+    async def _keep_up(self) -> bool:
+        """A worker with no URLs of its own leaves it to one that has some to set the topic."""
+        from dd_crawler.worker.seeding import add_seeds
+
+        worker, examples = self.context.worker, self._wishes.examples
+        assert worker
+        is_first = await self._focusing.join(may_found=bool(self.seed_urls or examples.urls))
+        await self._discover()
+        urls, examples.urls = examples.urls, []
+        if urls and is_first and not self.seed_urls:
+            await worker.crawl.share_settings(self.context.shared_settings())
+        return bool(await add_seeds(worker.intake, urls))
+
+    async def _discover(self) -> None:
+        options = self.context.options(FocusOptions)
+        if options.queue_max_relevant_domains and self.context.worker:
+            from dd_crawler.frontier.discovery import Discovery
+
+            self._discovery = self._discovery or Discovery(self.context.worker.crawl)
+            await self._discovery.step(options)
+
+    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
+        from dd_crawler.scoring.reading import Reading
+
+        source, extras = lease.candidate, lease.candidate.extras or {}
+        fresh, tired = self._sightings.split(urls)
+        reading = Reading(page, fresh, source.evidence)
+        reading.is_seed = "seed" in extras
+        reading.fingerprint = extras.get("via", [source.fingerprint or fingerprint(source.url)])[0]
+        weighed = await self._focusing.weigh(reading)
+        lease.report.score = reading.score
+        depth = source.depth + 1
+        return [
+            Candidate(url, depth, priority, evidence=evidence)
+            for url, (priority, evidence) in zip(fresh, weighed, strict=True)
+        ] + [Candidate(url, depth) for url in tired]

@@ -1,0 +1,156 @@
+"""A focused worker's round: score a batch of pages, learn, weigh their links, mend the queue."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from dd_crawler.errors import UserError
+from dd_crawler.frontier.learning import rescore
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.scoring import evidence as evidences
+from dd_crawler.scoring.arguments import Wishes
+from dd_crawler.scoring.focus import Focus
+from dd_crawler.scoring.judge import judge
+from dd_crawler.scoring.lessons import Lesson
+from dd_crawler.scoring.pace import reviews_for
+from dd_crawler.scoring.reading import Reading
+from dd_crawler.scoring.words import Array
+from dd_crawler.worker.context import Context
+from dd_crawler.worker.shared_model import SharedModel
+
+logger = logging.getLogger("dd_crawler")
+
+Weighed = list[tuple[int, bytes]]  # each link's priority and evidence
+_BATCH = 32
+_GATHER = 0.002
+# Every worker learns every lesson, so with many workers only some pages may teach.
+_LESSONS_A_PAGE = 4
+_MOST_CREDIT = 400
+_HIGHEST_SCORE = 9  # below a seed's
+
+
+class Focusing:
+    def __init__(self, context: Context, wishes: Wishes, trap_penalty: float) -> None:
+        self._context = context
+        self._wishes = wishes
+        self._trap_penalty = trap_penalty
+        self._shared: SharedModel | None = None
+        self._waiting: list[tuple[Reading, asyncio.Future[Weighed]]] = []
+        self._task: asyncio.Task[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "scoring")
+        self._credit = _MOST_CREDIT
+        self._unreviewed = 0  # pages since the queue was last scored again
+
+    @property
+    def focus(self) -> Focus:
+        return self._shared.focus if self._shared else self._wishes.focus
+
+    async def join(self, *, may_found: bool) -> bool:
+        """Take up the crawl's model. True if there was none, and this worker's became it."""
+        worker, wishes = self._context.worker, self._wishes
+        if not worker or self._shared:
+            return False
+        own = SharedModel(worker.crawl, worker.id, wishes.focus)
+        found = await SharedModel.find(worker.crawl, worker.id)
+        if not found:
+            if not may_found:
+                return False
+            if await own.offer():
+                self._shared = own
+                return True
+            return await self.join(may_found=True)
+        aim = found.focus.aim
+        if wishes.has_clf and not wishes.focus.aim.learns:
+            self._shared = own
+        elif clash := wishes.clash_with(aim):
+            raise UserError(
+                f"Crawl {worker.crawl.name!r} was started with another topic: leave out {clash} to "
+                f"go on with it, or start anew with another CRAWL_NAME or `dd-crawler reset`"
+            )
+        else:
+            self._shared = found
+            if aim.has_classifier and not wishes.classifier:
+                logger.warning(
+                    "This worker follows links by the crawl's model, but scores no pages: give it "
+                    "the crawl's -a page_clf=FILE for that"
+                )
+        return False
+
+    async def weigh(self, reading: Reading) -> Weighed:
+        """Score a page and its links, together with the pages that arrive at about that time."""
+        result: asyncio.Future[Weighed] = asyncio.get_running_loop().create_future()
+        self._waiting.append((reading, result))
+        if not self._task or self._task.done():
+            self._task = asyncio.create_task(self._work())
+        return await result
+
+    async def _work(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(_GATHER)
+            batch = self._waiting[:_BATCH]
+            del self._waiting[:_BATCH]
+            await self._settle(batch)
+
+    async def _settle(self, batch: list[tuple[Reading, asyncio.Future[Weighed]]]) -> None:
+        try:
+            results = await self._round([reading for reading, _ in batch])
+        except UserError as error:
+            self._context.fail(error)
+            for _, result in batch:
+                result.cancel()
+        except Exception as error:
+            if len(batch) > 1:  # one page that breaks the classifier takes no others with it
+                for page in batch:
+                    await self._settle([page])
+            elif not batch[0][1].done():
+                batch[0][1].set_exception(error)
+        else:
+            for (_, result), weighed in zip(batch, results, strict=True):
+                if not result.done():
+                    result.set_result(weighed)
+
+    async def _round(self, readings: list[Reading]) -> list[Weighed]:
+        await self.join(may_found=True)
+        arguments = self.focus, self._wishes.classifier, readings
+        if self._wishes.classifier or self.focus.given:  # others' code may take any time
+            loop = asyncio.get_running_loop()
+            lessons = await loop.run_in_executor(self._thread, judge, *arguments)
+        else:
+            lessons = judge(*arguments)
+        if self._shared and self.focus.aim.learns:
+            await self._learn(self._shared, lessons, len(readings))
+        if not self.focus.keeps_evidence:
+            return [[(p, b"") for p in self._priorities(page.given)] for page in readings]
+        self._unreviewed += len(readings)
+        evidence = self.focus.weigh(readings)
+        links = zip(self._priorities(evidence["merit"]), evidences.pack(evidence), strict=True)
+        return [[next(links) for _ in reading.links] for reading in readings]
+
+    async def _learn(self, shared: SharedModel, lessons: list[Lesson], pages: int) -> None:
+        self._credit = min(_MOST_CREDIT, self._credit + pages * _LESSONS_A_PAGE)
+        if self._credit < 0:
+            lessons = [lesson for lesson in lessons if lesson.is_example]
+        self._credit = max(-_MOST_CREDIT, self._credit - await shared.exchange(lessons))
+
+    def _priorities(self, scores: Array | None) -> list[int]:
+        assert scores is not None
+        multiplier = self._context.options(CrawlOptions).dd_priority_multiplier
+        bounded = np.nan_to_num(scores.astype(float)).clip(-_HIGHEST_SCORE, _HIGHEST_SCORE)
+        priorities: list[int] = (bounded * multiplier).astype(int).tolist()
+        return priorities
+
+    async def review(self) -> None:
+        """Bring queued URLs' priorities up to date, between adding links and claiming."""
+        worker = self._context.worker
+        if not (worker and self._shared and self.focus.keeps_evidence):
+            return
+        focus, pages, self._unreviewed = self.focus, self._unreviewed, 0
+        multiplier = self._context.options(CrawlOptions).dd_priority_multiplier
+        await rescore(
+            worker.crawl,
+            lambda joined: self._priorities(focus.links.score(evidences.unpack([joined]))),
+            *(reviews_for(pages, focus.learnt) if focus.aim.learns else (0, 0)),
+            int(self._trap_penalty * multiplier),
+        )

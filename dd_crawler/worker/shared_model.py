@@ -1,0 +1,63 @@
+"""One model for all workers: a snapshot in Redis, and the lessons logged since it was taken."""
+
+from typing import Self
+
+from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.learning import KEPT_LESSONS, LessonLog
+from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.scoring.focus import KIND, Focus
+from dd_crawler.scoring.lessons import Lesson
+from dd_crawler.scoring.model_files import Stored
+
+_NOTE = "model"
+_SNAPSHOT_EVERY = KEPT_LESSONS // 3  # so that one may be missed
+
+
+class SharedModel:
+    """`focus` is this process's copy, which has learnt the log's first `position` lessons."""
+
+    def __init__(self, crawl: Crawl, worker: str, focus: Focus, position: int = 0) -> None:
+        self.focus = focus
+        self._position = position
+        self._notes = RedisNotes(crawl)
+        self._log = LessonLog(crawl, worker)
+
+    @classmethod
+    async def find(cls, crawl: Crawl, worker: str = "") -> Self | None:
+        snapshot = await _snapshot(RedisNotes(crawl))
+        return cls(crawl, worker, *snapshot) if snapshot else None
+
+    async def offer(self) -> bool:
+        """Make this the crawl's model, unless it has one."""
+        return await self._notes.put_if_absent(_NOTE, self._packed())
+
+    def _packed(self) -> bytes:
+        stored = self.focus.store()
+        stored.about["position"] = self._position
+        return stored.pack()
+
+    async def exchange(self, lessons: list[Lesson]) -> int:
+        """Log these lessons and learn all that are new, whoever logged them. Says how many."""
+        began = self._position
+        read = await self._log.exchange([lesson.pack() for lesson in lessons], began)
+        total = read["total"]
+        if read["after"] > began and (snapshot := await _snapshot(self._notes)):
+            self.focus, self._position = snapshot  # the log has moved on without this worker
+            read = await self._log.exchange([], self._position)
+        while True:
+            self.focus.learn([Lesson.unpack(packed) for packed in read["lessons"]])
+            self._position = read["after"] + len(read["lessons"])
+            if self._position >= total or not read["lessons"]:
+                break
+            read = await self._log.exchange([], self._position)
+        if total // _SNAPSHOT_EVERY > (total - len(lessons)) // _SNAPSHOT_EVERY:
+            await self._notes.put(_NOTE, self._packed())
+        return max(0, self._position - began)
+
+
+async def _snapshot(notes: RedisNotes) -> tuple[Focus, int] | None:
+    packed = await notes.get(_NOTE)
+    if not packed:
+        return None
+    stored = Stored.unpack(packed, KIND)
+    return Focus.restore(stored), stored.about["position"]
