@@ -16,16 +16,29 @@ def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")[:-6] + "Z"
 
 
+def without_cookie_value(set_cookie: bytes) -> bytes:
+    return b"".join(set_cookie.partition(b"=")[:2]) if b"=" in set_cookie else b""
+
+
 def shown_headers(headers: RawHeaders) -> dict[str, str]:
     """Repeats are joined by commas, and cookies keep only their names."""
     shown = {}
     for name, values in headers:
         if name.lower() == b"set-cookie":
-            values = [
-                b"".join(value.partition(b"=")[:2]) if b"=" in value else b"" for value in values
-            ]
+            values = [without_cookie_value(value) for value in values]
         shown[name.decode("latin-1")] = b",".join(values).decode(errors="replace")
     return shown
+
+
+def cdr_object(stored_as: str, headers: RawHeaders) -> dict[str, Any]:
+    """An entry of an item's `objects`, but for the `obj_original_url` that each page has for it."""
+    shown = shown_headers(headers)
+    return {
+        "obj_stored_url": stored_as,
+        "content_type": next((v for k, v in shown.items() if k.lower() == "content-type"), ""),
+        "response_headers": shown,
+        "timestamp_crawl": timestamp(),
+    }
 
 
 def cdr_item(

@@ -3,10 +3,11 @@
 from typing import Self
 
 from scrapy.crawler import Crawler
-from scrapy.settings import SETTINGS_PRIORITIES, Settings
+from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
 from scrapy.utils.spider import DefaultSpider
 
 from dd_crawler.options import topics
+from dd_crawler.options.monitoring import STATSD_COLLECTOR, MonitoringOptions
 
 
 class Addon:
@@ -20,7 +21,16 @@ class Addon:
     def update_settings(self, settings: Settings) -> None:
         for topic in topics():
             topic.read(settings)
+        if settings["STATS_CLASS"] == STATSD_COLLECTOR:
+            _ask_for_statsd(settings)
         if (settings.getpriority("LOG_LEVEL") or 0) > SETTINGS_PRIORITIES["project"]:
             settings["LOG_LEVELS"].set("scrapy", "DEBUG", "project")
         if self._crawler.spidercls is DefaultSpider:  # `fetch`, `shell` and `view` need no Redis
             settings.set("SCHEDULER", "scrapy.core.scheduler.Scheduler", "project")
+
+
+def _ask_for_statsd(settings: Settings) -> None:
+    """That class runs only on Python 2, so our extension does its work."""
+    settings.set("STATS_CLASS", default_settings.STATS_CLASS, "cmdline")
+    settings.set("STATSD_HOST", settings["STATSD_HOST"] or "localhost", "cmdline")
+    settings["EXTENSIONS"].update(MonitoringOptions.read(settings).components()["EXTENSIONS"])

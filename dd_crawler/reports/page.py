@@ -60,6 +60,11 @@ def _figures(summary: Summary) -> Html:
     if summary.is_scored:
         relevant = counted(summary.relevant, "relevant page")
         figures.insert(1, ("Harvest", share(summary.relevant, summary.pages), relevant))
+    return figure_cards(figures)
+
+
+def figure_cards(figures: list[tuple[str, str, str]]) -> Html:
+    """A row of cards, each from a name, a value and a note."""
     cards = [
         tag("div", tag("h2", name), tag("strong", value), tag("p", note), class_="card figure")
         for name, value, note in figures
@@ -80,12 +85,12 @@ def _charts(summary: Summary) -> list[Html]:
         speeds.append(Series("failed", history.rate(FAILED), "bad thin"))
     speed = line_chart("Pages a second", times, history.seconds, speeds)
     if not summary.is_scored:
-        return [_grid(speed, _depth_chart(summary))]
+        return [grid(speed, _depth_chart(summary))]
     harvests = [
         Series("at the time", history.harvest(so_far=False), "good area"),
         Series("so far", history.harvest(so_far=True), "c1 thin"),
     ]
-    return [_grid(line_chart("Harvest", times, history.seconds, harvests, "{:.0%}".format), speed)]
+    return [grid(line_chart("Harvest", times, history.seconds, harvests, "{:.0%}".format), speed)]
 
 
 def _depth_chart(summary: Summary) -> Html:
@@ -104,29 +109,29 @@ def _score_chart(summary: Summary) -> Html:
 
 
 def _tables(summary: Summary, top: int) -> list[Html]:
-    best = [_table(tables.best_sites(summary, top))]
+    best = [table_card(tables.best_sites(summary, top))]
     spreads = []
     if summary.is_scored:
-        best.append(_table(tables.best_pages(summary, top)))
-        spreads.append(_grid(_score_chart(summary), _depth_chart(summary)))
-    gaps = [_table(tables.gap(summary, gap, ends, 8)) for gap, ends in summary.gaps.items()]
+        best.append(table_card(tables.best_pages(summary, top)))
+        spreads.append(grid(_score_chart(summary), _depth_chart(summary)))
+    gaps = [table_card(tables.gap(summary, gap, ends, 8)) for gap, ends in summary.gaps.items()]
     no_gaps = tag("p", "No URL failed, was blocked or met a login wall.", class_="card muted")
     return [
-        _grid(*best),
+        grid(*best),
         *spreads,
         tag("h2", "Gaps in coverage", class_="part"),
-        _grid(*gaps) if gaps else no_gaps,
+        grid(*gaps) if gaps else no_gaps,
         tag("h2", "Outcomes and workers", class_="part"),
-        _grid(_table(tables.outcomes(summary, 30))),
-        _grid(_table(tables.workers(summary))),
+        grid(table_card(tables.outcomes(summary, 30))),
+        grid(table_card(tables.workers(summary))),
     ]
 
 
-def _grid(*cards: Html) -> Html:
+def grid(*cards: Html) -> Html:
     return tag("div", *cards, class_="grid")
 
 
-def _table(table: Table) -> Html:
+def table_card(table: Table) -> Html:
     styles = ["number" if column[0] == ">" else "text" for column in table.columns]
     heads = [tag("th", c.lstrip(">"), class_=s) for c, s in zip(table.columns, styles, strict=True)]
     rows = []

@@ -1,0 +1,46 @@
+"""WARC_FILE: archives the page of each item that the pipelines let through."""
+
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response, TextResponse
+
+from dd_crawler.errors import UserError
+from dd_crawler.export.cdr import timestamp
+from dd_crawler.options.output import OutputOptions
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import reply_from
+
+try:
+    from dd_crawler.export.warc import Capture, WarcFile
+except ImportError:
+    raise UserError("WARC_FILE needs warcio: pip install 'dd-crawler[warc]'") from None
+
+
+class WarcExtension:
+    def __init__(self, crawler: Crawler) -> None:
+        self._context = context_of(crawler)
+        self._file = WarcFile(self._context.options(OutputOptions).warc_file)
+        self._context.outputs.append(self._file)
+        crawler.signals.connect(self._item_scraped, signals.item_scraped)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _item_scraped(self, response: object) -> None:
+        if not isinstance(response, Response):
+            return
+        lease = response.meta.get("lease")
+        rendered_as = None
+        if lease and lease.report.strategy_used != "http" and isinstance(response, TextResponse):
+            rendered_as = f"text/html; charset={response.encoding}"
+        self._file.add(Capture(reply_from(response), timestamp(), rendered_as))
+
+    async def _closed(self) -> None:
+        try:
+            await self._file.finish()
+        except UserError as error:
+            self._context.record_error(error)

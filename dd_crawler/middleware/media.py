@@ -1,0 +1,92 @@
+"""FILES_STORE: holds each item back until its page's files are stored, and lists them in it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+
+from dd_crawler.errors import UserError
+from dd_crawler.extract.media import documents, images
+from dd_crawler.options.media import MediaOptions
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.politeness.robots import forbids_following
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.engine import is_dropping_requests
+from dd_crawler.worker.files import Files
+from dd_crawler.worker.requests import page_of
+
+_AT_ONCE = 4  # for one page
+_LOOK_FOR_STOP = 0.25
+
+
+class MediaMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+        self._options = self._context.options(MediaOptions)
+        self._endings = tuple(f".{e.lower().lstrip('*.')}" for e in self._options.files_endings)
+        self._files = Files(self._context)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_spider_output(
+        self, response: Response, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        async for output in result:
+            is_item = isinstance(output, dict) and "objects" in output
+            if is_item and isinstance(response, HtmlResponse) and (urls := self._urls(response)):
+                assert response.request
+                objects = await self._unless_stopped(urls, response.request)
+                if objects is None:
+                    response.meta["lease"].report.outcome = None  # so the page is queued again
+                    continue
+                output["objects"] = objects
+            yield output
+
+    def _urls(self, response: HtmlResponse) -> list[str]:
+        assert response.request
+        page = page_of(response.request, response)
+        urls = list(images(page)) if self._options.files_images else []
+        politeness = self._context.options(PolitenessOptions)
+        if not politeness.robotstxt_obey or not forbids_following(
+            politeness.robotstxt_user_agent, page.meta, response.headers.getlist(b"X-Robots-Tag")
+        ):
+            urls = documents(page, self._endings) + urls
+        urls, most = list(dict.fromkeys(urls)), self._options.files_per_page
+        if len(urls) > most:
+            self._context.count("files/left_out/too_many", len(urls) - most)
+        return urls[:most]
+
+    async def _unless_stopped(self, urls: list[str], page: Request) -> list[dict[str, Any]] | None:
+        """The objects, or None if the worker stops first: an item never lacks files for that."""
+        found: dict[str, dict[str, Any] | None] = dict.fromkeys(urls)
+        remaining = iter(urls)
+
+        async def take_next() -> None:
+            try:
+                for url in remaining:
+                    found[url] = await self._files.object_for(url, page)
+            except UserError as error:
+                if not self._context.error:
+                    self._context.fail(error)
+                await asyncio.Event().wait()  # for the stop that follows
+
+        takers = [asyncio.create_task(take_next()) for _ in urls[:_AT_ONCE]]
+        all_done = asyncio.gather(*takers, return_exceptions=True)
+        try:
+            while not (all_done.done() or is_dropping_requests(self._crawler.engine)):
+                await asyncio.wait([all_done], timeout=_LOOK_FOR_STOP)
+        finally:
+            for taker in takers:
+                taker.cancel()
+        errors = [error for error in await all_done if error]
+        if errors and is_dropping_requests(self._crawler.engine):
+            return None
+        if errors:
+            raise errors[0]
+        return [entry for entry in found.values() if entry]

@@ -1,0 +1,189 @@
+import hashlib
+import itertools
+import signal
+import subprocess
+import threading
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dd_crawler.errors import UserError
+from dd_crawler.export.stores import open_store
+from dd_crawler.extract.media import images
+from dd_crawler.extract.page import Page
+from dd_crawler.options.media import MediaOptions
+from tests.support.programs import program
+from tests.support.servers import free_port, wait_until
+from tests.support.web import Reply, page, redirect
+
+KEYS = {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy-secret"}
+
+
+def file(body, kind="image/png", **headers):
+    return Reply(body, headers={"Content-Type": kind, **headers})
+
+
+def showing(*sources, links=()):
+    return page(*links, text="".join(f'<img src="{source}">' for source in sources))
+
+
+def name_of(body):
+    return hashlib.sha256(body).hexdigest().upper()
+
+
+def stored(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def objects(cli):
+    return {
+        item["url"]: {entry["obj_original_url"]: entry for entry in item["objects"]}
+        for item in cli.items()
+    }
+
+
+def test_two_workers_save_each_file_once_and_politely(cli, web):
+    private = web.site({"/a.png": file(b"private")})
+    tries = itertools.count()
+    odd = ["/copy.png", "/moved.png", "/flaky.png", "/secret.png", "/large.png", "/wall.png"]
+    odd += ["/to-private.png", "/loop.png", "/denied.png", private("/a.png"), "file:///a.png"]
+    others = [f"/{n}" for n in range(6)]
+    site = web.site(
+        {
+            "/robots.txt": Reply("User-agent: *\nDisallow: /secret"),
+            "/": showing(*odd, links=["/Paper.PDF?v=1", "/a.zip", "/nofollow", *others]),
+            **dict.fromkeys(others, showing("/logo.png", "/gone.png")),
+            "/nofollow": '<meta name="robots" content="nofollow">' + page("/hidden.pdf"),
+            "/logo.png": file(b"logo", **{"Set-Cookie": "id=secret"}),
+            "/copy.png": file(b"logo"),
+            "/moved.png": redirect("/new.png"),
+            "/new.png": file(b"new"),
+            "/flaky.png": lambda _: file(b"flaky") if next(tries) else Reply("", 500),
+            "/large.png": file(b"x" * 101),
+            "/wall.png": page(text="Log in"),
+            "/to-private.png": redirect(private("/a.png")),
+            "/loop.png": redirect("/loop.png"),
+            "/Paper.PDF?v=1": file(b"%PDF", "application/pdf"),
+        }
+    )
+    settings = {"FILES_MAXSIZE": 100, "DENY_URLS": "denied", "CONCURRENT_REQUESTS_PER_DOMAIN": 1}
+    cli.crawl([site("/")], workers=2, FILES_STORE="files", CONCURRENT_REQUESTS=2, **settings)
+
+    bodies = [b"logo", b"new", b"flaky", b"%PDF"]
+    assert stored(cli.folder / "files") == {name_of(body): body for body in bodies}
+    found = objects(cli)
+    assert {url: entry["obj_stored_url"] for url, entry in found[site("/")].items()} == {
+        site("/Paper.PDF?v=1"): name_of(b"%PDF"),
+        site("/copy.png"): name_of(b"logo"),
+        site("/moved.png"): name_of(b"new"),
+        site("/flaky.png"): name_of(b"flaky"),
+    }
+    assert [list(found[site(path)]) for path in others] == [[site("/logo.png")]] * 6
+    logo = found[site("/0")][site("/logo.png")]
+    assert (logo["content_type"], logo["response_headers"]["Set-Cookie"]) == ("image/png", "id=")
+    assert logo["timestamp_crawl"].endswith("Z")
+
+    asked = Counter(site.paths)
+    assert {path: n for path, n in asked.items() if n > 1} == {"/flaky.png": 2, "/loop.png": 6}
+    assert not asked.keys() & {"/secret.png", "/denied.png", "/hidden.pdf", "/a.zip"}
+    assert private.hits == []
+    assert all(one.ended <= other.started for one, other in itertools.pairwise(site.hits))
+
+
+def test_domain_limit_and_the_delay_hold_for_files(cli, web):
+    other = web.site({"/a.png": file(b"other")})
+    own = [f"/{n}.png" for n in range(4)]
+    site = web.site({"/": showing(other("/a.png"), *own)} | dict.fromkeys(own, file(b"own")))
+    settings = {"DOMAIN_LIMIT": 1, "ALLOWED_NETWORKS": other.host, "FILES_PER_PAGE": 4}
+    cli.crawl([site("/")], FILES_STORE="files", DOWNLOAD_DELAY=0.2, **settings)
+    assert list(objects(cli)[site("/")]) == [site(path) for path in own[:3]]
+    assert other.hits == []
+    assert site.hits[-1].started - site.hits[0].started > 3 * 0.2  # of four delays
+
+
+def test_a_site_that_asks_for_an_hour_holds_no_page_up(cli, web):
+    busy = web.site(lambda _: Reply("", 429, {"Retry-After": 3600}))
+    site = web.site({"/": showing(*(busy(f"/{n}.png") for n in range(50)))})
+    settings = {"ALLOWED_NETWORKS": busy.host, "FILES_PATIENCE": 0.5, "ROBOTSTXT_OBEY": 0}
+    cli.crawl([site("/")], FILES_STORE="files", **settings)
+    assert objects(cli) == {site("/"): {}}
+    assert 0 < len(busy.hits) <= 4
+
+
+def test_a_stop_or_a_broken_store_loses_no_file(cli, web):
+    released = threading.Event()
+    site = web.site({"/": showing("/a.png"), "/a.png": lambda _: released.wait(60) and file(b"a")})
+    stopped = cli.worker([site("/")], FILES_STORE="files")
+    wait_until(lambda: "/a.png" in site.paths)
+    stopped.popen.send_signal(signal.SIGTERM)
+    assert "Traceback" not in stopped.wait().stderr
+
+    broken = cli.worker(FILES_STORE="other")
+    wait_until(lambda: site.paths.count("/a.png") == 2)
+    (cli.folder / "other").rmdir()
+    released.set()
+    assert "Cannot write to FILES_STORE other" in broken.error()
+    assert cli.items() == cli.log() == []
+
+    cli.crawl(FILES_STORE="third")
+    assert list(objects(cli)[site("/")]) == [site("/a.png")]
+    assert stored(cli.folder / "third") == {name_of(b"a"): b"a"}
+
+
+@pytest.fixture
+def s3(tmp_path, monkeypatch):
+    """The settings for rclone's S3 server, which checks signatures and keeps tmp_path/s3."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "*")
+    (tmp_path / "s3/bucket").mkdir(parents=True)
+    address, log = f"127.0.0.1:{free_port()}", tmp_path / "rclone.log"
+    command = [program("rclone"), "serve", "s3", "s3", "--addr", address, "--config", ""]
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            [*command, "--auth-key", ",".join(KEYS.values())], cwd=tmp_path, stderr=output
+        )
+    try:
+        wait_until(lambda: address in log.read_text() or server.poll() is not None)
+        assert server.poll() is None, log.read_text()
+        yield {**KEYS, "AWS_ENDPOINT_URL": f"http://{address}", "AWS_REGION_NAME": "us-east-1"}
+    finally:
+        server.kill()
+        server.wait()
+
+
+def test_s3(cli, web, s3):
+    site = web.site({"/": showing("/a.png"), "/a.png": file(b"a")})
+    cli.crawl([site("/")], FILES_STORE="s3://bucket/some/prefix/", **s3)
+    assert objects(cli)[site("/")][site("/a.png")]["obj_stored_url"] == name_of(b"a")
+    assert stored(cli.folder / "s3/bucket/some/prefix") == {name_of(b"a"): b"a"}
+
+    for changed, cause in [
+        ({"FILES_STORE": "s3://missing"}, "NoSuchBucket"),
+        ({"FILES_STORE": "s3://bucket", "AWS_SECRET_ACCESS_KEY": "x"}, "SignatureDoesNotMatch"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            open_store(MediaOptions.read(s3 | changed))
+
+
+def test_a_store_that_cannot_be_used(tmp_path):
+    (tmp_path / "file").touch()
+    for store, message in [(f"{tmp_path}/file", "Cannot write"), ("gs://b", "cannot be gs://")]:
+        with pytest.raises(UserError, match=message):
+            open_store(MediaOptions(files_store=store))
+
+
+def test_which_source_of_an_image_is_taken():
+    html = """<base href="/b/"><img src="plain.png" srcset="no.png 2x"><img src=""><img src>
+        <img src="blank.gif" data-src="lazy.png"><img src="data:image/png,x" srcset="set.png">
+        <img srcset="s.png 480w,w_9,h_9/l.png 1080w, m.png 800w">"""
+    names = ["plain.png", "lazy.png", "set.png", "w_9,h_9/l.png"]
+    assert list(images(Page("http://a.com/", html))) == [f"http://a.com/b/{n}" for n in names]
+
+
+@given(st.text(" ,.wx1/:a#\n"))
+def test_any_srcset_gives_a_web_url_or_nothing(srcset):
+    found = list(images(Page("http://a.com/", f'<img srcset="{srcset}">')))
+    assert len(found) <= 1
+    assert all(url.startswith("http://") for url in found)
