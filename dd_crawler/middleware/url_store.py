@@ -1,0 +1,105 @@
+"""Skips what the URL store says is covered, and tells it what this crawl covers."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from dd_crawler import extras
+from dd_crawler.errors import UserError
+from dd_crawler.frontier.overview import overview_of
+from dd_crawler.middleware.outcome import Settled
+from dd_crawler.options.url_store import UrlStoreOptions
+from dd_crawler.records import Lease
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import page_of
+
+if TYPE_CHECKING:
+    from dd_crawler.worker.covering import Covering
+
+_STOP_GRACE = 2  # seconds that a worker which was told to stop still gives the store
+
+
+class UrlStoreMiddleware:
+    """It does nothing outside a crawl, as in `scrape`."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        extras.require("grpc")
+        from dd_crawler.url_store.client import Client
+
+        self._context = context_of(crawler)
+        self._client = Client(self._context.options(UrlStoreOptions))
+        self._covering: Covering | None = None
+        self._saving: set[asyncio.Task[None]] = set()
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def _opened(self) -> None:
+        from dd_crawler.worker.covering import Covering
+
+        if self._context.worker:
+            self._covering = Covering(self._context, self._context.worker.crawl, self._client)
+            self._context.on_ended.append(self._ended)
+            await self._or_fail(self._covering.begin())
+
+    async def process_request(self, request: Request) -> None:
+        if self._covering and (lease := _lease_of(request)):
+            try:
+                is_covered = await self._covering.skips(lease)
+            except UserError as error:
+                self._context.fail(error)
+                await asyncio.Future()  # the stop cancels this, and the lease is given back
+            if is_covered:
+                raise Settled
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if self._covering and (lease := _lease_of(request)):
+            self._covering.note_page(lease, page_of(response.request or request, response))
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        if self._covering and (lease := _lease_of(request)):
+            self._covering.note_redirect(lease)
+
+    def _ended(self, leases: list[Lease]) -> None:
+        if self._covering and (records := self._covering.records_of(leases)):
+            task = asyncio.create_task(self._or_fail(self._covering.save_pages(records)))
+            self._saving.add(task)
+            task.add_done_callback(self._saving.discard)
+
+    async def _or_fail(self, work: Coroutine[Any, Any, None]) -> None:
+        try:
+            await work
+        except UserError as error:
+            self._context.fail(error)
+
+    async def _closed(self, reason: str) -> None:
+        worker, was_stopped = self._context.worker, reason in ("shutdown", "error")
+        try:
+            if self._saving:
+                await asyncio.wait(self._saving, timeout=_STOP_GRACE if was_stopped else None)
+            if was_stopped or self._context.error or not (worker and self._covering):
+                return
+            # Each worker leaves before it adds its last records, so the last to add finds none.
+            if not (await overview_of(worker.crawl)).workers:
+                await self._covering.save_depths()
+        except UserError as error:
+            self._context.record_error(error)
+        finally:
+            for task in self._saving:
+                task.cancel()
+            await self._client.close()
+
+
+def _lease_of(request: Request) -> Lease | None:
+    """Only for a link's own request: not a second try at it, nor one that a spider yielded."""
+    meta = request.meta
+    is_first = "pages_only" in meta and "leaves_outcome" not in meta and "hops" not in meta
+    return meta.get("lease") if is_first else None

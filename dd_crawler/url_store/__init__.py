@@ -1,0 +1,1 @@
+"""The unique-URL store: its protocol, its client, and what a crawl may say to it."""
