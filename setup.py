@@ -1,17 +1,9 @@
+import tomllib
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
-EXTRAS = {
-    "autopager": ["autopager>=0.3.1"],
-    "grpc": ["grpcio>=1.60", "grpcio-tools>=1.60"],
-    "login": ["formasaurus>=0.10"],
-    "mcp": ["mcp>=2.4,<3"],
-    "profile": ["vmprof>=0.6"],
-    "s3": ["boto3>=1.34"],
-    "selenium": ["selenium>=4.20"],
-    "warc": ["warcio>=1.7"],
-}
+EXTRAS = tomllib.loads((Path(__file__).parent / "dd_crawler/extras.toml").read_text())
 
 setup(
     name="dd-crawler",
@@ -23,7 +15,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["dd_crawler*"]),
     package_data={
-        "": ["py.typed", "lua/*.lua", "lua/*/*.lua", "assets/*", "*.proto", "*.pyi", "*.js"]
+        "": ["py.typed", "lua/*.lua", "lua/*/*.lua", "assets/*", "*.proto", "*.toml", "*.js"]
     },
     install_requires=[
         # worker/engine.py and handlers/downloader.py use private parts of this Scrapy series.

@@ -2,27 +2,20 @@
 
 import shlex
 import sys
+import tomllib
 from importlib import metadata
+from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from dd_crawler.errors import UserError
 
-_BUNDLES = ("all", "dev")
-
-
-def names() -> list[str]:
-    listed = metadata.metadata("dd-crawler").get_all("Provides-Extra") or ()
-    return [name for name in listed if name not in _BUNDLES]
+EXTRAS: dict[str, list[str]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 
 
 def missing(extra: str) -> list[str]:
-    """The extra's requirements, as setup.py declares them, that are absent or out of range."""
-    return [
-        f"{wanted.name}{wanted.specifier}"
-        for wanted in map(Requirement, metadata.requires("dd-crawler") or ())
-        if wanted.marker and wanted.marker.evaluate({"extra": extra}) and not _is_met(wanted)
-    ]
+    """The extra's requirements that are absent, or of a version that does not fit."""
+    return [wanted for wanted in EXTRAS[extra] if not _is_met(Requirement(wanted))]
 
 
 def _is_met(wanted: Requirement) -> bool:

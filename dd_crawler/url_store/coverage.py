@@ -17,7 +17,7 @@ class Node:
     """A URL whose lease ended well. With no links, it is covered to `most`."""
 
     fingerprint: bytes
-    links: bytes = b""  # fingerprints, end to end
+    links: bytes = b""  # distinct fingerprints, end to end
     most: int = ALL
     is_redirect: bool = False  # its target is at its own level
 
@@ -35,18 +35,18 @@ def depths(nodes: Sequence[Node]) -> list[int]:
     order = np.argsort(known).astype(np.int32)
     links = np.frombuffer(b"".join(node.links for node in nodes), np.uint64)
     targets = order[np.searchsorted(known[order], links).clip(max=count - 1)]
-    gap = count  # one more node stands for all that was not crawled
-    targets[known[targets] != links] = gap
+    sources = np.repeat(np.arange(count, dtype=np.int32), [len(node.links) // 8 for node in nodes])
+    steps = np.array([0 if node.is_redirect else 1 for node in nodes]) + _NEARLY_NOTHING
+    is_crawled = known[targets] == links
 
-    sizes = np.array([len(node.links) // 8 for node in nodes])
-    steps = np.array([_NEARLY_NOTHING if node.is_redirect else 1 for node in nodes])
-    ends = np.cumsum(sizes)
-    # Each node has a last edge, straight to the gap, that stands for its `most`.
-    limits = [node.most - _NOT_CRAWLED + _NEARLY_NOTHING for node in nodes]
-    weights = np.insert(np.repeat(steps, sizes), ends, limits)
-    targets = np.insert(targets, ends, gap)
-    starts = np.concatenate(([0], ends + np.arange(1, count + 1), [len(targets)])).astype(np.int32)
-    graph = csr_array((weights, targets, starts), shape=(count + 1, count + 1))
-    distances = dijkstra(graph.T, indices=gap)[:count]
+    # One more node, the gap, stands for all that was not crawled. Each node has an edge to it.
+    to_gap = np.array([node.most - _NOT_CRAWLED for node in nodes]) + _NEARLY_NOTHING
+    at_gap = sources[~is_crawled]
+    to_gap[at_gap] = np.minimum(to_gap[at_gap], steps[at_gap])
+    sources, targets, gap = sources[is_crawled], targets[is_crawled], count
+    heads = np.append(targets, np.full(count, gap, np.int32))
+    tails = np.append(sources, np.arange(count, dtype=np.int32))
+    backwards = csr_array((np.append(steps[sources], to_gap), (heads, tails)), (gap + 1, gap + 1))
+    distances = dijkstra(backwards, indices=gap)[:count]
     covered: list[int] = (distances.round().astype(np.int64) + _NOT_CRAWLED).tolist()
     return covered

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from dd_crawler.options.declare import Source
+from dd_crawler.options.declare import Options, Source
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.options.scope import ScopeOptions
 
 # These change what a page holds, or which of its links count as pages at all.
-_VIEW = {
+_VIEW: dict[type[Options], tuple[str, ...]] = {
     PolitenessOptions: ("robotstxt_obey", "robotstxt_user_agent"),
     RenderOptions: ("render", "render_urls", "render_recipes"),
     ScopeOptions: (
@@ -25,8 +25,9 @@ _VIEW = {
 }
 # With one of these, a crawl may see what no other does.
 _PRIVATE = ("HEADERS_FILE", "LOGIN_CREDENTIALS", "AUTOLOGIN_URL")
-# The link filter's refusals of pages that another crawl of the same view would fetch.
-NARROWING = ("denied", "not_allowed")
+# The link filter's refusals that every crawl of a wide scope makes, and of a narrow one.
+WIDE_REFUSALS = ("too_long", "ending", "repeated_path", "repeated_query", "onion_without_proxy")
+NARROW_REFUSALS = ("denied", "not_allowed")
 
 
 @dataclass(frozen=True)

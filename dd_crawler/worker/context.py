@@ -20,7 +20,7 @@ from dd_crawler.scope.links import LinkFilter
 
 if TYPE_CHECKING:
     from dd_crawler.fetch.http import HttpClient
-    from dd_crawler.worker.turns import Turns
+    from dd_crawler.worker.turns import TurnSource
     from dd_crawler.worker.worker import Worker
 
 logger = logging.getLogger("dd_crawler")
@@ -41,13 +41,13 @@ def context_of(crawler: Crawler) -> "Context":
 class Context:
     """The scheduler sets `worker`, `turns` and `notes` before the `spider_opened` signal.
 
-    Under another scheduler there is no Redis: the first two stay None, and notes are in memory.
+    Under another scheduler there is no Redis: `worker` stays None, and notes are in memory.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
         self.worker: Worker | None = None
-        self.turns: Turns | None = None
+        self.turns: TurnSource | None = None
         self.takes_turns = False  # whether the downloader is ours, which waits for turns itself
         self.error: UserError | None = None
         # No lease ends before each of these has committed.

@@ -15,7 +15,7 @@ from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Outcome
 from dd_crawler.url_store.client import UNKNOWN, Client
 from dd_crawler.url_store.coverage import ALL, Node, depths
-from dd_crawler.url_store.scopes import NARROWING, Scopes, scopes_of
+from dd_crawler.url_store.scopes import NARROW_REFUSALS, WIDE_REFUSALS, Scopes, scopes_of
 from dd_crawler.urls import fingerprint, site_of, site_of_host
 from dd_crawler.worker.context import Context
 
@@ -127,9 +127,9 @@ class Covering:
         refusal_of, sites = self._context.link_filter.refusal, self._sites
         for url in urls:
             refusal = refusal_of(url)
-            if refusal in NARROWING or (not refusal and sites and site_of(url) not in sites):
+            if refusal in NARROW_REFUSALS or (not refusal and sites and site_of(url) not in sites):
                 record.most_wide = 0
-            elif not refusal:
+            elif refusal not in WIDE_REFUSALS:
                 links.add(fingerprint(url))
         record.links = b"".join(links)
         return record

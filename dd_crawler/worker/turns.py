@@ -5,12 +5,27 @@ import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from typing import Protocol
 
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.leases import Leases
 from dd_crawler.records import Health, Turn
 
 _SPARE_SECONDS = 1  # an unused turn holds its site up, so it is given back
+
+
+class TurnSource(Protocol):
+    """What components may ask of `context.turns`: Turns in a crawl, LocalTurns in a scrape."""
+
+    async def take(self, site: str) -> Turn: ...
+
+    def start(self, turn: Turn) -> None: ...
+
+    def end(self, turn: Turn, health: Health = Health.UNKNOWN, pause: float = 0) -> None: ...
+
+    async def set_crawl_delay(self, site: str, origin: str, seconds: float) -> None: ...
+
+    async def pause(self, site: str, seconds: float) -> None: ...
 
 
 class Turns:

@@ -3,7 +3,7 @@ makes each lease, and acts on the report."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -22,7 +22,6 @@ from dd_crawler.spiders.base import BaseSpider
 from dd_crawler.urls import host_of, site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.requests import page_of, request_for
-from dd_crawler.worker.turns import Turns
 
 _SETTINGS: dict[str, Any] = {
     "SCHEDULER": "scrapy.core.scheduler.Scheduler",
@@ -56,7 +55,7 @@ class Scraper:
         self._politeness = self._context.options(PolitenessOptions)
         self._room = asyncio.Semaphore(self._politeness.concurrent_requests)
         self._turns = LocalTurns(self._politeness, patience)
-        self._context.turns = cast("Turns", self._turns)
+        self._context.turns = self._turns
 
     async def __aenter__(self) -> Self:
         if not is_reactor_installed():

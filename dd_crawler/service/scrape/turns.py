@@ -27,7 +27,7 @@ class _Site:
 
 
 class LocalTurns:
-    """Stands in for worker.turns.Turns. A turn more than `patience` seconds away is refused."""
+    """A TurnSource. A turn more than `patience` seconds away is refused."""
 
     def __init__(self, options: PolitenessOptions, patience: float) -> None:
         self._options = options

@@ -1,0 +1,42 @@
+import argparse
+import asyncio
+import os
+from pathlib import Path
+
+from scrapy.commands import ScrapyCommand
+
+from dd_crawler.commands.base import Plain
+from dd_crawler.errors import UserError
+from dd_crawler.options import topics
+
+
+class Command(Plain, ScrapyCommand):
+    """Let an MCP client scrape pages, watch a crawl and add seeds.
+
+    The client starts this command, and speaks on its standard input and output.
+    """
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--folder", default=".", help="the folder in which the crawl was started"
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler import extras
+
+        assert self.settings
+        if args:
+            raise UserError("mcp takes no arguments: name a crawl with -s CRAWL_NAME=NAME")
+        for topic in topics():
+            self.options(topic)
+        try:
+            os.chdir(Path(opts.folder).expanduser())
+        except OSError as error:
+            raise UserError(
+                f"Cannot use {opts.folder} ({error.strerror}): check --folder"
+            ) from None
+        extras.require("mcp")
+        from dd_crawler.service.mcp_server import serve
+
+        asyncio.run(serve(self.settings))
