@@ -87,7 +87,7 @@ class _Tools:
             options = RedisOptions.read(self._settings)
             if not (is_named(options) or Path(".dd-crawler").exists()):
                 raise UserError(
-                    f"There is no crawl in {Path.cwd()}: start this server with --folder or REDIS_URL"
+                    f"There is no crawl in {Path.cwd()}: give this server --folder or REDIS_URL"
                 )
             connection = await Connection.open(options)
             try:
