@@ -16,7 +16,7 @@ _CONFIG = """
 daemon off;
 master_process off;
 pid nginx.pid;
-events {{ worker_connections 16000; }}
+events {{ worker_connections 32000; }}
 http {{
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
     uwsgi_temp_path .; scgi_temp_path .;
@@ -28,6 +28,7 @@ http {{
     server {{
         {listen}
         {tls}
+        {cookies}
         root "{root}";
         location / {{ {answer} }}
         location @file {{ {lookup} }}
@@ -78,7 +79,13 @@ class Web:
 
 @contextmanager
 def serve(
-    root: Path, folder: Path, *, sites: int = 1, https: bool = False, latency: float = 0
+    root: Path,
+    folder: Path,
+    *,
+    sites: int = 1,
+    https: bool = False,
+    latency: float = 0,
+    cookies: bool = False,
 ) -> Iterator[Web]:
     """Serves `root` on 127.0.1.1, 127.0.1.2 and so on, with the server's own files in `folder`.
 
@@ -95,6 +102,7 @@ def serve(
         modules=f"load_module {_ECHO_MODULE};" if latency else "",
         listen="".join(f"listen {host}:{port}{' ssl' * https};\n" for host in hosts),
         tls="ssl_certificate cert.pem; ssl_certificate_key key.pem; gzip on;" * https,
+        cookies="add_header Set-Cookie visit=$request_id;" * cookies,
         root=root.resolve(),
         answer=f"echo_sleep {latency}; echo_exec @file;" if latency else _LOOKUP,
         lookup=_LOOKUP,
