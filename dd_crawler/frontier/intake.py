@@ -36,8 +36,6 @@ class Intake:
     def __init__(self, crawl: Crawl, options: CrawlOptions, worker: str | None = None) -> None:
         self.options = options
         self.dropped: Counter[str] = Counter()
-        # A spider that weighs every link needs to see those to queued URLs as well.
-        self.remembers_queued = True
         self._crawl = crawl
         self._worker = worker
         self._known: dict[str, int] = {}
@@ -89,8 +87,9 @@ class Intake:
     def _note(self, results: list[tuple[Candidate, str]]) -> None:
         # A capped queue drops URLs later, and they must be found again.
         capped = self.options.queue_max_urls or self.options.queue_max_urls_per_site
-        passing = ("queued", "waiting") if capped or not self.remembers_queued else ()
         for candidate, verdict in results:
+            # Further links to a queued URL add to its evidence.
+            passing = ("queued", "waiting") if capped or candidate.evidence else ()
             if verdict not in _ACCEPTED:
                 self.dropped[verdict] += 1
             if verdict not in passing and verdict != "redis_full" and not candidate.fingerprint:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 from typing import Any, ClassVar, Self
 
-from scrapy import Spider, signals
+from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
@@ -12,6 +12,7 @@ from dd_crawler.errors import UserError
 from dd_crawler.export.cdr import cdr_item
 from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.focus import FocusOptions
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.politeness import PolitenessOptions
@@ -24,6 +25,7 @@ from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
 from dd_crawler.worker.context import Context, context_of
 from dd_crawler.worker.following import follow, links_in_scope
+from dd_crawler.worker.paging import put_pages_first
 from dd_crawler.worker.requests import page_of
 
 
@@ -37,6 +39,7 @@ class BaseSpider(Spider):
     }
     # Whether `rank` also gets links to URLs that are queued already.
     weighs_every_link = False
+    scores_pages = False
     # How far a link that may be part of a trap is set back, as a score.
     trap_penalty: ClassVar[float] = 100
 
@@ -62,8 +65,14 @@ class BaseSpider(Spider):
         spider.context = context_of(crawler)
         spider._traps = Traps()
         spider.prepare()
+        if spider.context.options(FocusOptions).queue_max_relevant_domains and not (
+            spider.scores_pages
+        ):
+            raise UserError(
+                "QUEUE_MAX_RELEVANT_DOMAINS needs pages to be scored: use the deepdeep spider with "
+                "keywords, examples or page_clf"
+            )
         use_our_stack(crawler.settings)
-        crawler.signals.connect(spider._opened, signals.spider_opened)
         return spider
 
     def prepare(self) -> None:
@@ -74,10 +83,6 @@ class BaseSpider(Spider):
             first = list(islice(seeds, 1000))  # so that a usual file is checked before any fetch
             self.seed_urls = (url for part in (first, seeds) for url in part)
 
-    def _opened(self) -> None:
-        if self.context.worker:
-            self.context.worker.intake.remembers_queued = not self.weighs_every_link
-
     async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
         """Give each of a page's new links a depth and a priority, and maybe the page a score."""
         raise NotImplementedError
@@ -86,10 +91,13 @@ class BaseSpider(Spider):
         assert response.request
         lease: Lease = response.meta["lease"]
         page = page_of(response.request, response)
-        urls = links_in_scope(self.context, self._links(page, response), lease.candidate.depth + 1)
+        links = self._links(page, response)
+        urls = links_in_scope(self.context, links, lease.candidate.depth + 1)
         candidates = await self.rank(lease, page, urls)
         if self.context.options(ScopeOptions).trap_pages:
             self._mark_suspects(lease, page, candidates)
+        if self.context.options(FocusOptions).autopager:
+            candidates = await put_pages_first(self.context, lease, page, links, candidates)
         follow(self.context, lease, candidates, page.url)
         for reason, count in page.dropped.items():
             self.context.count(f"dropped/{reason}", count)

@@ -57,6 +57,8 @@ class Context:
         # Awaited before the first claim, at each heartbeat, and before the worker ends.
         # Each says whether it queued URLs. A UserError stops the worker.
         self.upkeep: list[Callable[[], Awaitable[bool]]] = []
+        # Awaited when pages' links have been added, and so before the next claim.
+        self.after_adding: list[Callable[[], Awaitable[None]]] = []
         self._inherited: dict[str, Any] = {}
         self._options: dict[type[Options], Options] = {}
 

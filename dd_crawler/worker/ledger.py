@@ -87,6 +87,8 @@ class Ledger:
                 report.reason, report.shelf = "links_not_queued", FAILED_SHELF
             report.found = []
         self._unflushed += done
+        for chore in self._context.after_adding:
+            await chore()
 
     async def _flush(self, leases: list[Lease]) -> None:
         for output in self._context.outputs[:]:

@@ -29,12 +29,13 @@ local function is_offsite(site, record)
 end
 
 local function weigh_again(entry)
-  local packed = call('HGET', prefix .. 'ranked', fingerprint_of(entry[3]))
+  local fingerprint = fingerprint_of(entry[3])
+  local packed = call('HGET', prefix .. 'ranked', fingerprint)
   if not packed then return end
   local queued = cmsgpack.unpack(packed)
-  queued[4], queued[2] = merge_evidence(queued[4], queued[2], entry[4], entry[2])
-  rank(queued)
-  site_named(entry[1])
+  queued[4] = merge_evidence(queued[4], entry[4])
+  call('HSET', prefix .. 'ranked', fingerprint, cmsgpack.pack(queued))
+  call('SADD', prefix .. 'changed', fingerprint) -- review.lua has it scored again
 end
 
 local function evict(name)
