@@ -11,6 +11,7 @@ from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.options.crawl import CrawlOptions
 
+OUTPUT_NOTE = "output_folder"  # the note that says where `run` keeps the crawl's files
 _PAGE = 1000
 _RANKED_CELLS = 5000
 # Tables of notes, by site, whose cells are JSON and hold no secrets.

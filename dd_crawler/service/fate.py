@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import orjson
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.frontier.overview import OUTPUT_NOTE
 from dd_crawler.frontier.steering import Standing, standing_of
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Outcome
@@ -18,7 +20,6 @@ from dd_crawler.scope.links import LinkFilter
 from dd_crawler.scope.seeds import seed_url
 from dd_crawler.urls import site_of
 
-OUTPUT_NOTE = "output_folder"  # where `run` keeps the crawl's files
 _BLOCK = 2**22
 _FROM_LOG = ("reason", "status", "score", "strategy_used", "time")
 _STORIES = {
@@ -50,7 +51,7 @@ async def fate_of(crawl: Crawl, text: str, logs: Path | None = None) -> dict[str
     fate |= {"depth": standing.depth, "has_item": standing.has_item, **dict.fromkeys(_FROM_LOG)}
     if state in tuple(Outcome):
         folder = await RedisNotes(crawl).get(OUTPUT_NOTE)
-        if logs := logs or (Path(folder.decode()) if folder else None):
+        if logs := logs or (Path(os.fsdecode(folder)) if folder else None):
             line = await asyncio.to_thread(_last_line, logs, url)
             fate |= {name: line.get(name) for name in _FROM_LOG if line.get("outcome") == state}
     else:
@@ -92,5 +93,5 @@ def _summary(fate: dict[str, Any]) -> str:
         fate["score"] and f"score {fate['score']:.2f}",
         fate["has_item"] and "item written",
     ]
-    listed = ", ".join(filter(None, details))
+    listed = ", ".join(detail for detail in details if detail)
     return f"{_STORIES[fate['state']]}{f' ({listed})' if listed else ''}."

@@ -1,0 +1,127 @@
+import argparse
+import asyncio
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from scrapy.commands import ScrapyCommand
+from scrapy.settings import SETTINGS_PRIORITIES
+
+from dd_crawler.commands.base import Plain
+from dd_crawler.errors import UserError
+from dd_crawler.options import topics
+from dd_crawler.options.render import MODES
+
+if TYPE_CHECKING:
+    from dd_crawler.runner.plan import Plan
+
+_MOST_WORKERS = 256
+_FILE_ENDINGS = (".jl", ".jsonl", ".json", ".csv", ".xml", ".gz")
+_SCOPES = {
+    "hosts": {"DOMAIN_LIMIT": "1", "DOMAIN_LIMIT_SUBDOMAINS": "0"},
+    "sites": {"DOMAIN_LIMIT": "1"},
+    "web": {"DOMAIN_LIMIT": "0"},
+}
+# Each flag, what it takes, the spider's argument or the setting that it gives, and its help.
+_TOPIC_FLAGS = (
+    ("--keywords", "WORDS", "keywords", 'the topic as words, such as "solar, photovoltaic"'),
+    ("--examples", "FILE", "examples", "the topic as example pages"),
+    ("--page-clf", "FILE", "page_clf", "the topic as a trained page classifier"),
+    ("--clf", "FILE", "clf", "a trained link model to start from"),
+)
+_SETTING_FLAGS = (
+    ("--max-pages", "N", "MAX_PAGES", "stop at this many pages, counting earlier runs"),
+    ("--max-pages-per-site", "N", "MAX_PAGES_PER_SITE", "the most pages from one site"),
+    ("--depth", "N", "DEPTH_LIMIT", "the most links between a seed and a page"),
+    ("--delay", "SECONDS", "DOWNLOAD_DELAY", "the least time between two requests to a site"),
+    ("--render", "MODE", "RENDER", f"when to use a browser: {', '.join(MODES)}"),
+    ("--name", "NAME", "CRAWL_NAME", "the crawl's name in Redis, by which other machines join it"),
+)
+
+
+def _refuse(message: str) -> NoReturn:
+    raise SystemExit(f"Error: {message}; see --help")
+
+
+class Command(Plain, ScrapyCommand):
+    """Crawl from URLs or seed files, with progress, a summary and a report.
+
+    With no topic the crawl is breadth-first and stays on the seeds' sites; with one it roams.
+    Ctrl-C stops it, and the same command resumes.
+    """
+
+    usage = "<URL or file>... [options]"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.error = _refuse  # type: ignore[method-assign]
+        add = parser.add_argument
+        add("-o", "--output", default="out", metavar="FOLDER", help="holds one crawl (out)")
+        add("-w", "--workers", type=int, default=1, metavar="N", help="processes to run (1)")
+        for flag, value, name, meaning in (*_TOPIC_FLAGS, *_SETTING_FLAGS):
+            add(flag, metavar=value, dest=name, help=meaning)
+        add("--scope", choices=_SCOPES, help="stay on the seeds' hosts or sites, or roam the web")
+        for flag, meaning in (("--allow", "only links that match"), ("--deny", "no such link")):
+            add(flag, action="append", metavar="REGEX", help=f"follow {meaning}; may be repeated")
+        add("--text", action="store_true", help="add each page's title and text to its item")
+        add("--warc", action="store_true", help="also write WARC files")
+        add("--print-urls", action="store_true", help="print each page's order, depth and URL")
+        add("-a", action="append", default=[], metavar="NAME=VALUE", help="a spider's argument")
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.runner.supervisor import run
+
+        assert self.settings
+        plan = self._plan(args, opts)
+        self.settings.setdict(dict(plan.settings), "cmdline")
+        for topic in topics():
+            self.options(topic)
+        self.exitcode = asyncio.run(run(plan, self.settings))
+
+    def _plan(self, seeds: list[str], opts: argparse.Namespace) -> "Plan":
+        from dd_crawler.runner.plan import TOPIC_ARGUMENTS, Plan
+
+        if not 1 <= opts.workers <= _MOST_WORKERS:
+            raise UserError(f"--workers cannot be {opts.workers}: give 1 to {_MOST_WORKERS}")
+        if opts.DEPTH_LIMIT == "0":
+            raise UserError("--depth cannot be 0: give 1 or more, or --deny . for the seeds alone")
+        if unknown := [word for word in seeds if word.startswith("-") and word != "-"]:
+            raise UserError(f"There is no option {unknown[0]}: see --help")
+        if malformed := [pair for pair in opts.a if "=" not in pair]:
+            raise UserError(f"Cannot use -a {malformed[0]}: give -a NAME=VALUE")
+        arguments = dict(pair.split("=", 1) for pair in opts.a) | _given(opts, _TOPIC_FLAGS)
+        if "seeds" in arguments:
+            seeds = [*seeds, arguments.pop("seeds")]
+        has_topic = any(name in arguments for name in TOPIC_ARGUMENTS)
+        # A run with no seeds joins a crawl, and follows its scope.
+        settings = _SCOPES["sites"] if seeds and not has_topic else {}
+        settings = settings | self._settings_from(opts)
+        folder = _folder(opts.output)
+        return Plan(seeds, folder, opts.workers, arguments, settings, opts.warc, opts.print_urls)
+
+    def _settings_from(self, opts: argparse.Namespace) -> dict[str, str]:
+        assert self.settings
+        settings = {
+            str(name): str(self.settings[name])
+            for name in self.settings
+            if self.settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
+        }
+        if "RESPONSE_LOG_FILE" in settings:
+            raise UserError("`run` keeps its response logs in the -o folder: use `crawl` instead")
+        settings |= _given(opts, _SETTING_FLAGS) | _SCOPES.get(opts.scope, {})
+        for name, patterns in (("ALLOW_URLS", opts.allow), ("DENY_URLS", opts.deny)):
+            settings |= {name: json.dumps(patterns)} if patterns else {}
+        return settings | ({"ITEM_TEXT": "1"} if opts.text else {})
+
+
+def _given(opts: argparse.Namespace, flags: tuple[tuple[str, ...], ...]) -> dict[str, str]:
+    return {name: value for _, _, name, _ in flags if (value := vars(opts)[name]) is not None}
+
+
+def _folder(typed: str) -> Path:
+    folder = Path(typed).expanduser()
+    if typed == "-" or (typed.endswith(_FILE_ENDINGS) and not folder.is_dir()):
+        raise UserError(f"-o names a folder, not {typed}: give one such as -o out")
+    if "%" in typed:
+        raise UserError("Scrapy reads % in an output's name as a placeholder: choose another -o")
+    return folder

@@ -1,0 +1,128 @@
+"""A run's workers: starting them, hearing what they say, and restarting those that die."""
+
+import re
+import signal
+import socket
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from dd_crawler.errors import UserError
+from dd_crawler.runner.plan import Plan
+from dd_crawler.runner.process import WorkerProcess, new_lifeline
+from dd_crawler.runner.tail import Tail
+
+_WARNING = re.compile(r"\S+ \S+ (?:WARNING|ERROR|CRITICAL): (?!Crawl .* is already finished)(.*)")
+_SHOWN_WARNINGS = 20
+_SHORT_LIFE = 20  # seconds
+_SHORT_LIVES = 8  # more than LEASE_LAPSE_LIMIT, so a page that kills workers fails first
+
+
+class Crew:
+    def __init__(
+        self, plan: Plan, crawl_name: str, seed_file: str | None, say: Callable[[str], None]
+    ) -> None:
+        self.error: UserError | None = None  # the first that no restart would mend
+        self.is_stopping = False
+        self._plan = plan
+        self._crawl_name = crawl_name
+        self._seed_file = seed_file
+        self._say = say
+        self._lifeline = new_lifeline()
+        self._running: dict[int, WorkerProcess] = {}
+        self._logs: dict[int, Tail] = {}
+        self._last_words: dict[int, str] = {}
+        self._errors: dict[int, str] = {}
+        self._short_lives: Counter[int] = Counter()
+        self._warnings: set[str] = set()
+        self._dead: list[WorkerProcess] = []
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self._logs) == self._plan.workers
+
+    def start(self, number: int = 1) -> None:
+        if self.is_stopping:
+            return
+        log = self._plan.file_of(number, ".log")
+        self._logs.setdefault(number, Tail(log))
+        seeds = self._seed_file if number == 1 else None
+        command = self._plan.command_of(number, self._crawl_name, seeds)
+        self._running[number] = WorkerProcess(command, log, self._lifeline)
+        if self.is_stopping:  # a signal came meanwhile
+            self._running[number].stop()
+
+    def notice(self, live_workers: list[str]) -> list[str]:
+        """Act on the crawl's list of workers, and give those on it that are known to be dead.
+
+        The others start once the first has joined: by then the input has been checked, and they
+        cannot take a crawl that is still being seeded for a finished one.
+        """
+        first = self._running.get(1)
+        if first and not self.is_complete and _ids_of(first, live_workers):
+            for number in range(2, self._plan.workers + 1):
+                self.start(number)
+        dead, self._dead = self._dead, []
+        return [worker for process in dead for worker in _ids_of(process, live_workers)]
+
+    def tend(self) -> None:
+        for number, process in list(self._running.items()):
+            status = process.status
+            self._listen(number)
+            if status is not None:
+                del self._running[number]
+                process.kill()
+                if status:
+                    self._dead.append(process)
+                    self._after_death(number, process, status)
+
+    def _listen(self, number: int) -> None:
+        while lines := self._logs[number].new_lines():
+            for line in (line.decode(errors="replace") for line in lines):
+                self._last_words[number] = line
+                if line.startswith("Error: "):
+                    self._errors[number] = line.removeprefix("Error: ")
+                elif warning := _WARNING.match(line):
+                    self._warn(warning[1])
+
+    def _warn(self, warning: str) -> None:
+        if warning in self._warnings or len(self._warnings) > _SHOWN_WARNINGS:
+            return
+        self._warnings.add(warning)
+        is_last = len(self._warnings) > _SHOWN_WARNINGS
+        self._say(f"More warnings are in {self._plan.folder}/worker-*.log" if is_last else warning)
+
+    def _after_death(self, number: int, process: WorkerProcess, status: int) -> None:
+        cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+        is_short = time.monotonic() - process.started < _SHORT_LIFE
+        self._short_lives[number] = self._short_lives[number] + 1 if is_short else 0
+        if number in self._errors:
+            self._fail(self._errors[number])
+        elif self._short_lives[number] >= _SHORT_LIVES:
+            cause = self._last_words.get(number, cause) if status > 0 else cause
+            self._fail(f"Worker {number} keeps dying ({cause}): see {self._logs[number].path}")
+        elif not self.is_stopping:
+            self._say(f"Worker {number} died ({cause}); restarting it")
+            self.start(number)
+
+    def _fail(self, message: str) -> None:
+        self.error = self.error or UserError(message)
+        self.stop()
+
+    def stop(self) -> None:
+        if not self.is_stopping:
+            self.is_stopping = True
+            for process in list(self._running.values()):
+                process.stop()
+
+    def kill(self) -> None:
+        self.is_stopping = True
+        for process in list(self._running.values()):
+            process.kill()
+
+
+def _ids_of(process: WorkerProcess, workers: list[str]) -> list[str]:
+    return [name for name in workers if name.startswith(f"{socket.gethostname()}-{process.pid}-")]

@@ -1,0 +1,73 @@
+"""A run's progress on standard error: a live bar on a terminal, and plain lines elsewhere."""
+
+import contextlib
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from dd_crawler.frontier.overview import Overview
+from dd_crawler.reports.wording import printable, rate, share
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+
+class Display:
+    """It outlasts its terminal: the workers must still be stopped after a hang-up."""
+
+    def __init__(self, max_pages: int, interval: float) -> None:
+        self._max_pages = max_pages
+        self._interval = interval  # between plain lines; 0 turns all progress off
+        self._shown_at = time.monotonic()
+        self._live: Live | None = None
+        self._has_bar = bool(interval) and sys.stderr.isatty()
+
+    def drop_bar(self) -> None:
+        self._has_bar = False
+        if self._live:
+            with contextlib.suppress(OSError):
+                self._live.stop()
+            self._live = None
+
+    def say(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            if self._live:
+                self._live.console.out(printable(text), highlight=False)
+            else:
+                print(printable(text), file=sys.stderr, flush=True)
+
+    def show(self, now: Overview, speed: float) -> None:
+        whole = self._max_pages or now.items + now.leased + now.queued
+        pages = f"{now.items:,}/{whole:,} pages" if self._max_pages else f"{now.items:,} pages"
+        figures = [pages, "paused" if now.paused else f"{rate(speed)} pages/s"]
+        if now.counts["scored"]:
+            figures.append(f"harvest {share(now.counts['relevant'], now.counts['scored'])}")
+        failed = sum(n for name, n in now.counted("outcome").items() if name.startswith("failed"))
+        line = ", ".join([*figures, f"{now.queued:,} queued", f"{failed:,} failed"])
+        if self._has_bar:
+            with contextlib.suppress(OSError):
+                self._draw(line, now.items, whole)
+        elif self._interval and time.monotonic() - self._shown_at >= self._interval:
+            self._shown_at = time.monotonic()
+            self.say(line)
+
+    def _draw(self, line: str, done: int, whole: int) -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+
+        if not self._live:
+            # No thread and no captured streams: workers are forked from this process.
+            self._live = Live(
+                console=Console(stderr=True),
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+        width = max(4, min(30, self._live.console.width - len(line) - 2))
+        row = Table.grid(padding=(0, 1))
+        row.add_row(ProgressBar(max(whole, 1), done, width, complete_style="cyan"), line)
+        self._live.update(row, refresh=True)

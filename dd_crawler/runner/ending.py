@@ -1,0 +1,65 @@
+"""What a run says at its end."""
+
+import contextlib
+import sys
+
+from rich.console import Console
+
+from dd_crawler.frontier.overview import Overview
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.reports import tables
+from dd_crawler.reports.files import write_report
+from dd_crawler.reports.summary import Summary
+from dd_crawler.reports.terminal import print_table
+from dd_crawler.reports.wording import counted, duration, rate, share
+from dd_crawler.runner.plan import Plan
+
+_BEST = 8
+
+
+def sum_up(plan: Plan, options: CrawlOptions, before: Overview, after: Overview) -> None:
+    """Write the report and print its gist. Both cover all the runs in the folder."""
+    summary = write_report(plan.folder, options.page_relevancy_threshold)
+    console = Console(file=sys.stderr if plan.prints_urls else sys.stdout, highlight=False)
+    with contextlib.suppress(OSError):  # the terminal may have hung up
+        if summary.pages:
+            print_table(tables.best_sites(summary, _BEST), console)
+        if summary.is_scored:
+            print_table(tables.best_pages(summary, _BEST), console)
+        console.out(
+            "",
+            *_figures(summary),
+            _state(options.max_pages, before, after),
+            f"Items:  {plan.folder / '*_items.jl.gz'}",
+            f"Report: {plan.folder / 'report.html'}",
+            sep="\n",
+        )
+
+
+def _figures(summary: Summary) -> list[str]:
+    if not summary.requests:
+        return []
+    lines = [
+        f"{counted(summary.pages, 'page')} from {counted(len(summary.sites), 'site')} in "
+        f"{duration(summary.seconds)}, {rate(summary.pages_per_second)} a second."
+    ]
+    if summary.is_scored:
+        harvest = share(summary.relevant, summary.pages)
+        lines.append(f"{summary.relevant:,} relevant: a harvest of {harvest}.")
+    for gap, endings in summary.gaps.items():
+        reasons = ", ".join(f"{e.count:,} {e.reason or e.outcome}" for e in endings[:3])
+        lines.append(f"{gap}: {reasons}{', and more' * (len(endings) > 3)}.")
+    return lines
+
+
+def _state(max_pages: int, before: Overview, after: Overview) -> str:
+    left = counted(after.queued + after.leased, "URL")
+    if (after.queued or after.leased) and 0 < max_pages <= after.items:
+        return (
+            f"Reached {counted(max_pages, 'page')}, with {left} queued: raise --max-pages to go on."
+        )
+    if after.queued or after.leased or not after.done:
+        return f"Stopped with {left} queued: the same command resumes."
+    if after.done == before.done:
+        return "This crawl is already finished. To crawl afresh, choose another -o folder."
+    return "Finished: nothing is left to crawl."

@@ -1,0 +1,73 @@
+"""A worker's process, which cannot outlive the run that started it."""
+
+import asyncio
+import contextlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from scrapy.cmdline import execute
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_TIMEOUT = 30
+# A forked worker starts with Scrapy imported. Elsewhere the system's libraries forbid forking.
+_Process = (
+    multiprocessing.get_context("fork").Process
+    if sys.platform == "linux"
+    else multiprocessing.get_context("spawn").Process
+)
+Lifeline = tuple[Connection, Connection]
+
+
+def new_lifeline() -> Lifeline:
+    """A pipe that only the run can write to. The kernel closes it however the run ends."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+class WorkerProcess:
+    def __init__(self, command: list[str], log: Path, lifeline: Lifeline) -> None:
+        self.started = time.monotonic()
+        self._process = _Process(target=_work, args=(command, log, lifeline))
+        self._process.start()
+        self.pid = self._process.pid or 0
+
+    @property
+    def status(self) -> int | None:
+        """None while it runs, and minus the signal's number if one ended it."""
+        return self._process.exitcode
+
+    def stop(self) -> None:
+        """Ask it to flush and give its leases back."""
+        self._process.terminate()
+
+    def kill(self) -> None:
+        """With whatever it started, such as a browser's driver."""
+        self._process.kill()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self._process.join()
+
+
+def _work(command: list[str], log: Path, lifeline: Lifeline) -> None:
+    os.setsid()  # Ctrl-C is for the run, which passes it on once
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    lifeline[1].close()
+    threading.Thread(target=_end_with_run, args=(lifeline[0],), daemon=True).start()
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    asyncio.set_event_loop(None)  # the run's, after a fork
+    execute(command)
+
+
+def _end_with_run(lifeline: Connection) -> None:
+    lifeline.poll(None)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(STOP_TIMEOUT)
+    os.killpg(0, signal.SIGKILL)

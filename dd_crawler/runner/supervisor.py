@@ -1,0 +1,146 @@
+"""One run, from its plan to its summary."""
+
+import asyncio
+import contextlib
+import importlib
+import signal
+import sys
+import time
+from collections.abc import Iterator
+
+from dd_crawler.errors import UserError
+from dd_crawler.frontier.connection import Connection
+from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.history import current_speed
+from dd_crawler.frontier.overview import overview_of
+from dd_crawler.frontier.steering import declare_dead
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.declare import Source
+from dd_crawler.options.output import OutputOptions
+from dd_crawler.options.redis import RedisOptions
+from dd_crawler.reports.wording import counted
+from dd_crawler.runner.crew import Crew
+from dd_crawler.runner.display import Display
+from dd_crawler.runner.folder import gather_seeds, open_crawl
+from dd_crawler.runner.listing import Listing
+from dd_crawler.runner.plan import Plan
+from dd_crawler.runner.process import STOP_SIGNALS, STOP_TIMEOUT
+
+_TICK = 0.05
+_LOOK_INTERVAL = 0.25
+# Imported before the first fork, so that all workers share the time and the memory.
+_SHARED_MODULES = ("dd_crawler.scheduler", "dd_crawler.fetch.http", "dd_crawler.spiders.base")
+
+
+async def run(plan: Plan, settings: Source) -> int:
+    """Gives the exit status."""
+    redis = RedisOptions.read(settings)
+    try:
+        seed_file = gather_seeds(plan)
+        connection = await Connection.open(redis)
+        try:
+            name = CrawlOptions.read(settings).crawl_name
+            crawl = await open_crawl(plan, connection, name, redis.redis_partitions)
+            return await _Supervisor(plan, settings, crawl, seed_file).run()
+        finally:
+            await connection.close()
+    except OSError as error:
+        place = error.filename or plan.folder
+        raise UserError(f"Cannot use {place} ({error.strerror}): choose another -o") from None
+
+
+class _Supervisor:
+    def __init__(self, plan: Plan, settings: Source, crawl: Crawl, seed_file: str | None) -> None:
+        self._plan = plan
+        self._crawl = crawl
+        self._options = CrawlOptions.read(settings)
+        interval = OutputOptions.read(settings).progress_interval
+        self._display = Display(self._options.max_pages, interval)
+        self._crew = Crew(plan, crawl.name, seed_file, self._display.say)
+        self._signals: list[int] = []
+        self._has_joined = self._was_paused = False
+
+    async def run(self) -> int:
+        plan, crew = self._plan, self._crew
+        before = await overview_of(self._crawl)
+        listing = Listing(plan, before.items) if plan.prints_urls else None
+        if listing and sys.stdout.isatty():
+            self._display.drop_bar()
+        if plan.workers > 1:
+            for module in _SHARED_MODULES:
+                importlib.import_module(module)
+        with self._catching_signals():
+            try:
+                crew.start()
+                await self._watch(listing, before.done > 0)
+            finally:
+                crew.kill()
+                self._display.drop_bar()
+        if crew.error and not self._has_joined:
+            raise crew.error
+        from dd_crawler.runner.ending import sum_up
+
+        try:
+            after = await overview_of(self._crawl)
+            options = CrawlOptions.read(await self._crawl.shared_settings())
+            sum_up(plan, options, before, after)
+        finally:
+            if crew.error:  # it is the cause of any other
+                raise crew.error
+        if self._signals:
+            return 128 + self._signals[0]
+        if not after.items and not crew.is_stopping:
+            raise UserError("No page could be crawled: check the seeds against the reasons above")
+        return 0
+
+    async def _watch(self, listing: Listing | None, resumes: bool) -> None:
+        crew, looked_at, deadline = self._crew, 0.0, None
+        while len(crew):
+            await asyncio.sleep(_TICK)
+            crew.tend()
+            if listing and not listing.print_news():
+                crew.stop()
+            if crew.is_stopping and not deadline:
+                deadline = time.monotonic() + STOP_TIMEOUT
+                if self._signals and len(crew):
+                    self._display.say("Stopping; Ctrl-C again does not wait for the workers")
+            if len(self._signals) > 1 or (deadline and time.monotonic() > deadline):
+                crew.kill()
+            is_due = time.monotonic() - looked_at > _LOOK_INTERVAL
+            if is_due or not (len(crew) and self._has_joined):
+                looked_at = time.monotonic()
+                with contextlib.suppress(UserError):  # the workers wait for Redis, and say so
+                    await self._look(resumes)
+
+    async def _look(self, resumes: bool) -> None:
+        now = await overview_of(self._crawl)
+        for worker in self._crew.notice(list(now.workers)):
+            await declare_dead(self._crawl, worker)
+        if now.workers and not self._has_joined:
+            self._has_joined = True
+            self._display.say(
+                f"{'Resuming' if resumes else 'Running'} crawl {self._crawl.name!r} with "
+                f"{counted(self._plan.workers, 'worker')}; `dd-crawler serve` shows it live"
+            )
+        if now.paused and not self._was_paused:
+            self._display.say("The crawl is paused; `dd-crawler resume` lets it go on")
+        self._was_paused = now.paused
+        self._display.show(now, await current_speed(self._crawl))
+
+    @contextlib.contextmanager
+    def _catching_signals(self) -> Iterator[None]:
+        """Not through the event loop, which stands still while a pipe's reader does."""
+
+        def on_signal(number: int, _frame: object) -> None:
+            self._signals.append(number)
+            self._crew.stop()
+
+        before = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+        for number, handler in before.items():
+            if number != signal.SIGHUP or handler != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, on_signal)
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
