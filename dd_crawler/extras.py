@@ -19,10 +19,8 @@ def missing(extra: str) -> list[str]:
 
 
 def _is_met(wanted: Requirement) -> bool:
-    try:
-        return wanted.specifier.contains(metadata.version(wanted.name), prereleases=True)
-    except metadata.PackageNotFoundError:
-        return False
+    found = metadata.distributions(name=wanted.name)  # autopager's wheel installs two versions
+    return any(wanted.specifier.contains(one.version, prereleases=True) for one in found)
 
 
 def install_command(requirements: list[str]) -> str:
