@@ -1,0 +1,55 @@
+import argparse
+import getpass
+import sys
+from typing import TYPE_CHECKING
+
+from scrapy.commands import ScrapyCommand
+
+from dd_crawler.commands.base import OnCrawl
+from dd_crawler.errors import UserError
+
+if TYPE_CHECKING:
+    from dd_crawler.frontier.connection import Connection
+
+
+class Command(OnCrawl, ScrapyCommand):
+    """Give a crawl the credentials for a site.
+
+    Its workers log in, and fetch the site's earlier pages again. A password that is left out is
+    asked for, or read from standard input, which keeps it out of the shell's history.
+    """
+
+    usage = "<spider> <url> <login> [<password>] [options]"
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        # A password may look like an option, and must not be quoted as an unknown one.
+        self._credentials = args[1:]
+        super().run(args[:1], opts)
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        if len(self._credentials) not in (2, 3):
+            raise UserError(f"Give a spider, a URL and a login: login {self.usage}")
+        if len(self._credentials) == 2:
+            self._credentials.append(_ask_password())
+        super().execute(args, opts)
+
+    async def act(
+        self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
+    ) -> None:
+        from dd_crawler.frontier.crawl import Crawl
+        from dd_crawler.worker.logins import add_login
+
+        site = await add_login(await Crawl.find(connection, name), *self._credentials)
+        print(
+            f"Stored the login for {site}. Running workers, or the next run, will log in; "
+            "queue_stats shows how it went"
+        )
+
+
+def _ask_password() -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    try:
+        return getpass.getpass("Password: ")
+    except EOFError:
+        return ""

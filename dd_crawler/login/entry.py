@@ -1,0 +1,110 @@
+"""Getting a new session, without ever sending wrong credentials more than twice."""
+
+import asyncio
+import logging
+import secrets
+from typing import Any, Protocol
+from urllib.parse import quote_plus
+
+from dd_crawler.login.accounts import Account
+from dd_crawler.login.attempt import Attempt, Found, LoginError
+from dd_crawler.login.service import ServiceDownError, ask_service
+from dd_crawler.login.store import Proof, Store, Ticket
+from dd_crawler.login.visits import Step, Visit, Visitor, visit
+from dd_crawler.records import FetchError
+from dd_crawler.urls import resolve, site_of
+
+logger = logging.getLogger("dd_crawler")
+
+MOST_TRIES = 2
+REST_SECONDS = 60
+_WAITS = (0, 1, 2)  # before each go, while the site or the service is away
+_ADVICE = {
+    "wrong_credentials": "the site refused the credentials; give the right ones with `login`",
+    "no_login_form": "no login form was found; give the URL of the page that has it",
+    "needs_browser": "its form needs a browser; install Chromium",
+    "form_on_other_site": "its form is on another site, where credentials are never sent",
+    "unsafe_form": "its form would send the password to another site, or from https to http",
+    "service_failed": "the service at AUTOLOGIN_URL could not log in",
+    "service_unreachable": "the service at AUTOLOGIN_URL does not answer",
+}
+
+
+class Jar(Protocol):
+    def export(self, site: str) -> list[dict[str, Any]]: ...
+
+    def replace(self, site: str, cookies: list[dict[str, Any]]) -> None: ...
+
+
+class Entry:
+    """The caller holds the site's lock."""
+
+    def __init__(self, account: Account, store: Store, jar: Jar, service: str) -> None:
+        self.landing: str | None = None  # the page that the latest login led to
+        self._account = account
+        self._store = store
+        self._jar = jar
+        self._service = service
+
+    async def log_in(self, visitor: Visitor, wanted: str) -> Ticket | None:
+        """`wanted` is the page for whose sake it is done. A failure is logged and stored."""
+        account, store = self._account, self._store
+        if await store.is_resting(account):
+            return None
+        reason, waits = None, iter(_WAITS)
+        while await store.tries(account) < MOST_TRIES and (wait := next(waits, None)) is not None:
+            await asyncio.sleep(wait)
+            try:
+                return await self._succeed(visitor, await self._try(visitor, wanted))
+            except LoginError as error:
+                reason = error.reason
+                if reason != "wrong_credentials":
+                    break
+            except ServiceDownError:
+                reason = "service_unreachable"
+                await store.tries(account, -1)
+            except FetchError as error:
+                reason = error.reason
+                if not error.retry:
+                    break
+        self._jar.replace(account.site, [])
+        await store.rest(account, REST_SECONDS)
+        if reason:
+            await store.report(account, "failed", reason)
+            advice = _ADVICE.get(reason, "a request failed")
+            logger.warning("Cannot log in to %s (%s): %s", account.site, reason, advice)
+        else:
+            await store.report_spent(account)
+        return None
+
+    async def _try(self, visitor: Visitor, wanted: str) -> Proof | None:
+        account, attempt = self._account, Attempt(visitor, self._account)
+        self._jar.replace(account.site, [])
+        found: Found | None = None if self._service else await attempt.find_form()
+        await self._store.tries(account, 1)  # first, so that not even a crash earns another
+        landing = await (attempt.submit(found) if found else self._through_service(visitor))
+        url = landing.page.url
+        is_form_itself = found and url.partition("?")[0] == (found.form.action or "").partition("?")[0]
+        shows_password = quote_plus(account.password) in url.partition("?")[2]
+        self.landing = None if is_form_itself or shows_password else url
+        return await attempt.prove(found, landing, wanted)
+
+    async def _through_service(self, visitor: Visitor) -> Visit:
+        account = self._account
+        await visitor.send(Step(account.url))  # settles which proxy the session is to keep
+        cookies, start = await ask_service(self._service, account, visitor.proxy)
+        self._jar.replace(account.site, cookies)
+        url = resolve(str(start or ""), account.url)
+        return await visit(
+            visitor, account, Step(url if url and site_of(url) == account.site else account.url)
+        )
+
+    async def _succeed(self, visitor: Visitor, proof: Proof | None) -> Ticket:
+        account = self._account
+        if proof:
+            await self._store.forgive(account)
+            logger.info("Logged in to %s", account.site)
+        else:
+            logger.warning("Sent the login to %s, but no page shows that it worked", account.site)
+        await self._store.report(account, "logged_in" if proof else "unconfirmed")
+        return Ticket(secrets.token_hex(8), self._jar.export(account.site), visitor.proxy, proof)

@@ -1,0 +1,42 @@
+"""Asking Formasaurus whether a page has a login form."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+
+from cachetools import LRUCache
+
+from dd_crawler.errors import UserError
+from dd_crawler.login.walls import PASSWORD_INPUT, Document
+
+_MOST_FORMS = 5
+_LARGEST_FORM = 100_000
+
+
+class FormFinder:
+    def __init__(self) -> None:
+        if not find_spec("formasaurus"):
+            raise UserError("AUTOLOGIN_ENABLED needs Formasaurus: pip install 'dd-crawler[login]'")
+        self._thread = ThreadPoolExecutor(1)
+        # A site repeats its form on every page, with other tokens in it.
+        self._verdicts: LRUCache[int, asyncio.Future[bool]] = LRUCache(10_000)
+
+    async def has_login_form(self, site: str, page: Document) -> bool:
+        forms = [form for form in page.tree.css("form") if form.css_first(PASSWORD_INPUT)]
+        for form in forms[:_MOST_FORMS]:
+            names = (node.attributes.get("name") for node in form.css("input"))
+            action = (form.attributes.get("action") or "").partition("?")[0]
+            key = hash((site, action, form.text(), *names))
+            if key not in self._verdicts:
+                self._verdicts[key] = asyncio.get_running_loop().run_in_executor(
+                    self._thread, _is_login, (form.html or "")[:_LARGEST_FORM]
+                )
+            if await asyncio.shield(self._verdicts[key]):
+                return True
+        return False
+
+
+def _is_login(form: str) -> bool:
+    import formasaurus
+
+    return any(kind["form"] == "login" for _, kind in formasaurus.extract_forms(form, fields=False))

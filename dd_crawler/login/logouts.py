@@ -1,0 +1,87 @@
+"""Links that end a session: known by their URL, by their text, or by what they once did."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote_plus
+
+from selectolax.lexbor import LexborNode
+from xxhash import xxh3_64_hexdigest
+
+from dd_crawler.login.walls import Document
+
+_URL = re.compile(
+    r"(?<![a-z])(?:(?:user|do|my|sso|account)?(?:log|sign)[-_ ]?(?:out|off)(?:page|action|user)?"
+    r"|abmelden|abmeldung|ausloggen|d[eé]connexion|d[eé]connecter|cerrar[-_ ]?sesi[oó]n"
+    r"|desconectar|disconnetti|uitloggen|afmelden|logga[-_]?ut|wyloguj|odhlasit|end[-_]?session"
+    r"|sessions?/(?:destroy|end|delete))(?![a-z])"
+    r"|[/=](?:salir|sair|esci|cikis|vyhod|vykhod|выход|выйти)(?:\.\w+|/)?(?:$|[?&])",
+    re.IGNORECASE,
+)
+_PHRASES = (
+    "(?:log|sign)[ -]?(?:me )?(?:out|off)|end session|abmelden|abmeldung|ausloggen"
+    "|(?:se |me )?d[eé]connecter|d[eé]connexion|fermer la session|cerrar (?:la )?sesi[oó]n"
+    "|desconectar(?:se)?|(?:terminar|encerrar) (?:a )?sess[aã]o|disconnetti(?:ti)?|uitloggen"
+    "|afmelden|logga ut|logg ut|log ud|kirjaudu ulos|wyloguj|odhl[aá]sit|kijelentkezés|deconectare"
+    "|[cç][iı]k[iı][sş] yap|oturumu kapat|выйти из (?:аккаунта|системы)|αποσύνδεση|đăng xuất"
+    "|تسجيل الخروج|התנתק(?:ות)?|लॉग आउट|ออกจากระบบ|ログアウト(?:する)?|サインアウト|로그아웃|退出登[录錄]|登出"
+)
+# These mean "leave", so they count only when they stand alone.
+_BARE = "exit|quit|salir|sair|esci|keluar|[cç][iı]k[iı][sş]|выход|выйти|вихід|вийти|خروج|退出|注销"
+_TEXT = re.compile(
+    rf"\W*(?:(?:{_PHRASES})(?:\W+\w+){{0,3}}|(?:{_BARE})(?: ?[(\[].*)?"
+    rf"|(?:.*[?,|(]|click here to) ?(?:{_PHRASES}))\W*",
+    re.IGNORECASE,
+)
+_LONGEST_TEXT = 60
+_VARYING = re.compile(r"(?<==)[^&]*[\d/%][^&]*|(?<=/)(?=[\w-]*\d)[\w-]{16,}(?=[/?]|$)")
+_TOKEN = re.compile(r"[=/](?=[\w-]*\d)[\w-]{10,}(?:$|[&/?])")
+CERTAIN = 2
+
+
+def is_logout_url(url: str) -> bool:
+    """The URL's own words count, not those of a URL that it only carries in its query."""
+    path, _, query = url[url.index("/", 8) :].partition("?")
+    own = "&".join(pair for pair in unquote_plus(query).split("&") if "=/" not in pair[:-1])
+    routed = re.findall(r"(?:^|&)(?:r|route|q|path|page)=(/[^&]*)", unquote_plus(query))
+    return bool(_URL.search("&".join((f"{unquote_plus(path)}?{own}", *routed))))
+
+
+def is_logout_text(text: str) -> bool:
+    text = " ".join(text.split())
+    return len(text) <= _LONGEST_TEXT and bool(_TEXT.fullmatch(text))
+
+
+def _labels(link: LexborNode) -> Iterator[str]:
+    yield link.text(separator=" ")
+    for node in (link, *link.css("img")[:1]):
+        attributes = node.attributes
+        yield from (attributes.get(name) or "" for name in ("title", "aria-label", "alt", "value"))
+
+
+def is_labelled_logout(node: LexborNode) -> bool:
+    return any(is_logout_text(label) for label in _labels(node) if label)
+
+
+def logout_links(page: Document) -> set[str]:
+    return {
+        url
+        for url, node in page.anchors()
+        # A link to the page itself, or to the front page, leaves the work to a script.
+        if is_logout_url(url)
+        or (is_labelled_logout(node) and url != page.url and url.split("/", 3)[3])
+    }
+
+
+def offers_logout(page: Document) -> bool:
+    controls = page.tree.css("a, button, input[type=submit i]")
+    return any(map(is_labelled_logout, controls)) or any(map(is_logout_url, page.links))
+
+
+def marks_of(url: str) -> dict[str, int]:
+    """Names under which to remember a link that ended a session, and the weight that it adds.
+
+    The URL itself is certain. Its shape, without numbers and tokens, needs a second such link,
+    unless it has a token, which will differ next time.
+    """
+    shape = xxh3_64_hexdigest(_VARYING.sub("*", url).encode())
+    return {shape: CERTAIN if _TOKEN.search(url) else 1, xxh3_64_hexdigest(url.encode()): CERTAIN}

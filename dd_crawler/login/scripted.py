@@ -1,0 +1,53 @@
+"""The browser steps that fill in a form which a script builds, or which asks in two steps."""
+
+import json
+from typing import Any
+
+from dd_crawler.login.accounts import Account
+from dd_crawler.login.forms import LoginForm
+from dd_crawler.login.walls import LOGIN_WORDS, PASSWORD_INPUT
+
+_AT_ONCE = {"optional": True, "timeout": 0.3}
+# Marks what sends the focused input: the likeliest button near it, or else the input itself.
+_MARK = """(() => {
+  const seen = node => node.getClientRects().length > 0;
+  const input = document.activeElement;
+  document.querySelectorAll('[data-send]').forEach(node => node.removeAttribute('data-send'));
+  const asksMore = [...document.querySelectorAll('[type=password]')].some(seen);
+  if (input.type !== 'password' && asksMore) return;
+  const words = node => node.innerText || node.value || '';
+  const isOurs = node => seen(node) && !/regist|sign.?up|create|forgot|cancel| with /i.test(words(node));
+  const saysSo = node => new RegExp(WORDS, 'i').test(words(node));
+  for (let scope = input.form || input.parentElement; scope; scope = scope.parentElement) {
+    const buttons = [...scope.querySelectorAll('button, [type=submit], [type=button], [role=button]')]
+      .filter(isOurs).filter(node => !node.form || node.form === input.form);
+    const button = buttons.find(saysSo) || buttons.find(node => input.form && node.type === 'submit');
+    if (button) return button.setAttribute('data-send', 'click');
+    if (scope === input.form) break;
+  }
+  input.setAttribute('data-send', 'press');
+})()""".replace("WORDS", json.dumps(f"{LOGIN_WORDS.pattern}|next|continue|submit|weiter"))
+_SEND: list[dict[str, Any]] = [
+    {"eval_js": _MARK},
+    {"press": {"selector": "[data-send=press]", "key": "Enter", **_AT_ONCE}},
+    {"click": {"selector": "[data-send=click]", **_AT_ONCE}},
+]
+
+
+def steps_for(form: LoginForm, account: Account) -> list[dict[str, Any]]:
+    scope = _selector("form", form.form.attributes, ("id", "action")) if form.form else ""
+    steps: list[dict[str, Any]] = []
+    if form.user:
+        user = _selector("input", form.user.attributes, ("name", "id", "placeholder", "type"))
+        steps += [{"fill": {"selector": f"{scope} {user}", "value": account.login}}, *_SEND]
+    # A second step has a form of its own.
+    password = f"{scope if form.password else ''} {PASSWORD_INPUT}"
+    return [*steps, {"fill": {"selector": password, "value": account.password}}, *_SEND]
+
+
+def _selector(tag: str, attributes: dict[str, str | None], names: tuple[str, ...]) -> str:
+    for name in names:
+        value = attributes.get(name)
+        if value and not any(map(str.isdigit, value)):  # one with digits may differ at each load
+            return f"{tag}[{name}={json.dumps(value, ensure_ascii=False)}]"
+    return tag

@@ -1,0 +1,141 @@
+"""Ends leases at login walls. All else about logins is loaded only once it is needed."""
+
+import logging
+from collections import Counter
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import orjson
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from dd_crawler.errors import UserError
+from dd_crawler.login.names import ACCOUNTS_VERSION, FORMS_TABLE, shelf_of
+from dd_crawler.middleware.outcome import Settled
+from dd_crawler.middleware.walls import location_of, may_ask_for_password, wall_of
+from dd_crawler.options.login import LoginOptions
+from dd_crawler.records import Lease, Outcome
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.following import redirect
+from dd_crawler.worker.requests import page_of
+
+if TYPE_CHECKING:
+    from dd_crawler.login.finder import FormFinder
+    from dd_crawler.middleware.sessions import Sessions
+
+logger = logging.getLogger("dd_crawler")
+_COUNTED_SITES = 50_000
+_SEEDS_WARNED_OF = 10
+
+
+class LoginMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._context = context = context_of(crawler)
+        self._sessions: Sessions | None = None
+        self._shelved: Counter[str] = Counter()
+        self._walled_seeds = 0
+        options = context.options(LoginOptions)
+        if options.login_credentials:
+            self._load_sessions()
+        if options.autologin_enabled:
+            _ = self._finder  # says now if it is not installed
+        context.upkeep.append(self._keep_up)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _load_sessions(self) -> None:
+        from dd_crawler.middleware.sessions import Sessions
+
+        self._sessions = Sessions(self._context)
+
+    @cached_property
+    def _finder(self) -> "FormFinder":
+        from dd_crawler.login.finder import FormFinder
+
+        return FormFinder()
+
+    async def _keep_up(self) -> bool:
+        if self._context.options(LoginOptions).autologin_enabled:  # it may have been inherited
+            _ = self._finder
+        if not self._sessions and await self._context.notes.get(ACCOUNTS_VERSION):
+            self._load_sessions()
+        return await self._sessions.keep_up() if self._sessions else False
+
+    async def process_request(self, request: Request) -> None:
+        lease: Lease | None = request.meta.get("lease")
+        if lease and lease.candidate.extras and "logs_in" in lease.candidate.extras:
+            if not self._sessions:
+                self._load_sessions()
+            assert self._sessions
+            await self._sessions.run_errand(lease, request)
+        elif self._sessions:
+            await self._sessions.before(request)
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        if self._sessions:
+            self._sessions.landed(request)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        meta = request.meta
+        if self._sessions:
+            self._sessions.landed(request)
+        if "pages_only" not in meta or "lease" not in meta or "leaves_outcome" in meta:
+            return response
+        lease, options = meta["lease"], self._context.options(LoginOptions)
+        if self._sessions:
+            response = await self._sessions.after(request, response)
+        wall = wall_of(request, response)
+        if "logged_in" not in meta and (wall or self._is_worth_shelving(lease, options)):
+            lease.report.shelf = shelf_of(lease.site)
+        if options.autologin_enabled:
+            await self._look_for_form(lease, request, response, wall)
+        if wall:
+            self._end_at_wall(lease, request, response, wall)
+        return response
+
+    def _is_worth_shelving(self, lease: Lease, options: LoginOptions) -> bool:
+        if lease.candidate.extras and "validators" in lease.candidate.extras:
+            return False  # it was shelved at its first visit
+        if options.autologin_enabled or "login_success" in lease.report.facts:
+            return True
+        if not lease.on_seed_host or self._shelved[lease.site] >= options.login_refetch_pages:
+            return False
+        if len(self._shelved) >= _COUNTED_SITES:
+            self._shelved.clear()
+        self._shelved[lease.site] += 1
+        return True
+
+    async def _look_for_form(
+        self, lease: Lease, request: Request, response: Response, wall: str | None
+    ) -> None:
+        notes = self._context.notes
+        found = may_ask_for_password(response) and await self._finder.has_login_form(
+            lease.site, page_of(request, response)
+        )
+        lease.report.facts["has_login_form"] = found
+        target = wall and location_of(request, response)
+        if (found or target) and not await notes.get_cell(FORMS_TABLE, lease.site):
+            if target:  # the form is where the wall points
+                redirect(self._context, lease, target)
+            else:
+                await notes.put_cell(FORMS_TABLE, lease.site, orjson.dumps({"url": response.url}))
+
+    def _end_at_wall(self, lease: Lease, request: Request, response: Response, wall: str) -> None:
+        report, url = lease.report, lease.candidate.url
+        report.status, report.latency = response.status, request.meta.get("download_latency")
+        report.end(Outcome.AUTH_WALL, wall)
+        if self._context.options(LoginOptions).auth_wall_policy == "abort":
+            self._context.fail(
+                UserError(
+                    f"{url} is behind a login, and AUTH_WALL_POLICY is abort: give credentials "
+                    "with the login command, or choose skip"
+                )
+            )
+        elif not lease.candidate.parent and self._context.worker:
+            self._walled_seeds += 1
+            if self._walled_seeds <= _SEEDS_WARNED_OF:
+                logger.warning("Seed %s is behind a login: see `dd-crawler login --help`", url)
+        raise Settled(wall)

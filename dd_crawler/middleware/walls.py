@@ -1,0 +1,37 @@
+"""Reading Scrapy's responses for login walls."""
+
+from scrapy import Request
+from scrapy.http import Response, TextResponse
+
+from dd_crawler.login.walls import is_login_wall, redirects_to_login
+from dd_crawler.urls import resolve
+from dd_crawler.worker.requests import page_of
+
+
+def location_of(request: Request, response: Response) -> str | None:
+    """Where a reply sends its visitor, by a header or by a meta refresh."""
+    if response.status == 200 and isinstance(response, TextResponse):
+        refresh = page_of(request, response).refresh
+        return refresh[1] if refresh and refresh[0] <= 5 and refresh[1] != response.url else None
+    location = 300 < response.status < 400 and response.headers.get(b"Location")
+    return resolve(location.decode(errors="replace"), response.url) if location else None
+
+
+def may_ask_for_password(response: Response) -> bool:
+    """Far cheaper than asking the tree."""
+    body = response.body
+    return isinstance(response, TextResponse) and (b"assword" in body or b"ASSWORD" in body)
+
+
+def wall_of(request: Request, response: Response) -> str | None:
+    """The kind of wall that a response is, if it is one."""
+    status = response.status
+    if status == 401:
+        return "http_401"
+    target = location_of(request, response) or response.url  # a browser may have moved on
+    if target != request.url and redirects_to_login(request.url, target):
+        return "login_redirect"
+    is_suspect = may_ask_for_password(response) or (
+        status == 403 and isinstance(response, TextResponse)
+    )
+    return "login_page" if is_suspect and is_login_wall(status, page_of(request, response)) else None
