@@ -43,6 +43,16 @@ class Command(OnCrawl, ScrapyCommand):
                 ) from None
 
 
+def _logins(logins: dict[str, Any]) -> list[tuple[str, str]]:
+    """Failures come first, since they need the user."""
+    rows = []
+    for site, login in sorted(logins.items(), key=lambda pair: pair[1]["state"] != "failed"):
+        renewals = f"renewals: {login['logins'] - 1}" if login["logins"] > 1 else ""
+        detail = login["reason"] or renewals
+        rows.append((site, f"{login['state']} ({detail})" if detail else login["state"]))
+    return rows
+
+
 def _print(name: str, stats: dict[str, Any], top: int) -> None:
     print(f"Crawl {name}{' (paused)' if stats['paused'] else ''}")
     print(f"  queued        {stats['len']} on {stats['n_domains']} sites")
@@ -61,8 +71,8 @@ def _print(name: str, stats: dict[str, Any], top: int) -> None:
         ),
         ("Outcomes", list(stats["outcomes"].items())),
         ("Links dropped", list(stats["dropped"].items())),
-        ("Login forms", list(stats["login_forms"].items())[:top]),
-        ("Logins", list(stats["logins"].items())[:top]),
+        ("Login forms", [(s, form["url"]) for s, form in stats["login_forms"].items()][:top]),
+        ("Logins", _logins(stats["logins"])[:top]),
         ("Escalations to a browser", list(stats["escalations"].items())[:top]),
     ):
         if rows:

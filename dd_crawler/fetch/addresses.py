@@ -27,11 +27,19 @@ def is_allowed(address: str, allowed: Networks) -> bool:
     return is_public or any(ip in network for network in allowed)
 
 
+def name_to_look_up(host: str) -> str:
+    """Names under `.localhost` (RFC 6761) and `.onion` (RFC 7686) never reach DNS."""
+    name = host.rstrip(".").lower()
+    if name.endswith(".onion"):
+        raise socket.gaierror(socket.EAI_NONAME, "An onion name is for the proxy to resolve")
+    return "127.0.0.1" if name.endswith(".localhost") else host.strip("[]")
+
+
 async def allowed_addresses(host: str, allowed: Networks) -> list[str]:
-    """Look a host up, for a connection that is not ours to make. Never give it an onion name."""
+    """Look a host up, for a connection that is not ours to make."""
     try:
         found = await asyncio.get_running_loop().getaddrinfo(
-            host.strip("[]"), None, type=socket.SOCK_STREAM
+            name_to_look_up(host), None, type=socket.SOCK_STREAM
         )
     except OSError:
         raise FetchError("dns", retry=True, health=Health.DOWN) from None

@@ -8,9 +8,10 @@ from typing import Any
 from weakref import WeakSet
 
 import aiohttp
+from aiohttp.abc import ResolveResult
 from aiohttp.connector import Connection
 
-from dd_crawler.fetch.addresses import is_allowed
+from dd_crawler.fetch.addresses import is_allowed, name_to_look_up
 from dd_crawler.options.network import NetworkOptions
 
 _IDLE_HOSTS = 1000
@@ -29,6 +30,16 @@ class Departure:
 
 
 departure: ContextVar[Departure] = ContextVar("departure")
+
+
+class _Resolver(aiohttp.ThreadedResolver):
+    """The system's own, in a pool of threads."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(name_to_look_up(host), port, family)
+        return [{**address, "hostname": host} for address in found]
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -74,7 +85,7 @@ def open_session(
         )
     else:
         connector = _Connector(
-            resolver=aiohttp.ThreadedResolver(),  # the system's own, in a pool of threads
+            resolver=_Resolver(),
             ttl_dns_cache=300,
             dns_cache_max_size=10_000,
             socket_factory=guarded_socket if guarded else None,
@@ -83,7 +94,8 @@ def open_session(
     session = aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(total=None),
+        # Left alone, the SOCKS library would wait only a minute for a circuit to be built.
+        timeout=aiohttp.ClientTimeout(sock_connect=options.onion_timeout if socks else None),
         max_field_size=65536,  # real Content-Security-Policy headers pass aiohttp's 8 kB
         max_headers=256,
     )

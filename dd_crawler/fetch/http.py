@@ -12,6 +12,7 @@ from dd_crawler.fetch.addresses import REFUSED, allowed_addresses
 from dd_crawler.fetch.connections import AddressRefusedError, Departure, departure, open_session
 from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.fetch.headers import may_be_credential, read_headers
+from dd_crawler.fetch.onion import drop_onion_referrers, is_proxy_page
 from dd_crawler.fetch.routes import Routes
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Health, Outcome, Reply
@@ -50,6 +51,8 @@ class HttpClient:
         self._public_headers.update({k: v for k, v in extra.items() if not may_be_credential(k)})
         self._seed_headers = self._public_headers.copy()
         self._seed_headers.update(extra)
+        self._has_credentials = any(map(may_be_credential, extra))
+        self._secure_hosts: set[str] = set()
         self._sessions: dict[tuple[bool, str], aiohttp.ClientSession] = {}
 
     def default_headers(self, *, on_seed_host: bool) -> CIMultiDict[str]:
@@ -106,12 +109,25 @@ class HttpClient:
             if keeps_cookies and "Set-Cookie" in response.headers:
                 self.cookies.store(request.url, response.headers.getall("Set-Cookie"))
             body = await self._read(request, response)
+            if proxy and not socks and is_proxy_page(response.status, response.headers, body):
+                raise FetchError("proxy", retry=True, health=Health.DOWN)
             return Reply(request.url, response.status, list(response.raw_headers), body)
 
+    def _is_trusted(self, request: Fetch) -> bool:
+        """The user's credentials go to a seed's host, but not in the clear once it has had https."""
+        if not (request.on_seed_host and self._has_credentials):
+            return False
+        if request.url.startswith("https"):
+            self._secure_hosts.add(host_of(request.url))
+            return True
+        return host_of(request.url) not in self._secure_hosts
+
     def _headers(self, request: Fetch, keeps_cookies: bool) -> CIMultiDict[str]:
-        headers = self.default_headers(on_seed_host=request.on_seed_host)
+        headers = self.default_headers(on_seed_host=self._is_trusted(request))
         if request.headers:
             headers.update(request.headers)
+        if "Referer" in headers or "Origin" in headers:
+            drop_onion_referrers(headers, request.url)
         if keeps_cookies and (cookies := self.cookies.header_for(request.url)):
             given = headers.get("Cookie")
             headers["Cookie"] = f"{given}; {cookies}" if given else cookies
@@ -161,6 +177,8 @@ def _explain(error: Exception) -> FetchError:
             return FetchError(REFUSED, outcome=Outcome.SKIPPED)
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
             return FetchError("bad_certificate")
+    if type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
+        return FetchError("proxy", retry=True, health=Health.DOWN)
     for kind, reason, health in (
         (TimeoutError, "timeout", Health.DOWN),
         (aiohttp.ClientConnectorDNSError, "dns", Health.DOWN),
@@ -172,6 +190,4 @@ def _explain(error: Exception) -> FetchError:
     ):
         if isinstance(error, kind):
             return FetchError(reason, retry=True, health=health)
-    if type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
-        return FetchError("proxy", retry=True, health=Health.DOWN)
     return FetchError("bad_request" if isinstance(error, ValueError) else "broken_reply")

@@ -38,7 +38,9 @@ def account_from(url: Any, login: Any, password: Any) -> Account:
     url = url.strip()
     resolved = resolve(url if "://" in url else f"https://{url}")
     if not resolved or ("://" not in url and "@" in url):
-        raise ValueError('has a "url" that is not a web address: give one like https://example.org/')
+        raise ValueError(
+            'has a "url" that is not a web address: give one like https://example.org/'
+        )
     return Account(resolved, login.strip(), password)
 
 

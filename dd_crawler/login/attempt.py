@@ -90,8 +90,8 @@ class Attempt:
         None means that nothing tells either way. Raises LoginError if the site refused us.
         """
         page = landing.page
-        is_refused = (
-            standing_of(landing) <= Standing.INVITED or _COMPLAINT.search(page.text, 0, 2000)
+        is_refused = standing_of(landing) <= Standing.INVITED or _COMPLAINT.search(
+            page.text, 0, 2000
         )
         urls = [page.url, self._account.url, wanted]
         if found and found.form.method != "POST" and "?" in page.url:

@@ -84,7 +84,9 @@ class Entry:
         await self._store.tries(account, 1)  # first, so that not even a crash earns another
         landing = await (attempt.submit(found) if found else self._through_service(visitor))
         url = landing.page.url
-        is_form_itself = found and url.partition("?")[0] == (found.form.action or "").partition("?")[0]
+        is_form_itself = (
+            found and url.partition("?")[0] == (found.form.action or "").partition("?")[0]
+        )
         shows_password = quote_plus(account.password) in url.partition("?")[2]
         self.landing = None if is_form_itself or shows_password else url
         return await attempt.prove(found, landing, wanted)

@@ -174,12 +174,11 @@ def _first_step(page: Document) -> LoginForm | None:
     headings = " ".join((page.title, *(node.text() for node in page.tree.css("h1, h2"))))
     if not (is_login_url(page.url) or LOGIN_WORDS.search(headings)) or not page.tree.body:
         return None
-    for form in page.tree.css("form") or [None]:
-        scope = form or page.tree.body
+    for scope in page.tree.css("form") or [page.tree.body]:
         inputs = _text_inputs(scope)
         is_lone = len(inputs) == 1 and not scope.css_first(f"{PASSWORD_INPUT}, textarea")
         if is_lone and _names_user(inputs[0]) and _form_purpose(scope) >= 0:
-            return LoginForm(page, form, inputs[0], None)
+            return LoginForm(page, scope if scope.tag == "form" else None, inputs[0], None)
     return None
 
 

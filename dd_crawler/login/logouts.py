@@ -23,7 +23,8 @@ _PHRASES = (
     "|desconectar(?:se)?|(?:terminar|encerrar) (?:a )?sess[aã]o|disconnetti(?:ti)?|uitloggen"
     "|afmelden|logga ut|logg ut|log ud|kirjaudu ulos|wyloguj|odhl[aá]sit|kijelentkezés|deconectare"
     "|[cç][iı]k[iı][sş] yap|oturumu kapat|выйти из (?:аккаунта|системы)|αποσύνδεση|đăng xuất"
-    "|تسجيل الخروج|התנתק(?:ות)?|लॉग आउट|ออกจากระบบ|ログアウト(?:する)?|サインアウト|로그아웃|退出登[录錄]|登出"
+    "|تسجيل الخروج|התנתק(?:ות)?|लॉग आउट|ออกจากระบบ"
+    "|ログアウト(?:する)?|サインアウト|로그아웃|退出登[录錄]|登出"
 )
 # These mean "leave", so they count only when they stand alone.
 _BARE = "exit|quit|salir|sair|esci|keluar|[cç][iı]k[iı][sş]|выход|выйти|вихід|вийти|خروج|退出|注销"

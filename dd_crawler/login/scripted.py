@@ -16,12 +16,13 @@ _MARK = """(() => {
   const asksMore = [...document.querySelectorAll('[type=password]')].some(seen);
   if (input.type !== 'password' && asksMore) return;
   const words = node => node.innerText || node.value || '';
-  const isOurs = node => seen(node) && !/regist|sign.?up|create|forgot|cancel| with /i.test(words(node));
+  const isOther = node => /regist|sign.?up|create|forgot|cancel| with /i.test(words(node));
+  const isOurs = node => seen(node) && !isOther(node) && (!node.form || node.form === input.form);
   const saysSo = node => new RegExp(WORDS, 'i').test(words(node));
   for (let scope = input.form || input.parentElement; scope; scope = scope.parentElement) {
-    const buttons = [...scope.querySelectorAll('button, [type=submit], [type=button], [role=button]')]
-      .filter(isOurs).filter(node => !node.form || node.form === input.form);
-    const button = buttons.find(saysSo) || buttons.find(node => input.form && node.type === 'submit');
+    const all = scope.querySelectorAll('button, [type=submit], [type=button], [role=button]');
+    const ours = [...all].filter(isOurs);
+    const button = ours.find(saysSo) || ours.find(node => input.form && node.type === 'submit');
     if (button) return button.setAttribute('data-send', 'click');
     if (scope === input.form) break;
   }

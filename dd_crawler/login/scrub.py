@@ -2,14 +2,20 @@
 
 import html
 import re
-from collections.abc import Iterable
+from typing import Any
 
 _SHORTEST_PASSWORD = 8  # a shorter one may be an ordinary word, which blanks would give away
 _SHORTEST_COOKIE = 12
+_TOKEN = re.compile(r"(?=.*\d)[\w%+/=.:-]+")
 
 
-def secrets_in(text: str, password: str, cookie_values: Iterable[str]) -> list[str]:
-    tokens = [v for v in cookie_values if len(v) >= _SHORTEST_COOKIE and "/" not in v[:8]]
+def secrets_in(text: str, password: str, cookies: list[dict[str, Any]]) -> list[str]:
+    tokens = [
+        cookie["value"]
+        for cookie in cookies
+        if len(cookie["value"]) >= _SHORTEST_COOKIE
+        and (cookie["httpOnly"] or _TOKEN.fullmatch(cookie["value"]))  # not a time zone or a name
+    ]
     if len(password) >= _SHORTEST_PASSWORD and not (password.isalpha() and password.islower()):
         tokens += [password, html.escape(password)]
     return [token for token in tokens if token in text]

@@ -95,7 +95,9 @@ class Store:
 
     async def report(self, account: Account, state: str, reason: str | None = None) -> None:
         """For `queue_stats` and the dashboard."""
-        logins = await self._notes.add_to_cell("login_counts", account.site, +(state == "logged_in"))
+        logins = await self._notes.add_to_cell(
+            "login_counts", account.site, +(state == "logged_in")
+        )
         status = {"state": state, "reason": reason, "url": account.url.partition("?")[0]}
         cell = orjson.dumps({**status, "logins": logins, "time": time.time()})
         await self._notes.put_cell("logins", account.site, cell)

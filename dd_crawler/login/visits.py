@@ -32,8 +32,10 @@ class Visit:
 
 
 class Visitor(Protocol):
-    can_render: bool
     proxy: str | None  # the one that its requests took
+
+    @property
+    def can_render(self) -> bool: ...
 
     async def send(self, step: Step) -> Visit:
         """One request, in the site's turn. Raises FetchError if there is no reply."""

@@ -183,11 +183,12 @@ class Sessions:
         """Take from a member's page its logout links, and any secret that the site printed."""
         site = session.account.site
         for url in logout_links(page):
-            if site_of(url) == site and page.links.pop(url, None):
+            if site_of(url) == site and url in page.links:
+                del page.links[url]
                 session.labelled_logouts[url] = True
                 page.dropped[LOGOUT] += 1
-        values = (cookie["value"] for cookie in self._context.http.cookies.export(site))
-        if secrets := secrets_in(page.html, session.account.password, values):
+        cookies = self._context.http.cookies.export(site)
+        if secrets := secrets_in(page.html, session.account.password, cookies):
             page.links = {without_parameters(u, secrets): n for u, n in page.links.items()}
             page.html, page.text = blanked(page.html, secrets), blanked(page.text, secrets)
             page.title = blanked(page.title, secrets)

@@ -7,8 +7,10 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from dd_crawler.extract.page import Page
+from dd_crawler.fetch.capabilities import renderer_for
 from dd_crawler.login.visits import Step, Visit
 from dd_crawler.middleware.walls import location_of
+from dd_crawler.options.render import RenderOptions
 from dd_crawler.urls import origin_of
 from dd_crawler.worker.context import Context
 from dd_crawler.worker.requests import page_of, side_request
@@ -35,7 +37,7 @@ class SideVisitor:
 
     @cached_property
     def can_render(self) -> bool:
-        return False
+        return renderer_for("browser", self._context.options(RenderOptions)) is not None
 
     async def send(self, step: Step) -> Visit:
         # The user asked for this login, and robots.txt often bars its page from search engines.

@@ -34,4 +34,6 @@ def wall_of(request: Request, response: Response) -> str | None:
     is_suspect = may_ask_for_password(response) or (
         status == 403 and isinstance(response, TextResponse)
     )
-    return "login_page" if is_suspect and is_login_wall(status, page_of(request, response)) else None
+    return (
+        "login_page" if is_suspect and is_login_wall(status, page_of(request, response)) else None
+    )

@@ -35,7 +35,8 @@ class LoginOptions(Options):
     login_refetch_pages: int = option(
         1000,
         "How many pages of each seed's site a worker lists in Redis, to be fetched again if the "
-        "site gets a login later. Walls are always listed, and under `AUTOLOGIN_ENABLED` all pages.",
+        "site gets a login later. Walls are always listed, and under `AUTOLOGIN_ENABLED` "
+        "all pages.",
         shared=True,
     )
 
