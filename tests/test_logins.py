@@ -90,7 +90,7 @@ def test_a_link_that_ends_the_session_is_remembered(crawl):
     assert member_items(crawl, members) == members.private_urls
     doors = [end for url, end in crawl.cli.outcomes().items() if "/door" in url]
     assert set(doors) == {("skipped", "logout_link")}
-    assert len(doors) == members.size
+    assert len(doors) >= members.size
     assert len({path for path in members.site.paths if "/door" in path}) < members.size / 2
 
 

@@ -45,13 +45,17 @@ class Entry:
         self._store = store
         self._jar = jar
         self._service = service
+        self._warned_of = ""
 
     async def log_in(self, visitor: Visitor, wanted: str) -> Ticket | None:
         """`wanted` is the page for whose sake it is done. A failure is logged and stored."""
         account, store = self._account, self._store
+        if await store.tries(account) >= MOST_TRIES:
+            self._warn(await store.report_spent(account))
+            return None
         if await store.is_resting(account):
             return None
-        reason, waits = None, iter(_WAITS)
+        reason, waits = "", iter(_WAITS)
         while await store.tries(account) < MOST_TRIES and (wait := next(waits, None)) is not None:
             await asyncio.sleep(wait)
             try:
@@ -69,13 +73,15 @@ class Entry:
                     break
         self._jar.replace(account.site, [])
         await store.rest(account, REST_SECONDS)
-        if reason:
-            await store.report(account, "failed", reason)
-            advice = _ADVICE.get(reason, "a request failed")
-            logger.warning("Cannot log in to %s (%s): %s", account.site, reason, advice)
-        else:
-            await store.report_spent(account)
+        await store.report(account, "failed", reason)
+        self._warn(reason)
         return None
+
+    def _warn(self, reason: str) -> None:
+        if reason != self._warned_of:
+            self._warned_of = reason
+            advice = _ADVICE.get(reason, "a request failed; `login` starts afresh")
+            logger.warning("Cannot log in to %s (%s): %s", self._account.site, reason, advice)
 
     async def _try(self, visitor: Visitor, wanted: str) -> Proof | None:
         account, attempt = self._account, Attempt(visitor, self._account)

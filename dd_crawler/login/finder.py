@@ -2,11 +2,10 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 
 from cachetools import LRUCache
 
-from dd_crawler.errors import UserError
+from dd_crawler import extras
 from dd_crawler.login.walls import PASSWORD_INPUT, Document
 
 _MOST_FORMS = 5
@@ -15,8 +14,7 @@ _LARGEST_FORM = 100_000
 
 class FormFinder:
     def __init__(self) -> None:
-        if not find_spec("formasaurus"):
-            raise UserError("AUTOLOGIN_ENABLED needs Formasaurus: pip install 'dd-crawler[login]'")
+        extras.require("login")
         self._thread = ThreadPoolExecutor(1)
         # A site repeats its form on every page, with other tokens in it.
         self._verdicts: LRUCache[int, asyncio.Future[bool]] = LRUCache(10_000)

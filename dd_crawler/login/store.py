@@ -102,11 +102,13 @@ class Store:
         cell = orjson.dumps({**status, "logins": logins, "time": time.time()})
         await self._notes.put_cell("logins", account.site, cell)
 
-    async def report_spent(self, account: Account) -> None:
-        """No tries are left. The reason stays as it is, if one was given at the time."""
+    async def report_spent(self, account: Account) -> str:
+        """No tries are left. Gives the reason, which stays as it is if one was given at the time."""
         status = orjson.loads(await self._notes.get_cell("logins", account.site) or b"{}")
-        if status.get("state") != "failed":
-            await self.report(account, "failed", "wrong_credentials")
+        if status.get("state") == "failed":
+            return str(status["reason"])
+        await self.report(account, "failed", "wrong_credentials")
+        return "wrong_credentials"
 
     async def logout_marks(self, site: str) -> dict[str, int]:
         cells = await self._notes.read_table(f"logout_links:{site}")

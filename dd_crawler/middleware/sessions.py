@@ -166,7 +166,7 @@ class Sessions:
         async def fetch() -> Visit:
             nonlocal response
             _mark(request, session)
-            meta = {**request.meta, "leaves_outcome": True, "login_retry": True}
+            meta = {**request.meta, "leaves_outcome": True}
             meta.pop("page", None)
             again = request.replace(meta=meta)
             response = await self._context.crawler.engine.download_async(again)

@@ -7,7 +7,7 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from dd_crawler.extract.page import Page
-from dd_crawler.fetch.capabilities import renderer_for
+from dd_crawler.fetch.capabilities import BACKENDS, availability
 from dd_crawler.login.visits import Step, Visit
 from dd_crawler.middleware.walls import location_of
 from dd_crawler.options.render import RenderOptions
@@ -37,7 +37,11 @@ class SideVisitor:
 
     @cached_property
     def can_render(self) -> bool:
-        return renderer_for("browser", self._context.options(RenderOptions)) is not None
+        options = self._context.options(RenderOptions)
+        return any(
+            backend.interaction and availability(name, options).available
+            for name, backend in BACKENDS.items()
+        )
 
     async def send(self, step: Step) -> Visit:
         # The user asked for this login, and robots.txt often bars its page from search engines.

@@ -21,7 +21,7 @@ class LoginOptions(Options):
         "", "A JSON file that lists `url`, `login` and `password` for each site."
     )
     autologin_enabled: bool = option(
-        False, "Look for each site's login form. Needs `dd-crawler[login]`.", shared=True
+        False, "Look for each site's login form. Needs the `login` extra.", shared=True
     )
     autologin_url: str = option(
         "", "An autologin service that logs in for this worker.", secret=True, parse=_service_url
