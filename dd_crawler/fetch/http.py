@@ -114,7 +114,7 @@ class HttpClient:
             return Reply(request.url, response.status, list(response.raw_headers), body)
 
     def _is_trusted(self, request: Fetch) -> bool:
-        """The user's credentials go to a seed's host, but not in the clear once it has had https."""
+        """The user's keys go to a seed's host, but not in the clear once it has had https."""
         if not (request.on_seed_host and self._has_credentials):
             return False
         if request.url.startswith("https"):

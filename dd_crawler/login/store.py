@@ -103,7 +103,7 @@ class Store:
         await self._notes.put_cell("logins", account.site, cell)
 
     async def report_spent(self, account: Account) -> str:
-        """No tries are left. Gives the reason, which stays as it is if one was given at the time."""
+        """No tries are left. Gives the reason, which is kept if one was given at the time."""
         status = orjson.loads(await self._notes.get_cell("logins", account.site) or b"{}")
         if status.get("state") == "failed":
             return str(status["reason"])

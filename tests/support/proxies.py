@@ -13,7 +13,7 @@ from tests.support.servers import free_port, wait_until
 
 
 class Socks5(socketserver.ThreadingTCPServer):
-    """It reaches only the names in `hosts`, each an (address, port), and records all it is asked."""
+    """It reaches only the names in `hosts`, each an (address, port), and lists those asked for."""
 
     daemon_threads = True
     request_queue_size = 128
