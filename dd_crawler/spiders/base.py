@@ -47,6 +47,7 @@ class BaseSpider(Spider):
     seed_urls: Iterator[str] | None = None  # the scheduler streams these to the frontier
     context: Context
     _traps: Traps
+    _has_middlewares: bool
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -73,6 +74,7 @@ class BaseSpider(Spider):
                 "keywords, examples or page_clf"
             )
         use_our_stack(crawler.settings)
+        spider._has_middlewares = bool(crawler.settings.getwithbase("SPIDER_MIDDLEWARES"))
         return spider
 
     def prepare(self) -> None:
@@ -88,6 +90,14 @@ class BaseSpider(Spider):
         raise NotImplementedError
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[dict[str, Any]]:
+        item = await self._read(response)
+        if not self._has_middlewares:
+            # A parse takes a megabyte or more. Freed now, one at a time is alive, not a hundred.
+            response.meta.pop("page")
+        if item:
+            yield item
+
+    async def _read(self, response: Response) -> dict[str, Any] | None:
         assert response.request
         lease: Lease = response.meta["lease"]
         page = page_of(response.request, response)
@@ -102,8 +112,7 @@ class BaseSpider(Spider):
         for reason, count in page.dropped.items():
             self.context.count(f"dropped/{reason}", count)
         lease.report.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
-        if not lease.has_item:
-            yield self._item(lease, page, response)
+        return None if lease.has_item else self._item(lease, page, response)
 
     def _links(self, page: Page, response: Response) -> list[str]:
         links = list(page.links)
