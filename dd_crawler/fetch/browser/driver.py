@@ -1,0 +1,143 @@
+"""One page in a tab: opening it, waiting for it to settle, and reading it."""
+
+import asyncio
+import base64
+import html
+import json
+import re
+import time
+from typing import Any
+
+from dd_crawler.fetch.browser.backend import CommandError, Tab
+from dd_crawler.fetch.browser.guard import Guard
+from dd_crawler.fetch.browser.traffic import Traffic
+from dd_crawler.fetch.browser.visit import Visit
+from dd_crawler.options.render import RenderOptions
+from dd_crawler.records import FetchError, Health, Outcome, Reply
+from dd_crawler.urls import resolve
+
+POLL = 0.1
+_BLANK_TEXT = 40  # characters, as in "Loading, please wait"
+_BLANK_QUIET = 1  # a blank page may be waiting on what is not seen here, such as a WebSocket
+_SOON_MS, _SOON_MS_IF_BLANK = 1000, 5000
+_RESTLESS_AFTER = 2  # seconds of timers and requests that change nothing
+_LONG_POLL = 5
+_TALLEST_SCREENSHOT = 16384
+# These describe the shell as it was sent, and not what was made of it.
+_STALE = (b"content-type", b"content-length", b"content-encoding", b"etag", b"last-modified")
+_HEAD = re.compile(r"<head\b[^>]*>")
+
+
+class Driver:
+    def __init__(
+        self, tab: Tab, main_frame: str, visit: Visit, options: RenderOptions, *, loads_media: bool
+    ) -> None:
+        self.tab = tab
+        self.visit = visit
+        self.guard = Guard(tab, main_frame, visit, loads_media=loads_media)
+        self.traffic = Traffic(main_frame)
+        self._options = options
+
+    async def evaluate(self, script: str) -> Any:
+        """Raises CommandError if the script throws, or its page is replaced meanwhile."""
+        answer = await self.tab.send(
+            "Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True
+        )
+        if "exceptionDetails" in answer:
+            raise CommandError("the script threw an exception")
+        return answer["result"].get("value")
+
+    async def call(self, name: str, *arguments: Any) -> Any:
+        """Call a function of page.js."""
+        return await self.evaluate(
+            f'window[Symbol.for("dd-crawler")].{name}(...{json.dumps(arguments)})'
+        )
+
+    async def open(self, url: str, patience: float) -> str | None:
+        """Navigate and settle. Gives the browser's name for the error, if there is no page."""
+        error: str | None = (await self.tab.send("Page.navigate", url=url)).get("errorText")
+        if error:
+            return error
+        await self.settle(patience)
+        if self._options.render_dismiss_consent and not self.guard.end:
+            try:
+                if await self.call("dismissConsent"):
+                    await self.settle(patience / 2)
+            except CommandError:
+                pass
+        return None
+
+    async def settle(self, patience: float) -> None:
+        """Wait until nothing has changed for a moment and nothing is about to, or for `patience`."""
+        began = changed_at = busy_at = time.monotonic()
+        content = None
+        while not self.guard.end and time.monotonic() - began < patience:
+            await asyncio.sleep(POLL)
+            self._check_size()
+            try:
+                look = await self.call("look")
+            except CommandError:  # it is between two documents
+                changed_at = time.monotonic()
+                continue
+            now, waits = time.monotonic(), self.traffic.waits()
+            if look["loading"] or content != (look["text"], look["links"]):
+                content, changed_at = (look["text"], look["links"]), now
+            is_blank = look["text"] < _BLANK_TEXT and not look["links"]
+            if waits or look["timer"] <= (_SOON_MS_IF_BLANK if is_blank else _SOON_MS):
+                busy_at = now
+            quiet = max(self._options.render_quiet, _BLANK_QUIET * is_blank)
+            if now - max(changed_at, busy_at, self.traffic.changed_at) >= quiet and busy_at < now:
+                return
+            is_slow = any(_RESTLESS_AFTER / 2 < wait < _LONG_POLL for wait in waits)
+            if not (is_blank or is_slow) and now - changed_at > max(_RESTLESS_AFTER, quiet):
+                return
+
+    def _check_size(self) -> None:
+        document, limit = self.traffic.document, self.visit.max_size
+        if document and limit and document.size > limit:
+            raise _too_large()
+
+    async def read(self) -> Reply:
+        """The page as it is now."""
+        if isinstance(self.guard.end, FetchError):
+            raise self.guard.end
+        if self.guard.end:
+            return self.guard.end
+        self._check_size()
+        limit, document = self.visit.max_size, self.guard.document or self._unguarded_document()
+        content = await self.call("content", limit and limit + 1)
+        text, location = str(content["html"]), resolve(content["location"])
+        if not location:  # the browser's own error page
+            if document.status < 400:
+                raise FetchError("render_failed", retry=True)
+            text = ""
+        elif location != document.url and "<base " not in text:  # a script has changed the URL
+            base = f'<base href="{html.escape(location)}">'
+            text = _HEAD.sub(lambda head: head[0] + base, text, count=1)
+        body = text.encode()
+        if limit and len(body) > limit:
+            raise _too_large()
+        headers = [header for header in document.headers if header[0].lower() not in _STALE]
+        headers.append((b"Content-Type", b"text/html; charset=utf-8"))
+        url = location if location and self.visit.follows else document.url
+        return Reply(url, document.status, headers, body)
+
+    def _unguarded_document(self) -> Reply:
+        """A light renderer may report a navigation's reply without pausing at it."""
+        seen = self.traffic.document
+        if not (seen and seen.status and seen.url == self.visit.url):
+            raise FetchError("render_failed")
+        return Reply(seen.url, seen.status, [], b"")
+
+    async def screenshot(self, *, full_page: bool = True) -> bytes:
+        """A PNG."""
+        area: dict[str, Any] = {}
+        if full_page:
+            size = (await self.tab.send("Page.getLayoutMetrics"))["cssContentSize"]
+            sides = {side: min(size[side], _TALLEST_SCREENSHOT) for side in ("width", "height")}
+            area = {"clip": {"x": 0, "y": 0, "scale": 1, **sides}, "captureBeyondViewport": True}
+        return base64.b64decode((await self.tab.send("Page.captureScreenshot", **area))["data"])
+
+
+def _too_large() -> FetchError:
+    return FetchError("too_large", outcome=Outcome.SKIPPED, health=Health.WELL)

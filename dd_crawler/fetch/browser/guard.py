@@ -1,0 +1,139 @@
+"""Holds each request of a page to the crawl's rules, and keeps what its main frame was told."""
+
+import asyncio
+import time
+from typing import Any
+
+from dd_crawler.fetch.browser.backend import Tab
+from dd_crawler.fetch.browser.visit import Visit
+from dd_crawler.records import FetchError, Health, Outcome, Reply
+from dd_crawler.urls import canonical, host_of, resolve, site_of
+
+_PAGE_TYPES = ("text/html", "application/xhtml+xml")
+_MEDIA = ("Image", "Font", "Media")
+_NEVER = ("Ping", "Prefetch", "CSPViolationReport", "Manifest")
+_CHALLENGE_STATUSES = (403, 405, 503)
+_NAVIGATIONS = 10  # and one more for each thing that a step does
+_REDIRECT = 302
+
+
+class Guard:
+    def __init__(self, tab: Tab, main_frame: str, visit: Visit, *, loads_media: bool) -> None:
+        self.document: Reply | None = None  # the main frame's latest reply, without its body
+        # Set where the visit is over before the page is: a redirect, a download, a plain error.
+        self.end: Reply | FetchError | None = None
+        self.is_acting = False  # a recipe is at work
+        self._tab = tab
+        self._main_frame = main_frame
+        self._visit = visit
+        self._site = site_of(visit.url)
+        self._loads_media = loads_media
+        self._navigations = 0
+        self._most_navigations = _NAVIGATIONS + sum(step.times for step in visit.steps)
+        self._navigated_at = 0.0
+        self._redirect: Reply | None = None
+        self._is_challenged = visit.is_challenge is not None
+
+    async def decide(self, paused: dict[str, Any]) -> None:
+        """Answer a `Fetch.requestPaused`."""
+        url, changes = resolve(paused["request"]["url"]), {}
+        is_main = paused["resourceType"] == "Document" and paused["frameId"] == self._main_frame
+        if "responseErrorReason" in paused:
+            passes = True
+        elif "responseStatusCode" in paused:
+            passes = not is_main or self._takes_reply(url or "", paused)
+        elif self.end or not url:
+            passes = False
+        else:
+            passes = await (
+                self._may_navigate(url, paused["request"]["method"])
+                if is_main
+                else self._may_load(url, paused["resourceType"])
+            )
+            changes = self._new_headers(url, paused["request"]["headers"])
+        if passes:
+            await self._tab.send("Fetch.continueRequest", requestId=paused["requestId"], **changes)
+        else:  # with this reason, the page that tried to leave stays as it is
+            await self._tab.send(
+                "Fetch.failRequest", requestId=paused["requestId"], errorReason="Aborted"
+            )
+
+    async def _may_load(self, url: str, kind: str) -> bool:
+        is_own = site_of(url) == self._site
+        # A challenge may need its images, and its widget is another site's frame.
+        if kind in _NEVER or (kind in _MEDIA and not (self._loads_media or self._is_challenged)):
+            return False
+        if kind == "Document" and not is_own:  # what it loads in turn is not seen here
+            return self._is_challenged and not self._visit.route.is_onion
+        return not is_own or await self._visit.allows(url, kind == "Document")
+
+    async def _may_navigate(self, url: str, method: str) -> bool:
+        visit, redirect = self._visit, self._redirect
+        self._redirect = None
+        self._navigations += 1
+        if self._navigations == 1:
+            self._navigated_at = time.monotonic()
+            if visit.on_sent:
+                visit.on_sent()
+            return True
+        is_reload = method == "GET" and canonical(url) == canonical(visit.url)
+        roams = visit.follows or self.is_acting or self._is_challenged
+        is_downgrade = visit.url.startswith("https") and not url.startswith("https")
+        stays = site_of(url) == self._site and not is_downgrade
+        if self._navigations <= self._most_navigations and (
+            is_reload or (roams and stays and await visit.allows(url, True))
+        ):
+            await asyncio.sleep(self._navigated_at + visit.delay - time.monotonic())
+            self._navigated_at = time.monotonic()
+            return True
+        keeps_page = (self.is_acting and not visit.follows) or is_reload or method != "GET"
+        if not keeps_page or (redirect and not self.document):
+            status = redirect.status if redirect else _REDIRECT
+            self.end = Reply(visit.url, status, [(b"Location", url.encode())], b"")
+        return False
+
+    def _takes_reply(self, url: str, paused: dict[str, Any]) -> bool:
+        status, listed = paused["responseStatusCode"], paused.get("responseHeaders", ())
+        headers = {header["name"].lower(): header["value"].lower() for header in listed}
+        reply = Reply(url, status, [(h["name"].encode(), h["value"].encode()) for h in listed], b"")
+        if 300 <= status < 400 and "location" in headers:
+            self._redirect = reply
+            return True
+        problem = _problem(headers, self._visit.max_size)
+        if self.document and (problem or status in (204, 205)):
+            return False
+        if problem and status < 300:
+            self.end = FetchError(
+                problem, outcome=Outcome.SKIPPED, health=Health.WELL, status=status
+            )
+        elif not self.document and (
+            problem or status in (204, 205) or (status >= 300 and status not in _CHALLENGE_STATUSES)
+        ):
+            self.end = reply
+        self.document = reply
+        self._is_challenged |= status in _CHALLENGE_STATUSES
+        return not self.end
+
+    def _new_headers(self, url: str, headers: dict[str, str]) -> dict[str, Any]:
+        """A change holds for one hop, so that a redirect takes no credential to another host."""
+        visit = self._visit
+        if host_of(url) == host_of(visit.url) and url[:5] in ("https", visit.url[:5]):
+            added = dict(visit.headers)
+        elif visit.route.is_onion and site_of(url) != self._site:
+            added = {"Referer": ""} | ({"Origin": "null"} if "Origin" in headers else {})
+        else:
+            added = {}
+        if not added:
+            return {}
+        replaced = {name.lower() for name in added}
+        merged = {n: value for n, value in headers.items() if n.lower() not in replaced} | added
+        return {"headers": [{"name": name, "value": value} for name, value in merged.items()]}
+
+
+def _problem(headers: dict[str, str], max_size: int) -> str | None:
+    kind, length = headers.get("content-type", "").lstrip(), headers.get("content-length", "")
+    if (kind and not kind.startswith(_PAGE_TYPES)) or headers.get(
+        "content-disposition", ""
+    ).startswith("attachment"):
+        return "not_a_page"
+    return "too_large" if max_size and length.isdecimal() and int(length) > max_size else None

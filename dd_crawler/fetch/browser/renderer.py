@@ -1,0 +1,157 @@
+"""A bounded pool of one back end's windows. Each serves one site, by one route."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from dd_crawler.fetch.browser.actions import SETTLING
+from dd_crawler.fetch.browser.backend import Browser, CommandError, UnusableError
+from dd_crawler.fetch.browser.gateway import Gateway
+from dd_crawler.fetch.browser.upstream import Route
+from dd_crawler.fetch.browser.visit import Rendering, Visit
+from dd_crawler.fetch.browser.window import Window
+from dd_crawler.fetch.capabilities import Capabilities
+from dd_crawler.fetch.http import HttpClient
+from dd_crawler.fetch.solver import SOLVE_SECONDS
+from dd_crawler.options.render import RenderOptions
+from dd_crawler.records import FetchError
+from dd_crawler.urls import site_of
+
+_START_SECONDS = 90
+_CLOSE_SECONDS = 10
+T = TypeVar("T")
+Key = tuple[str, Route]
+
+
+class Renderer:
+    def __init__(
+        self,
+        browser: Browser,
+        capabilities: Capabilities,
+        client: HttpClient,
+        options: RenderOptions,
+    ) -> None:
+        self._browser = browser
+        self._capabilities = capabilities
+        self._client = client
+        self._options = options
+        self._gateway = Gateway(client, options.render_gateway_host)
+        self._size = 1 if capabilities.concurrency == 1 else options.render_contexts
+        self._busy = 0
+        self._idle: list[tuple[Key, Window]] = []  # the longest idle first
+        self._waiting: list[tuple[Key, asyncio.Future[None]]] = []
+
+    async def render(self, visit: Visit) -> Rendering:
+        """Raises FetchError, or UnusableError if the back end can render nothing."""
+        key = site_of(visit.url), visit.route
+        await self._enter(key)
+        try:
+            # A recipe's steps may have had their effect, so they are not taken again at once.
+            for _ in range(1 if visit.steps else 2):
+                with contextlib.suppress(CommandError):
+                    return await self._render_once(key, visit)
+            raise FetchError("browser_crashed", retry=True)
+        finally:
+            self._leave(key)
+
+    async def _enter(self, key: Key) -> None:
+        if self._busy < self._size:
+            self._busy += 1
+            return
+        place = asyncio.get_running_loop().create_future()
+        self._waiting.append((key, place))
+        try:
+            await place
+        except asyncio.CancelledError:
+            if not place.cancelled():
+                self._leave(key)
+            raise
+
+    def _leave(self, key: Key) -> None:
+        """A page of the same site goes first while its window lasts, since a new one is dear."""
+        self._waiting = [entry for entry in self._waiting if not entry[1].done()]
+        if not self._waiting:
+            self._busy -= 1
+            return
+        has_window = any(own == key for own, _ in self._idle)
+        same = (place for wanted, place in self._waiting if has_window and wanted == key)
+        next(same, self._waiting[0][1]).set_result(None)
+
+    async def _render_once(self, key: Key, visit: Visit) -> Rendering:
+        window = await self._window_for(key, visit)
+        is_kept = False
+        try:
+            try:
+                rendering = await _within(_time_for(visit), window, window.render(visit))
+            except TimeoutError:
+                raise FetchError("render_timeout") from None
+            except (CommandError, KeyError, TypeError, ValueError):
+                if window.tab.gone.is_set():
+                    raise CommandError("the browser crashed") from None
+                # The page has replaced or broken what page.js gave it.
+                raise FetchError("render_failed") from None
+            if window.pages < self._options.render_context_pages:
+                with contextlib.suppress(TimeoutError, CommandError):
+                    await _within(_CLOSE_SECONDS, window, window.clear())
+                    self._idle.append((key, window))
+                    is_kept = True
+            return rendering
+        finally:
+            if not is_kept:
+                await self._discard(window)
+
+    async def _window_for(self, key: Key, visit: Visit) -> Window:
+        for entry in reversed(self._idle):
+            if entry[0] == key and not (visit.is_fresh or entry[1].tab.gone.is_set()):
+                self._idle.remove(entry)
+                return entry[1]
+        while self._idle and len(self._idle) + self._busy > self._size:
+            await self._discard(self._idle.pop(0)[1])
+        try:
+            passage = await self._gateway.admit(visit.route)
+        except OSError:
+            raise UnusableError("RENDER_GATEWAY_HOST is no address of this machine") from None
+        window = None
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                tab = await self._browser.open_tab(passage)
+                window = Window(tab, passage, self._client, self._options, self._capabilities)
+                await window.prepare(is_trusted=self._browser.is_trusted)
+                return window
+        except BaseException as error:
+            self._gateway.dismiss(passage)
+            if window:
+                await self._discard(window)
+            if isinstance(error, TimeoutError):
+                raise CommandError("the browser does not answer") from None
+            raise
+
+    async def _discard(self, window: Window) -> None:
+        self._gateway.dismiss(window.passage)
+        with contextlib.suppress(TimeoutError, CommandError):
+            await asyncio.wait_for(window.tab.close(), _CLOSE_SECONDS)
+
+    async def close(self) -> None:
+        while self._idle:
+            await self._discard(self._idle.pop()[1])
+        self._gateway.close()
+        await self._browser.close()
+
+
+def _time_for(visit: Visit) -> float:
+    steps = sum(step.timeout + SETTLING for step in visit.steps)
+    return visit.timeout + steps + visit.challenge_wait + SOLVE_SECONDS * bool(visit.solve)
+
+
+async def _within(seconds: float, window: Window, work: Coroutine[Any, Any, T]) -> T:
+    """A crashed page leaves its commands unanswered, so its crash must end the wait."""
+    task, crash = asyncio.ensure_future(work), asyncio.ensure_future(window.tab.gone.wait())
+    try:
+        await asyncio.wait((task, crash), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if task.done():
+            return task.result()
+        raise CommandError("the browser crashed") if crash.done() else TimeoutError
+    finally:
+        task.cancel()
+        crash.cancel()

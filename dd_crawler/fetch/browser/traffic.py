@@ -1,0 +1,92 @@
+"""What a page has asked the network for: what it still waits on, and a log without secrets."""
+
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from dd_crawler.urls import resolve
+
+EVENTS = ("requestWillBeSent", "responseReceived", "dataReceived", "loadingFinished", "loadingFailed")
+_AWAITED = ("Document", "Script", "Stylesheet", "XHR", "Fetch")
+_UNREAD_AFTER = 1  # seconds; a body that no script reads is never reported as finished
+_MOST_KEPT = 5000
+_PARAMETER_VALUE = re.compile(r"(?<=[?&;])([^=&;/]*=)?[^&;]*")
+
+
+@dataclass(slots=True)
+class Exchange:
+    url: str
+    method: str
+    kind: str
+    began: float
+    heard: float
+    status: int | None = None
+    size: int = 0
+    error: str | None = None
+
+
+class Traffic:
+    def __init__(self, main_frame: str) -> None:
+        self.changed_at = time.monotonic()
+        self.document: Exchange | None = None  # the main frame's latest
+        self._main_frame = main_frame
+        self._all: list[Exchange] = []
+        self._open: dict[str, Exchange] = {}
+
+    def hear(self, event: str, details: dict[str, Any]) -> None:
+        now, identity = time.monotonic(), details["requestId"]
+        exchange = self._open.get(identity)
+        if event == "requestWillBeSent":
+            if exchange and "redirectResponse" in details:
+                exchange.status = details["redirectResponse"]["status"]
+            request, kind = details["request"], details.get("type", "Other")
+            url = request["url"].startswith("http") and resolve(request["url"])
+            # A worker's script has no loader, and its end is told to the worker alone.
+            if not url or not details.get("loaderId") or len(self._all) >= _MOST_KEPT:
+                return
+            exchange = self._open[identity] = Exchange(url, request["method"], kind, now, now)
+            self._all.append(exchange)
+            if kind == "Document" and details.get("frameId") == self._main_frame:
+                self.document = exchange
+        elif exchange is None:
+            return
+        elif event == "responseReceived":
+            exchange.status = details["response"]["status"]
+        elif event == "dataReceived":
+            exchange.size += details["dataLength"]
+        else:
+            exchange.error = details.get("errorText")
+            del self._open[identity]
+        exchange.heard = now
+        if exchange.kind in _AWAITED:
+            self.changed_at = now
+
+    def waits(self) -> list[float]:
+        """For how many seconds each request that may yet bring content has been silent."""
+        now = time.monotonic()
+        return [
+            now - exchange.heard
+            for exchange in self._open.values()
+            if exchange.kind in _AWAITED
+            and (
+                exchange.status is None
+                or exchange.kind != "Fetch"
+                or now - exchange.heard < _UNREAD_AFTER
+            )
+        ]
+
+    def log(self) -> list[dict[str, Any]]:
+        """No header, body or parameter's value: any of them may be a secret."""
+        return [
+            {
+                "url": _PARAMETER_VALUE.sub(lambda found: found[1] or "", exchange.url),
+                "method": exchange.method,
+                "type": exchange.kind.lower(),
+                "status": exchange.status,
+                "bytes": exchange.size,
+                "seconds": round(exchange.heard - exchange.began, 3),
+                "error": exchange.error,
+            }
+            for exchange in self._all
+        ]

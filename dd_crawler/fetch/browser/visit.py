@@ -1,0 +1,44 @@
+"""What a back end is asked for, and what it gives."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from dd_crawler.fetch.browser.recipes import Step
+from dd_crawler.fetch.browser.upstream import Route
+from dd_crawler.records import Reply
+
+# Takes a widget's kind, its site key and the page's URL. Gives a token, or None.
+Solve = Callable[[str, str, str], Awaitable[str | None]]
+
+
+@dataclass(slots=True)
+class Visit:
+    """One page to render."""
+
+    url: str
+    route: Route
+    # Whether the crawl's rules let the page load a URL; the flag is set for a navigation.
+    allows: Callable[[str, bool], Awaitable[bool]]
+    timeout: float
+    max_size: int
+    headers: Mapping[str, str] = field(default_factory=dict)  # for the page's own host
+    steps: tuple[Step, ...] = ()
+    # Follow redirects on the page's site. Without it they are replies, as they are over HTTP.
+    follows: bool = False
+    delay: float = 0  # the least seconds between two navigations
+    uses_cookies: bool = True
+    is_fresh: bool = False  # it gets a new context
+    # Given for a page that was a challenge. It may then navigate on its site to prove itself.
+    is_challenge: Callable[[Reply], bool] | None = None
+    challenge_wait: float = 0
+    solve: Solve | None = None
+    on_sent: Callable[[], None] | None = None
+
+
+@dataclass(slots=True)
+class Rendering:
+    reply: Reply
+    screenshots: list[bytes] = field(default_factory=list)
+    requests: list[dict[str, Any]] = field(default_factory=list)
+    results: list[Any] = field(default_factory=list)  # of the `eval_js` steps

@@ -1,0 +1,70 @@
+"""The challenge solver: CapSolver's API, for the hosts that the user has listed, within a cap."""
+
+import asyncio
+import logging
+from typing import Any
+
+import orjson
+
+from dd_crawler.fetch.http import Fetch, HttpClient
+from dd_crawler.options.render import BlockOptions
+from dd_crawler.records import FetchError, Notes
+from dd_crawler.urls import host_of, is_onion
+
+logger = logging.getLogger("dd_crawler")
+SOLVE_SECONDS = 120
+_POLL = 1
+_TASKS = {"turnstile": "AntiTurnstileTaskProxyLess", "recaptcha": "ReCaptchaV2TaskProxyLess"}
+
+
+def may_solve(options: BlockOptions, url: str) -> bool:
+    """An onion address is never given to the service."""
+    return bool(options.capsolver_key) and host_of(url) in options.solver_hosts and not is_onion(url)
+
+
+class CapSolver:
+    def __init__(self, options: BlockOptions, client: HttpClient, notes: Notes) -> None:
+        self._options = options
+        self._client = client
+        self._notes = notes
+
+    async def solve(self, kind: str, site_key: str, url: str) -> str | None:
+        """A token for a page's widget, or None. A try counts against the cap, solved or not."""
+        if kind not in _TASKS or not may_solve(self._options, url):
+            return None
+        over = await self._notes.add_to_cell("solver", "solves") - self._options.solver_max_solves
+        if over > 0:
+            await self._notes.add_to_cell("solver", "solves", -1)
+            logger.warning("No challenge is solved on %s: SOLVER_MAX_SOLVES is reached", url)
+            return None
+        # The query may be private, and the service needs only the page.
+        task = {"type": _TASKS[kind], "websiteURL": url.partition("?")[0], "websiteKey": site_key}
+        try:
+            async with asyncio.timeout(SOLVE_SECONDS):
+                answer = await self._call("createTask", task=task)
+                task_id = answer["taskId"]
+                while answer.get("status") != "ready":
+                    await asyncio.sleep(_POLL)
+                    answer = await self._call("getTaskResult", taskId=task_id)
+            return str(answer["solution"].get("token") or answer["solution"]["gRecaptchaResponse"])
+        except (FetchError, TimeoutError, ValueError, KeyError, AttributeError) as error:
+            cause = error.reason if isinstance(error, FetchError) else "no usable answer"
+            logger.warning("CapSolver did not solve the challenge on %s: %s", url, cause)
+            return None
+
+    async def _call(self, name: str, **fields: Any) -> dict[str, Any]:
+        key = self._options.capsolver_key
+        reply = await self._client.fetch(
+            Fetch(
+                f"{self._options.capsolver_url.rstrip('/')}/{name}",
+                "POST",
+                [("Content-Type", "application/json")],
+                orjson.dumps({"clientKey": key, **fields}),
+                uses_cookies=False,
+                is_named_by_user=True,
+            )
+        )
+        answer: dict[str, Any] = orjson.loads(reply.body)
+        if answer.get("errorId") or answer.get("status") == "failed":
+            raise FetchError(str(answer.get("errorCode")).replace(key, "***"))
+        return answer
