@@ -8,8 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from dd_crawler.errors import UserError
 from dd_crawler.options.render import RenderOptions
 
+REMOTE_PLAYWRIGHT = ("PLAYWRIGHT_CDP_URL", "PLAYWRIGHT_CONNECT_URL")  # scrapy-playwright's settings
 _CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
@@ -53,6 +55,31 @@ def report(options: RenderOptions) -> list[dict[str, Any]]:
     return [asdict(BACKENDS[name]) | asdict(availability(name, options)) for name in BACKENDS]
 
 
+def renderers_for(mode: str, options: RenderOptions) -> list[str]:
+    """The available back ends that a value of RENDER may use, in the order to try them."""
+    if mode in BACKENDS:
+        names: tuple[str, ...] = (mode,) if BACKENDS[mode].javascript else ()
+    else:
+        names = ("playwright",) if mode == "browser" else ("obscura", "playwright")
+    return [name for name in names if availability(name, options).available]
+
+
+def renderer_for(mode: str, options: RenderOptions) -> str | None:
+    """The fullest of them."""
+    return next(reversed(renderers_for(mode, options)), None)
+
+
+def require(mode: str, options: RenderOptions, *, interaction: bool = False) -> None:
+    """Raise a UserError unless a value of RENDER can work here, with a recipe if need be."""
+    if mode in ("auto", "http") and not interaction:
+        return
+    name = mode if mode in BACKENDS else "playwright"
+    if interaction and not BACKENDS[name].interaction:
+        raise UserError(f"The back end {name} cannot take steps on a page: use `browser`")
+    if not (found := availability(name, options)).available:
+        raise UserError(f"The back end {name} cannot run ({found.detail}): {found.enable}")
+
+
 @lru_cache(maxsize=32)
 def availability(name: str, options: RenderOptions) -> Availability:
     if name == "playwright":
@@ -72,7 +99,7 @@ def availability(name: str, options: RenderOptions) -> Availability:
 
 def _selenium(options: RenderOptions) -> Availability:
     if not find_spec("selenium"):
-        return Availability(False, "no selenium package", "pip install 'dd-crawler[selenium]'")
+        return Availability(False, "no selenium package", "pip install selenium")
     if options.selenium_url:
         return Availability(True, "the grid at SELENIUM_URL")
     if driver := find_chromedriver(options):

@@ -4,9 +4,8 @@ import asyncio
 import logging
 from typing import Any
 
-import orjson
+import aiohttp
 
-from dd_crawler.fetch.http import Fetch, HttpClient
 from dd_crawler.options.render import BlockOptions
 from dd_crawler.records import FetchError, Notes
 from dd_crawler.urls import host_of, is_onion
@@ -23,9 +22,9 @@ def may_solve(options: BlockOptions, url: str) -> bool:
 
 
 class CapSolver:
-    def __init__(self, options: BlockOptions, client: HttpClient, notes: Notes) -> None:
+    def __init__(self, options: BlockOptions, notes: Notes, *, uses_proxies: bool) -> None:
         self._options = options
-        self._client = client
+        self._uses_proxies = uses_proxies
         self._notes = notes
 
     async def solve(self, kind: str, site_key: str, url: str) -> str | None:
@@ -47,24 +46,19 @@ class CapSolver:
                     await asyncio.sleep(_POLL)
                     answer = await self._call("getTaskResult", taskId=task_id)
             return str(answer["solution"].get("token") or answer["solution"]["gRecaptchaResponse"])
-        except (FetchError, TimeoutError, ValueError, KeyError, AttributeError) as error:
+        except (FetchError, aiohttp.ClientError, OSError, ValueError, KeyError, AttributeError) as error:
             cause = error.reason if isinstance(error, FetchError) else "no usable answer"
             logger.warning("CapSolver did not solve the challenge on %s: %s", url, cause)
             return None
 
     async def _call(self, name: str, **fields: Any) -> dict[str, Any]:
         key = self._options.capsolver_key
-        reply = await self._client.fetch(
-            Fetch(
-                f"{self._options.capsolver_url.rstrip('/')}/{name}",
-                "POST",
-                [("Content-Type", "application/json")],
-                orjson.dumps({"clientKey": key, **fields}),
-                uses_cookies=False,
-                is_named_by_user=True,
-            )
-        )
-        answer: dict[str, Any] = orjson.loads(reply.body)
+        url = f"{self._options.capsolver_url.rstrip('/')}/{name}"
+        async with (
+            aiohttp.ClientSession(trust_env=self._uses_proxies) as session,
+            session.post(url, json={"clientKey": key, **fields}, allow_redirects=False) as reply,
+        ):
+            answer: dict[str, Any] = await reply.json(content_type=None)
         if answer.get("errorId") or answer.get("status") == "failed":
             raise FetchError(str(answer.get("errorCode")).replace(key, "***"))
         return answer

@@ -42,14 +42,15 @@ class Downloader(ScrapyDownloader):
         try:
             if not self._accepting_requests:
                 raise DownloadCancelledError("The worker is stopping")
-            return await self.middleware.download_async(self._send, request)
+            return await self.middleware.download_async(self.send, request)
         except asyncio.CancelledError:
             raise DownloadCancelledError("The worker is stopping") from None
         finally:
             self.active.discard(request)
             self._tasks.discard(asyncio.current_task())
 
-    async def _send(self, request: Request) -> Response:
+    async def send(self, request: Request) -> Response:
+        """Download in the site's turn, below all middlewares."""
         turns, meta = self._context.turns, request.meta
         if turns is None:
             return await self._download_now(request)

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from dd_crawler.options.declare import Components, Options, option, words
 from dd_crawler.options.network import proxy_url
+from dd_crawler.urls import host_of, resolve
 
 Mode = Literal["auto", "http", "browser", "playwright", "selenium", "obscura"]
 MODES: tuple[str, ...] = get_args(Mode)
@@ -21,6 +22,28 @@ def _pins(given: Any) -> Pins:
     if any(mode not in MODES for _, mode in pins):
         raise ValueError(expected)
     return pins
+
+
+def _zone(given: Any) -> str:
+    if given != "UTC":
+        from zoneinfo import available_timezones
+
+        if given not in available_timezones():
+            raise ValueError("a time zone such as Europe/Paris")
+    return str(given)
+
+
+def _locale(given: Any) -> str:
+    if not re.fullmatch(r"[a-zA-Z]{2,3}([-_][a-zA-Z0-9]{2,8})*", given):
+        raise ValueError("a locale such as en-US")
+    return str(given).replace("_", "-")
+
+
+def _hosts(given: Any) -> tuple[str, ...]:
+    urls = [resolve(host if "://" in host else f"http://{host}") for host in words(given)]
+    if not all(url and "*" not in url for url in urls):
+        raise ValueError("host names, separated by commas")
+    return tuple(host_of(url) for url in urls if url)
 
 
 def _proxies(given: Any) -> tuple[str, ...]:
@@ -63,14 +86,15 @@ class RenderOptions(Options):
     render_challenge_wait: float = option(15, "Seconds that a challenge gets in a fresh context.")
     render_media: bool = option(False, "Load images, fonts and media even with no screenshot.")
     render_dismiss_consent: bool = option(True, "Close consent banners, refusing where possible.")
-    render_locale: str = option("en-US", "The browser's locale.")
-    render_timezone: str = option("UTC", "The browser's time zone, such as `Europe/Paris`.")
+    render_locale: str = option("en-US", "The browser's locale.", parse=_locale)
+    render_timezone: str = option("UTC", "The browser's time zone, such as `Europe/Paris`.", parse=_zone)
     render_screenshots: bool = option(False, "Save a screenshot of each rendered page.")
     render_network_log: bool = option(False, "Save a list of each rendered page's requests.")
     render_folder: str = option("renders", "Where screenshots and network logs are saved.")
     chromium_bin: str = option(
         "", "Chromium or Chrome. Empty means the one on PATH, or else Playwright's own."
     )
+    browser_sandbox: bool = option(True, "Run Chromium in its sandbox. It has none under root.")
     chromedriver_bin: str = option("", "chromedriver. Empty means the one on PATH.")
     selenium_url: str = option("", "A Selenium grid to use in place of chromedriver.", secret=True)
     obscura_url: str = option("", "A running obscura's DevTools address.", secret=True)
@@ -80,7 +104,10 @@ class RenderOptions(Options):
     )
 
     def components(self) -> Components:
-        return {}
+        return {
+            "DOWNLOADER_MIDDLEWARES": {"dd_crawler.middleware.ladder.LadderMiddleware": 600},
+            "DOWNLOAD_HANDLERS_BY_NAME": {"browser": "dd_crawler.handlers.browser.BrowserHandler"},
+        }
 
 
 @dataclass(frozen=True)
@@ -111,6 +138,6 @@ class BlockOptions(Options):
     capsolver_key: str = option("", "A CapSolver key, for `SOLVER_HOSTS` only.", secret=True)
     capsolver_url: str = option("https://api.capsolver.com", "CapSolver's API.")
     solver_hosts: tuple[str, ...] = option(
-        (), "The hosts that are yours to crawl, on which a challenge may be solved."
+        (), "The hosts that are yours to crawl, on which a challenge may be solved.", parse=_hosts
     )
     solver_max_solves: int = option(10, "The most solves in one crawl, by all workers.")

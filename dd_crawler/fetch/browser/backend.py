@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from dd_crawler.fetch.browser.gateway import Passage
+from dd_crawler.options.render import RenderOptions
 
 Listener = Callable[[dict[str, Any]], None]
 # Chromium's own rule is to reach loopback directly, past any proxy.
@@ -46,8 +47,8 @@ class Browser(Protocol):
     async def close(self) -> None: ...
 
 
-def has_sandbox() -> bool:
-    return os.geteuid() != 0  # Chromium will not run its sandbox as root
+def has_sandbox(options: RenderOptions) -> bool:
+    return options.browser_sandbox and os.geteuid() != 0  # Chromium will not run its sandbox as root
 
 
 def chromium_flags(passage: Passage, user_agent: str) -> list[str]:

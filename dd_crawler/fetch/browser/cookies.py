@@ -1,7 +1,7 @@
 """The HTTP client's cookies, lent to a tab for one page and taken back with the page's changes."""
 
 import contextlib
-import time
+from collections.abc import Iterable
 from typing import Any
 
 from dd_crawler.fetch.browser.backend import CommandError, Tab
@@ -9,59 +9,48 @@ from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.urls import site_of_host
 
 Snapshot = dict[tuple[str, str, str], dict[str, Any]]
+_FIELDS = ("name", "value", "domain", "path", "secure", "httpOnly")
 
 
-async def lend(cookies: Cookies | None, tab: Tab, site: str, before: Snapshot) -> Snapshot:
-    """Make the tab's cookies for the site, which are `before`, the same as the jar's."""
-    wanted: Snapshot = {}
-    if cookies:
-        jar = cookies.jar(site)
-        host_only = jar.host_only_cookies
-        for morsel in jar:
-            domain, path = morsel["domain"], morsel["path"]
-            is_host_only = (domain, path.rstrip("/"), morsel.key) in host_only
-            domain = domain if is_host_only or not site[-1].isalpha() else f".{domain}"
-            wanted[domain, path, morsel.key] = {
-                "value": morsel.coded_value,
-                "secure": bool(morsel["secure"]),
-                "httpOnly": bool(morsel["httponly"]),
-            }
-    for domain, path, name in before.keys() - wanted.keys():
-        await tab.send("Network.deleteCookies", name=name, domain=domain, path=path)
-    changed = [key for key in wanted if before.get(key, {}).get("value") != wanted[key]["value"]]
-    for key in changed:
-        with contextlib.suppress(CommandError):  # one that the browser refuses costs no page
-            await tab.send("Network.setCookie", domain=key[0], path=key[1], name=key[2], **wanted[key])
-    # Read back, so that one which was refused is not later taken for one that the page deleted.
-    return await _read(tab, site) if changed else {key: before[key] for key in wanted}
+class CookieLoan:
+    """The jar is the truth. With None for a jar, each page starts with no cookies of its site."""
+
+    def __init__(self, tab: Tab) -> None:
+        self._tab = tab
+        self._in_tab: Snapshot = {}
+        self._in_jar: Snapshot = {}
+
+    async def lend(self, jar: Cookies | None, site: str) -> None:
+        wanted = self._in_jar = _snapshot(jar.export(site) if jar else ())
+        if wanted == self._in_tab:
+            return
+        for domain, path, name in self._in_tab.keys() - wanted.keys():
+            await self._tab.send("Network.deleteCookies", name=name, domain=domain, path=path)
+        for key, cookie in wanted.items():
+            if cookie != self._in_tab.get(key):
+                with contextlib.suppress(CommandError):  # one that is refused costs no page
+                    await self._tab.send("Network.setCookie", **cookie)
+        self._in_tab = await self._read(site)
+
+    async def take_back(self, jar: Cookies | None, site: str) -> None:
+        """Keep what the page changed, unless another request has changed that cookie meanwhile."""
+        lent, self._in_tab = self._in_tab, await self._read(site)
+        if not jar or lent == self._in_tab:
+            return
+        current = _snapshot(jar.export(site))
+        changed = {
+            key
+            for key in lent.keys() | self._in_tab.keys()
+            if lent.get(key) != self._in_tab.get(key) and current.get(key) == self._in_jar.get(key)
+        }
+        if (changed - self._in_tab.keys()) & current.keys():
+            jar.replace(site, (cookie for key, cookie in current.items() if key not in changed))
+        jar.adopt(self._in_tab[key] for key in changed & self._in_tab.keys())
+
+    async def _read(self, site: str) -> Snapshot:
+        listed = (await self._tab.send("Network.getAllCookies"))["cookies"]
+        return _snapshot(c for c in listed if site_of_host(c["domain"].lstrip(".")) == site)
 
 
-async def take_back(cookies: Cookies | None, tab: Tab, site: str, lent: Snapshot) -> Snapshot:
-    """Store only what the page changed, since other requests have used the jar meanwhile."""
-    now = await _read(tab, site)
-    if cookies:
-        for key in lent.keys() - now.keys():
-            _store(cookies, {**lent[key], "expires": 1})
-        for key, cookie in now.items():
-            if cookie != lent.get(key):
-                _store(cookies, cookie)
-    return now
-
-
-async def _read(tab: Tab, site: str) -> Snapshot:
-    return {
-        (cookie["domain"], cookie["path"], cookie["name"]): cookie
-        for cookie in (await tab.send("Network.getAllCookies"))["cookies"]
-        if site_of_host(cookie["domain"].lstrip(".")) == site
-    }
-
-
-def _store(cookies: Cookies, cookie: dict[str, Any]) -> None:
-    domain = cookie["domain"]
-    parts = [f"{cookie['name']}={cookie['value']}", f"Path={cookie['path']}"]
-    parts += [f"Domain={domain}"] * domain.startswith(".")
-    parts += ["Secure"] * cookie["secure"] + ["HttpOnly"] * cookie["httpOnly"]
-    if cookie["expires"] > 0:
-        parts.append(f"Max-Age={round(cookie['expires'] - time.time())}")
-    with contextlib.suppress(ValueError):
-        cookies.store(f"https://{domain.lstrip('.')}/", ["; ".join(parts)])
+def _snapshot(cookies: Iterable[dict[str, Any]]) -> Snapshot:
+    return {(c["domain"], c["path"], c["name"]): {f: c[f] for f in _FIELDS} for c in cookies}

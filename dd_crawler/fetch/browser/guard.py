@@ -32,7 +32,7 @@ class Guard:
         self._most_navigations = _NAVIGATIONS + sum(step.times for step in visit.steps)
         self._navigated_at = 0.0
         self._redirect: Reply | None = None
-        self._is_challenged = visit.is_challenge is not None
+        self._is_challenged = visit.roams
 
     async def decide(self, paused: dict[str, Any]) -> None:
         """Answer a `Fetch.requestPaused`."""
@@ -42,7 +42,7 @@ class Guard:
             passes = True
         elif "responseStatusCode" in paused:
             passes = not is_main or self._takes_reply(url or "", paused)
-        elif self.end or not url:
+        elif self.end or not url or self._posts_away(url, paused["request"]["method"]):
             passes = False
         else:
             passes = await (
@@ -57,6 +57,13 @@ class Guard:
             await self._tab.send(
                 "Fetch.failRequest", requestId=paused["requestId"], errorReason="Aborted"
             )
+
+    def _stays(self, url: str) -> bool:
+        is_downgrade = self._visit.url.startswith("https") and not url.startswith("https")
+        return site_of(url) == self._site and not is_downgrade
+
+    def _posts_away(self, url: str, method: str) -> bool:
+        return self._visit.posts_home_only and method != "GET" and not self._stays(url)
 
     async def _may_load(self, url: str, kind: str) -> bool:
         is_own = site_of(url) == self._site
@@ -78,10 +85,8 @@ class Guard:
             return True
         is_reload = method == "GET" and canonical(url) == canonical(visit.url)
         roams = visit.follows or self.is_acting or self._is_challenged
-        is_downgrade = visit.url.startswith("https") and not url.startswith("https")
-        stays = site_of(url) == self._site and not is_downgrade
         if self._navigations <= self._most_navigations and (
-            is_reload or (roams and stays and await visit.allows(url, True))
+            is_reload or (roams and self._stays(url) and await visit.allows(url, True))
         ):
             await asyncio.sleep(self._navigated_at + visit.delay - time.monotonic())
             self._navigated_at = time.monotonic()

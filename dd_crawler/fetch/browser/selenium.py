@@ -54,7 +54,7 @@ class Selenium:
             self._chromedriver = await Program.serve(program, "--port={port}")
             url = self._chromedriver.url
             chrome.binary_location = find_chromium(self._options, whole=True) or ""
-        for flag in flags if has_sandbox() else [*flags, "--no-sandbox"]:
+        for flag in flags if has_sandbox(self._options) else [*flags, "--no-sandbox"]:
             chrome.add_argument(flag)
         direct = Proxy({"proxyType": ProxyType.DIRECT})
         config = ClientConfig(url, proxy=direct, timeout=_COMMAND_SECONDS)

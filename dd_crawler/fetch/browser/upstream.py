@@ -37,7 +37,8 @@ async def connect(client: HttpClient, route: Route, url: str, *, is_tunnel: bool
     """Raises FetchError."""
     host = host_of(url)
     port = urlsplit(url).port or (443 if url.startswith("https") else 80)
-    proxy = client.routes.proxy_for(url, route.proxy)
+    is_bound = route.is_onion and not is_onion(url)
+    proxy = route.proxy if is_bound else client.routes.proxy_for(url, route.proxy)
     if route.is_onion or is_onion(url):
         is_local = host.rstrip(".").rpartition(".")[2] == "localhost"
         if is_local or host.startswith("[") or host.rpartition(".")[2].isdigit():
@@ -45,7 +46,7 @@ async def connect(client: HttpClient, route: Route, url: str, *, is_tunnel: bool
     elif not proxy:
         return await _directly(client, host, port, is_exempt=host == route.seed_host)
     elif host != route.seed_host:
-        await client.check_behind_proxy(url)
+        await client._check_behind_proxy(url)
     assert proxy
     try:
         return await _through(proxy, host.strip("[]"), port, is_tunnel=is_tunnel)

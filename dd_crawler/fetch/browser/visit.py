@@ -28,8 +28,9 @@ class Visit:
     follows: bool = False
     delay: float = 0  # the least seconds between two navigations
     uses_cookies: bool = True
+    posts_home_only: bool = False  # what is typed may be sent to no other site
     is_fresh: bool = False  # it gets a new context
-    # Given for a page that was a challenge. It may then navigate on its site to prove itself.
+    roams: bool = False  # it was a challenge, and may navigate on its site to be let in
     is_challenge: Callable[[Reply], bool] | None = None
     challenge_wait: float = 0
     solve: Solve | None = None

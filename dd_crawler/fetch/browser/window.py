@@ -7,9 +7,10 @@ from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
-from dd_crawler.fetch.browser import cookies, traffic
-from dd_crawler.fetch.browser.actions import SETTLING, Actions
+from dd_crawler.fetch.browser import traffic
+from dd_crawler.fetch.browser.actions import Actions
 from dd_crawler.fetch.browser.backend import CommandError, Tab, UnusableError
+from dd_crawler.fetch.browser.cookies import CookieLoan
 from dd_crawler.fetch.browser.driver import Driver
 from dd_crawler.fetch.browser.gateway import USER, Passage
 from dd_crawler.fetch.browser.visit import Rendering, Visit
@@ -48,7 +49,7 @@ class Window:
         self._capabilities = capabilities
         self._main_frame = ""
         self._driver: Driver | None = None
-        self._cookies: cookies.Snapshot = {}
+        self._cookies = CookieLoan(tab)
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def prepare(self, *, is_trusted: bool) -> None:
@@ -84,19 +85,20 @@ class Window:
     async def render(self, visit: Visit) -> Rendering:
         """Raises FetchError, or CommandError if the browser is in trouble."""
         options, site = self._options, site_of(visit.url)
-        shoots = options.render_screenshots and self._capabilities.interaction
+        shoots = options.render_screenshots and self._capabilities.interaction and not visit.follows
         loads_media = options.render_media or shoots
         loads_media |= any(step.action == "screenshot" for step in visit.steps)
-        keeps = visit.uses_cookies and self._client.options.cookies_enabled
-        jar = self._client.cookies if keeps and self._capabilities.cookies else None
+        cookies = self._client.cookies
+        keeps = self._client.options.cookies_enabled or cookies.has_session(visit.url)
+        jar = cookies if keeps and visit.uses_cookies and self._capabilities.cookies else None
         self.pages += 1
         self.passage.failures.clear()
         self.passage.allowance = visit.max_size * _ALLOWANCE or float("inf")
-        self._cookies = await cookies.lend(jar, self.tab, site, self._cookies)
+        await self._cookies.lend(jar, site)
         driver = Driver(self.tab, self._main_frame, visit, options, loads_media=loads_media)
         actions, self._driver = Actions(driver), driver
         try:
-            patience = max(SETTLING * (visit.timeout > SETTLING * 2), visit.timeout / 3)
+            patience = visit.timeout / 3
             if error := await driver.open(visit.url, patience):
                 self._explain(error, driver)
             elif await actions.pass_challenge():
@@ -106,7 +108,7 @@ class Window:
                 actions.screenshots.append(await driver.screenshot())
         finally:
             self._driver = None
-        self._cookies = await cookies.take_back(jar, self.tab, site, self._cookies)
+        await self._cookies.take_back(jar, site)
         requests = driver.traffic.log() if options.render_network_log else []
         return Rendering(reply, actions.screenshots, requests, actions.results)
 

@@ -1,0 +1,234 @@
+"""Carries out the rungs that fetch/ladder.py chooses, and judges what each came to."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadCancelledError
+from scrapy.http import Response, TextResponse
+
+from dd_crawler.errors import UserError
+from dd_crawler.extract.page import Page
+from dd_crawler.extract.signs import REFUSALS, gained, sign_on
+from dd_crawler.fetch.browser.recipes import Step
+from dd_crawler.fetch.capabilities import BACKENDS, availability, renderers_for, require
+from dd_crawler.fetch.habits import Habit, Habits
+from dd_crawler.fetch.ladder import Advice, Means, Rung, Verdict, next_rung
+from dd_crawler.fetch.proxy_pool import ProxyPool
+from dd_crawler.fetch.solver import may_solve
+from dd_crawler.handlers.downloader import Downloader
+from dd_crawler.login.walls import is_login_wall
+from dd_crawler.middleware.blocks import Fallback, summary_from_queue
+from dd_crawler.middleware.backends import NO_BROWSER, Backends
+from dd_crawler.middleware.rendering import Renders
+from dd_crawler.fetch.browser.backend import UnusableError
+from dd_crawler.options.render import BlockOptions, RenderOptions
+from dd_crawler.records import FetchError, Lease, Outcome
+from dd_crawler.urls import is_onion, site_of
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import page_of
+
+_MOST_MOVES = 3  # between proxies, for one page
+_SIGNS = {"shell": Verdict.SHELL, "challenge": Verdict.CHALLENGE, "block": Verdict.BLOCKED}
+
+
+@dataclass(slots=True)
+class Climb:
+    """One request's way up."""
+
+    request: Request
+    mode: str
+    steps: tuple[Step, ...]
+    site: str
+    lease: Lease | None
+    habit: Habit
+    tried: list[tuple[Rung, Verdict]] = field(default_factory=list)
+    moves: int = 0
+    response: Response | None = None  # the latest that any rung brought
+    facts: dict[str, Any] = field(default_factory=dict)  # of that response, if it was rendered
+    shell: Page | None = None
+    error: FetchError | None = None  # of a render since that response
+    is_plain_refusal: bool = False  # a 403 with no sign that it is meant for robots
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.steps) or self.mode not in ("auto", "http")
+
+    @property
+    def was_challenged(self) -> bool:
+        return any(verdict is Verdict.CHALLENGE for _, verdict in self.tried)
+
+    def report(self) -> None:
+        if self.lease and self.facts:
+            self.lease.report.strategy_used = "browser"
+            self.lease.report.facts |= self.facts
+
+
+class Climbs:
+    def __init__(self, crawler: Crawler, habits: Habits, pool: ProxyPool) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+        self._habits = habits
+        self._pool = pool
+        self._backends = Backends(self._context)
+        self._renders = Renders(crawler)
+        self._fallback = Fallback(crawler)
+
+    async def climb(
+        self, request: Request, mode: str, steps: tuple[Step, ...], fetched: Response | None
+    ) -> Response:
+        """`fetched` is the reply over HTTP, if that has been tried. Raises FetchError."""
+        site = site_of(request.url)
+        habit = await self._habits.of(site)
+        climb = Climb(request, mode, steps, site, request.meta.get("lease"), habit)
+        if climb.is_pinned:
+            self._backends.require(request, mode, has_steps=bool(steps))
+        advice = habit.advice()
+        is_recheck = advice != Advice() and habit.is_due_for_recheck()
+        if advice.is_walled and not is_recheck and (listed := summary_from_queue(climb.lease)):
+            return listed
+        if is_recheck or climb.is_pinned:
+            advice = Advice(is_walled=advice.is_walled)
+        if fetched or next_rung((), self._means(climb), advice) is Rung.HTTP:
+            self._judge(climb, Rung.HTTP, fetched or await self._send(request))
+        if climb.shell and not is_recheck:
+            async with self._habits.trial(site):
+                return await self._go_on(climb, habit.advice())
+        return await self._go_on(climb, advice)
+
+    async def _go_on(self, climb: Climb, advice: Advice) -> Response:
+        while True:
+            rung = next_rung(climb.tried, self._means(climb), advice)
+            if rung in (Rung.DONE, Rung.KEEP):
+                return await self._finish(climb, is_kept=rung is Rung.KEEP)
+            if rung in (Rung.LISTINGS, Rung.GIVE_UP):
+                return await self._give_up(climb, advice, reads_listings=rung is Rung.LISTINGS)
+            if rung is Rung.HTTP:
+                self._judge(climb, rung, await self._send(climb.request))
+            elif rung is Rung.NEXT_PROXY:
+                meta = climb.request.meta
+                await self._fallback.cool_down(climb.site)
+                meta["proxy"] = await self._pool.move_on(climb.site, meta["proxy"])
+                climb.moves, climb.tried = climb.moves + 1, []
+            else:
+                await self._render(climb, rung)
+
+    def _fit(self, climb: Climb) -> dict[Rung, str]:
+        return self._backends.fit_for(climb.request, climb.mode, has_steps=bool(climb.steps))
+
+    def _means(self, climb: Climb) -> Means:
+        options, fit = self._context.options(BlockOptions), self._fit(climb)
+        url, meta = climb.request.url, climb.request.meta
+        may_move = meta.get("proxy") in self._pool.proxies and "logged_in" not in meta
+        has_spare = climb.moves < min(len(self._pool.proxies) - 1, _MOST_MOVES)
+        return Means(
+            http=not climb.is_pinned,
+            light=Rung.LIGHT in fit,
+            browser=Rung.BROWSER in fit,
+            solver=may_solve(options, url),
+            spare_proxy=may_move and has_spare and not is_onion(url),
+            listings=options.sitemap_fallback and "pages_only" in meta and bool(climb.lease),
+        )
+
+    async def _send(self, request: Request) -> Response:
+        return await cast("Downloader", self._crawler.engine.downloader).send(request)
+
+    async def _render(self, climb: Climb, rung: Rung) -> None:
+        backend = self._fit(climb)[rung if rung is Rung.LIGHT else Rung.BROWSER]
+        if not climb.is_pinned:
+            await self._context.notes.add_to_cell("escalations", climb.site)
+        try:
+            response, facts = await self._renders.render(
+                climb.request, backend, rung, climb.steps, is_challenge=climb.was_challenged
+            )
+        except UnusableError as error:
+            self._backends.rule_out(backend, str(error), is_pinned=climb.is_pinned)
+            if climb.is_pinned:
+                self._backends.require(climb.request, climb.mode, has_steps=bool(climb.steps))
+            climb.tried.append((rung, Verdict.BROKEN))
+        except FetchError as error:
+            climb.error = error
+            climb.tried.append((rung, Verdict.BROKEN))
+        else:
+            self._judge(climb, rung, response)
+            climb.facts = facts
+
+    def _judge(self, climb: Climb, rung: Rung, response: Response) -> None:
+        climb.response, climb.facts, climb.error = response, {}, None
+        verdict = self._verdict(climb, response)
+        if verdict is Verdict.SHELL:
+            page = page_of(climb.request, response)
+            if rung is Rung.HTTP:
+                climb.shell = page
+            elif page.links.keys() - (climb.shell.links if climb.shell else ()):
+                verdict = Verdict.PAGE  # small, but its scripts have done their work
+        climb.tried.append((rung, verdict))
+
+    def _verdict(self, climb: Climb, response: Response) -> Verdict:
+        status, lease = response.status, climb.lease
+        is_refusal = status in REFUSALS and b"Retry-After" not in response.headers
+        is_page = status < 300 and status not in (204, 205)
+        # A side request's steps, such as a login, are never taken twice.
+        is_once = climb.steps and not lease
+        if is_once or not (isinstance(response, TextResponse) and (is_page or is_refusal)):
+            return Verdict.FINAL
+        page, options = page_of(climb.request, response), self._context.options(RenderOptions)
+        sign = sign_on(page, status, options.render_shell_text, options.render_shell_links)
+        if is_page and not sign:
+            return Verdict.PAGE
+        if is_login_wall(status, page):
+            return Verdict.FINAL
+        if sign == "challenge" and is_page and not self._fit(climb):
+            return Verdict.SHELL  # only a browser could tell it from an app's waiting screen
+        if sign:
+            return _SIGNS[sign]
+        # A plain 403 is about one page, unless that page is the way in, or all pages get one.
+        if status == 403 and lease:
+            extras = lease.candidate.extras or {}
+            is_entrance = "seed" in extras or "listed" in extras
+            climb.is_plain_refusal = not climb.habit.forbids_all(climb.request.url)
+            if is_entrance or not climb.is_plain_refusal:
+                return Verdict.BLOCKED
+        return Verdict.FINAL
+
+    async def _finish(self, climb: Climb, *, is_kept: bool) -> Response:
+        response, lease, (_, verdict) = climb.response, climb.lease, climb.tried[-1]
+        assert response
+        if is_kept:
+            if climb.error and climb.error.retry and lease and not lease.attempts:
+                raise climb.error
+            if climb.error:
+                await self._habits.rendered(climb.site, gained=False)
+            if lease and (climb.error or not self._fit(climb)) and climb.mode == "auto":
+                lease.report.facts["needs_browser"] = True
+                lease.report.facts |= {"render_error": climb.error.reason} if climb.error else {}
+                self._backends.advise_once(climb.request.url)
+        elif verdict is not Verdict.FINAL:
+            if not climb.facts:
+                await self._habits.served_plainly(climb.site)
+            elif climb.shell or climb.was_challenged:
+                page = page_of(climb.request, response)
+                has_gained = not climb.shell or gained(climb.shell, page)
+                await self._habits.rendered(climb.site, gained=has_gained)
+            else:
+                await self._habits.unblocked(climb.site)
+        climb.report()
+        return response
+
+    async def _give_up(self, climb: Climb, advice: Advice, *, reads_listings: bool) -> Response:
+        climb.report()
+        if not any(verdict in (Verdict.CHALLENGE, Verdict.BLOCKED) for _, verdict in climb.tried):
+            raise climb.error or FetchError(NO_BROWSER)
+        refusal = climb.response
+        assert refusal
+        if climb.was_challenged and not self._fit(climb) and climb.mode == "auto":
+            self._backends.advise_once(climb.request.url)
+        await self._habits.blocked(climb.site)
+        summary = await self._fallback.summary(climb.request, refusal) if reads_listings else None
+        if not (advice.is_walled or climb.is_plain_refusal):
+            await self._fallback.cool_down(climb.site)
+        if summary or climb.is_plain_refusal:
+            return summary or refusal
+        raise FetchError("blocked", status=refusal.status)

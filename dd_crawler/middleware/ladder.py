@@ -1,0 +1,114 @@
+"""Lets an ordinary page through at almost no cost, and sends any other up the ladder."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response, TextResponse
+
+from dd_crawler.extract.signs import REFUSALS, sign_on
+from dd_crawler.fetch.browser.recipes import Step, read_recipes, read_steps
+from dd_crawler.fetch.capabilities import require
+from dd_crawler.fetch.habits import Habits
+from dd_crawler.fetch.proxy_pool import ProxyPool
+from dd_crawler.options.render import MODES, BlockOptions, RenderOptions
+from dd_crawler.records import FetchError
+from dd_crawler.urls import site_of
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import page_of
+
+if TYPE_CHECKING:
+    from dd_crawler.middleware.climb import Climbs
+    from dd_crawler.middleware.listings import ListedLinks
+
+
+class LadderMiddleware:
+    """It acts on a lease's page, and on any request with `render` or `actions` in its meta."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+        options = self._context.options(RenderOptions)
+        self._recipes = read_recipes(options.render_recipes) if options.render_recipes else []
+        self._proxies = self._context.options(BlockOptions).proxy_pool
+        for mode in (options.render, *(mode for _, mode in options.render_urls)):
+            require(mode, options)
+        if self._recipes:
+            require(options.render, options, interaction=True)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    # The crawl's notes are not there until its spider has opened.
+    @cached_property
+    def _habits(self) -> Habits:
+        return Habits(self._context.notes)
+
+    @cached_property
+    def _pool(self) -> ProxyPool:
+        return ProxyPool(self._proxies, self._context.notes)
+
+    @cached_property
+    def _climbs(self) -> "Climbs":
+        from dd_crawler.middleware.climb import Climbs
+
+        return Climbs(self._crawler, self._habits, self._pool)
+
+    @cached_property
+    def _listed(self) -> "ListedLinks":
+        from dd_crawler.middleware.listings import ListedLinks
+
+        return ListedLinks(self._crawler)
+
+    async def process_request(self, request: Request) -> Response | None:
+        meta = request.meta
+        meta.pop("climbed", None)  # it may be a copy of a request that has been here
+        if self._proxies and meta.get("proxy") in (None, *self._proxies):
+            meta["proxy"] = await self._pool.proxy_for(site_of(request.url))
+        is_link = "pages_only" in meta and "lease" in meta
+        if not (is_link or "render" in meta or "actions" in meta):
+            return None
+        mode, steps = self._plan(request, is_link=is_link)
+        is_watched = is_link and self._habits.is_watched(meta["lease"].site)
+        if mode not in ("auto", "http") or steps or is_watched:
+            meta["climbed"] = True
+            return await self._climbs.climb(request, mode, steps, None)
+        return None
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        meta = request.meta
+        is_link = "pages_only" in meta and "lease" in meta
+        if "climbed" not in meta and (is_link or meta.get("render") == "auto"):
+            mode, _ = self._plan(request, is_link=is_link)
+            if (mode == "auto" or self._proxies) and not self._is_ordinary(request, response):
+                response = await self._climbs.climb(request, mode, (), response)
+        options = self._context.options(BlockOptions)
+        lists = options.sitemaps_enabled or options.rss_enabled
+        if lists and is_link and response.status == 200 and self._context.worker:
+            await self._listed.add_links(request, response)
+        return response
+
+    def _plan(self, request: Request, *, is_link: bool) -> tuple[str, tuple[Step, ...]]:
+        """The request's value of RENDER, and the steps to take on its page."""
+        meta, url, options = request.meta, request.url, self._context.options(RenderOptions)
+        mode = meta.get("render")
+        if not mode and options.render_urls:
+            mode = next((mode for pattern, mode in options.render_urls if pattern.search(url)), None)
+        mode = mode or options.render
+        if mode not in MODES:
+            raise FetchError("bad_render")
+        if meta.get("actions"):
+            return mode, read_steps(meta["actions"])
+        if self._recipes and is_link and mode not in ("http", "obscura"):
+            return mode, next((r.steps for r in self._recipes if r.match.search(url)), ())
+        return mode, ()
+
+    def _is_ordinary(self, request: Request, response: Response) -> bool:
+        status = response.status
+        if status >= 300 or not isinstance(response, TextResponse):
+            return status not in REFUSALS
+        options = self._context.options(RenderOptions)
+        limits = options.render_shell_text, options.render_shell_links
+        return not sign_on(page_of(request, response), status, *limits)

@@ -1,0 +1,119 @@
+"""Reads a site's sitemaps and feeds, and offers their URLs as links of one of its pages."""
+
+import asyncio
+import math
+import time
+from collections import deque
+from collections.abc import Iterable
+from html import escape
+
+from cachetools import LRUCache
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from selectolax.lexbor import LexborNode
+
+from dd_crawler.extract.listings import MAX_SIZE, Entry, Listing, feeds_named_by, read_listing
+from dd_crawler.extract.page import Page
+from dd_crawler.middleware.robots import RobotsMiddleware
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.render import BlockOptions
+from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.records import FetchError
+from dd_crawler.urls import origin_of, resolve, site_of
+from dd_crawler.worker.context import context_of
+from dd_crawler.worker.requests import page_of, side_request
+
+USUAL_FEEDS = ("/feed", "/rss.xml", "/atom.xml", "/feed.xml")
+_MAX_REDIRECTS = 5
+
+
+class Listings:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+
+    async def is_ours_to_read(self, name: str, request: Request) -> bool:
+        """True for one page of the crawl; and again if that page is retried, so nothing is lost."""
+        notes, key, page = self._context.notes, f"listed:{name}", request.url.encode()
+        ttl = self._context.options(CrawlOptions).recrawl_after or None
+        return await notes.put_if_absent(key, page, ttl) or await notes.get(key) == page
+
+    async def sitemaps_of(self, request: Request) -> list[str]:
+        robots = self._crawler.get_downloader_middleware(RobotsMiddleware)
+        named = await robots.sitemaps(request) if robots else []
+        return [url for name in named or ["/sitemap.xml"] if (url := resolve(name, request.url))]
+
+    async def read(self, urls: Iterable[str], beside: Request) -> dict[str, Entry]:
+        """The entries of these lists and of those that they name, within the limits."""
+        options = self._context.options(BlockOptions)
+        queue, seen, entries = deque(urls), set[str](), dict[str, Entry]()
+        while queue and len(seen) < options.sitemap_max_files:
+            if (url := queue.popleft()) in seen or len(entries) >= options.sitemap_max_urls:
+                continue
+            seen.add(url)
+            listing = await self._get(url, beside, options.sitemap_max_urls - len(entries))
+            queue += listing.sitemaps[: options.sitemap_max_files]
+            for entry in listing.entries:
+                known = entries.get(entry.url)
+                if not known or len(entry.title + entry.summary) > len(known.title + known.summary):
+                    entries[entry.url] = entry
+        return entries
+
+    async def _get(self, url: str, beside: Request, most: int) -> Listing:
+        for _ in range(_MAX_REDIRECTS + 1):
+            request = side_request(url, beside, download_maxsize=MAX_SIZE, truncate=True)
+            try:
+                response = await self._crawler.engine.download_async(request)
+            except FetchError:
+                break
+            if response.status < 300:
+                self._context.count("listings/read")
+                return await asyncio.to_thread(read_listing, url, response.body, most)
+            location = (response.headers.get(b"Location") or b"").decode(errors="replace")
+            if not (location and (target := resolve(location, url))):
+                break
+            url = target
+        return Listing()
+
+
+class ListedLinks:
+    """Sitemaps and feeds as an ordinary source.
+
+    As links, the URLs meet the scope rules and the spider's ranking like any others.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._context = context_of(crawler)
+        self._listings = Listings(crawler)
+        self._asked: LRUCache[str, float] = LRUCache(50_000)  # until when the answer stands
+
+    async def add_links(self, request: Request, response: Response) -> None:
+        options, page, urls = self._context.options(BlockOptions), page_of(request, response), []
+        if options.sitemaps_enabled and await self._is_new(origin_of(request.url), request):
+            urls += await self._listings.sitemaps_of(request)
+        if options.rss_enabled:
+            own = (feed for feed in feeds_named_by(page) if self._may_read(feed, request))
+            urls += [feed for feed in own if await self._is_new(feed, request)]
+        if urls:
+            entries = await self._listings.read(urls, request)
+            for url, node in (await asyncio.to_thread(_as_links, page.url, entries)).items():
+                page.links.setdefault(url, node)
+
+    def _may_read(self, feed: str, request: Request) -> bool:
+        limited = self._context.options(ScopeOptions).domain_limit
+        return not limited or site_of(feed) == site_of(request.url)
+
+    async def _is_new(self, name: str, request: Request) -> bool:
+        if self._asked.get(name, 0) > time.monotonic():
+            return False
+        is_ours = await self._listings.is_ours_to_read(name, request)
+        if not is_ours:
+            lasts = self._context.options(CrawlOptions).recrawl_after or math.inf
+            self._asked[name] = time.monotonic() + lasts
+        return is_ours
+
+
+def _as_links(url: str, entries: dict[str, Entry]) -> dict[str, LexborNode]:
+    anchors = (f'<a href="{escape(e.url)}">{escape(e.title)}</a>' for e in entries.values())
+    return Page(url, "".join(anchors)).links

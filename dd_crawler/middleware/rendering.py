@@ -1,0 +1,145 @@
+"""One try of the ladder in a browser: the visit that a request makes, and what is kept of it."""
+
+import asyncio
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import orjson
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadCancelledError
+from scrapy.http import Response
+
+from dd_crawler.errors import UserError
+from dd_crawler.extract.page import Page
+from dd_crawler.extract.signs import sign_on
+from dd_crawler.fetch.browser.backend import UnusableError
+from dd_crawler.fetch.browser.recipes import Step
+from dd_crawler.fetch.browser.upstream import Route
+from dd_crawler.fetch.browser.visit import Rendering, Visit
+from dd_crawler.fetch.http import Fetch
+from dd_crawler.fetch.ladder import Rung
+from dd_crawler.fetch.solver import CapSolver
+from dd_crawler.handlers.downloader import Downloader
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.options.render import BlockOptions, RenderOptions
+from dd_crawler.politeness.robots import MAX_SIZE, Robots
+from dd_crawler.records import FetchError, Reply
+from dd_crawler.urls import digest, host_of, is_onion, origin_of, site_of
+from dd_crawler.worker.context import context_of
+
+_BROWSERS_OWN = ("accept", "accept-language", "user-agent", "if-none-match", "if-modified-since")
+
+
+class Renders:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context = context_of(crawler)
+        politeness = partial(context.options, PolitenessOptions)
+        self._robots = Robots(politeness, context.notes, self._set_crawl_delay)
+
+    async def render(
+        self, request: Request, backend: str, rung: Rung, steps: tuple[Step, ...], *, is_challenge: bool
+    ) -> tuple[Response, dict[str, Any]]:
+        """The page, and the facts to report of it. Raises FetchError or UnusableError."""
+        meta, visit = request.meta, self._visit(request, steps)
+        if is_challenge or steps or rung in (Rung.FRESH, Rung.SOLVE):
+            self._expect_challenge(visit, rung)
+        visit.roams = is_challenge or visit.is_fresh
+        meta |= {"download_handler": "browser", "visit": (backend, visit)}
+        try:
+            response = await cast("Downloader", self._crawler.engine.downloader).send(request)
+        finally:
+            del meta["download_handler"], meta["visit"]
+        rendering = meta.pop("rendering")
+        kept = await self._keep(request.url, rendering) if "lease" in meta else {}
+        return response, {"backend": backend, **kept}
+
+    def _visit(self, request: Request, steps: tuple[Step, ...]) -> Visit:
+        meta, url, client = request.meta, request.url, self._context.http
+        seed_host = meta.get("seed_host") if meta.get("seed_host") == host_of(url) else None
+        route = Route(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
+        headers = client.default_headers(on_seed_host=bool(seed_host))
+        headers.update(request.headers.to_tuple_list())
+        timeout = self._context.options(RenderOptions).render_timeout
+        return Visit(
+            url,
+            route,
+            partial(self._allows, request, route),
+            timeout=max(timeout, client.options.onion_timeout * route.is_onion),
+            max_size=meta.get("download_maxsize", client.options.download_maxsize),
+            headers={k: v for k, v in headers.items() if k.lower() not in _BROWSERS_OWN},
+            steps=steps,
+            follows="lease" not in meta,
+            delay=self._context.options(PolitenessOptions).download_delay,
+            uses_cookies=not meta.get("dont_merge_cookies"),
+            posts_home_only="submits_to" in meta,
+        )
+
+    def _expect_challenge(self, visit: Visit, rung: Rung) -> None:
+        options = self._context.options(RenderOptions)
+
+        def is_challenge(reply: Reply) -> bool:
+            page = Page(reply.url, reply.body.decode())
+            limits = options.render_shell_text, options.render_shell_links
+            return sign_on(page, reply.status, *limits) == "challenge"
+
+        visit.is_challenge = is_challenge
+        visit.is_fresh = rung in (Rung.FRESH, Rung.SOLVE)
+        if visit.is_fresh or visit.steps:
+            visit.challenge_wait = options.render_challenge_wait
+        if rung is Rung.SOLVE:
+            visit.solve = CapSolver(
+                self._context.options(BlockOptions),
+                self._context.notes,
+                uses_proxies=self._context.http.options.httpproxy_enabled,
+            ).solve
+
+    async def _allows(self, page: Request, route: Route, url: str, is_navigation: bool) -> bool:
+        """For a URL on the page's own site. A side request, such as a login, has no scope."""
+        context = self._context
+        if is_navigation and "lease" in page.meta and context.link_filter.refusal(url):
+            return False
+        obeys = context.options(PolitenessOptions).robotstxt_obey
+        if not obeys or page.meta.get("dont_obey_robotstxt"):
+            return True
+
+        async def get(url: str) -> Reply:  # within the page's own turn, which it cannot wait for
+            is_exempt = host_of(url) == route.seed_host
+            return await context.http.fetch(
+                Fetch(url, on_seed_host=is_exempt, proxy=route.proxy, max_size=MAX_SIZE, truncates=True)
+            )
+
+        try:
+            await self._robots.check(origin_of(url), url, get)
+        except FetchError:
+            return False
+        return True
+
+    async def _set_crawl_delay(self, origin: str, seconds: float) -> None:
+        if self._context.turns:
+            await self._context.turns.set_crawl_delay(site_of(f"{origin}/"), origin, seconds)
+
+    async def _keep(self, url: str, rendering: Rendering) -> dict[str, Any]:
+        """Save the screenshots and the network log, and give the facts that name them."""
+        base = Path(self._context.options(RenderOptions).render_folder) / digest(url).hex()
+        shots = {f"{base}-{n}.png": png for n, png in enumerate(rendering.screenshots, 1)}
+        log = {f"{base}.network.json": orjson.dumps(rendering.requests)} if rendering.requests else {}
+        if shots or log:
+            try:
+                await asyncio.to_thread(_write, shots | log)
+            except OSError as error:
+                message = f"Cannot write to {base.parent} ({error.strerror}): set RENDER_FOLDER"
+                self._context.fail(UserError(message))
+                raise DownloadCancelledError(message) from None
+        facts: dict[str, Any] = {"screenshots": list(shots), "network_log": next(iter(log), None)}
+        facts["eval_results"] = rendering.results
+        return {name: value for name, value in facts.items() if value}
+
+
+def _write(files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
