@@ -45,7 +45,11 @@ def sign_on(page: Page, status: int, shell_text: int, shell_links: int) -> Sign 
         has_widget = is_refusal and page.tree.css_matches(".cf-turnstile, .g-recaptcha")
         if has_widget or _CHALLENGE_MARKUP.search(page.html):
             return "challenge"
-        if has_scripts and (is_refusal or len(text) < 2 * shell_text) and _CHALLENGE_WORDS.search(text):
+        if (
+            has_scripts
+            and (is_refusal or len(text) < 2 * shell_text)
+            and _CHALLENGE_WORDS.search(text)
+        ):
             return "challenge"
         if is_refusal and (_BLOCK_WORDS.search(text) or _CHALLENGE_WORDS.search(text)):
             return "block"

@@ -78,7 +78,12 @@ def next_rung(tried: Sequence[tuple[Rung, Verdict]], means: Means, advice: Advic
         if means.browser and Rung.FRESH not in used:
             is_first = refusals[-1] is Verdict.CHALLENGE and Rung.BROWSER not in used
             return Rung.BROWSER if is_first else Rung.FRESH
-        if means.browser and means.solver and verdict is Verdict.CHALLENGE and Rung.SOLVE not in used:
+        if (
+            means.browser
+            and means.solver
+            and verdict is Verdict.CHALLENGE
+            and Rung.SOLVE not in used
+        ):
             return Rung.SOLVE
         if means.spare_proxy:
             return Rung.NEXT_PROXY

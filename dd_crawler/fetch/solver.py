@@ -18,7 +18,9 @@ _TASKS = {"turnstile": "AntiTurnstileTaskProxyLess", "recaptcha": "ReCaptchaV2Ta
 
 def may_solve(options: BlockOptions, url: str) -> bool:
     """An onion address is never given to the service."""
-    return bool(options.capsolver_key) and host_of(url) in options.solver_hosts and not is_onion(url)
+    return (
+        bool(options.capsolver_key) and host_of(url) in options.solver_hosts and not is_onion(url)
+    )
 
 
 class CapSolver:
@@ -46,7 +48,14 @@ class CapSolver:
                     await asyncio.sleep(_POLL)
                     answer = await self._call("getTaskResult", taskId=task_id)
             return str(answer["solution"].get("token") or answer["solution"]["gRecaptchaResponse"])
-        except (FetchError, aiohttp.ClientError, OSError, ValueError, KeyError, AttributeError) as error:
+        except (
+            FetchError,
+            aiohttp.ClientError,
+            OSError,
+            ValueError,
+            KeyError,
+            AttributeError,
+        ) as error:
             cause = error.reason if isinstance(error, FetchError) else "no usable answer"
             logger.warning("CapSolver did not solve the challenge on %s: %s", url, cause)
             return None

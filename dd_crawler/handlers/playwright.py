@@ -122,4 +122,4 @@ def _why_not(message: str) -> str:
             "Chromium's sandbox does not work here; install chromium-sandbox, allow user "
             "namespaces, or set BROWSER_SANDBOX=0"
         )
-    return "Chromium did not start; check CHROMIUM_BIN, or run: playwright install --with-deps chromium"
+    return "Chromium did not start; check CHROMIUM_BIN, or run `playwright install-deps chromium`"

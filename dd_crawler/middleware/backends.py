@@ -6,7 +6,13 @@ from scrapy import Request
 from scrapy.exceptions import DownloadCancelledError
 
 from dd_crawler.errors import UserError
-from dd_crawler.fetch.capabilities import BACKENDS, REMOTE_PLAYWRIGHT, availability, renderers_for, require
+from dd_crawler.fetch.capabilities import (
+    BACKENDS,
+    REMOTE_PLAYWRIGHT,
+    availability,
+    renderers_for,
+    require,
+)
 from dd_crawler.fetch.ladder import Rung
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.records import FetchError
@@ -43,7 +49,7 @@ class Backends:
         return fit
 
     def require(self, request: Request, mode: str, *, has_steps: bool) -> None:
-        """For a request that must be rendered. A worker stops, rather than fail each URL in turn."""
+        """For a request that must be rendered. A worker stops, so as not to fail every URL."""
         if self.fit_for(request, mode, has_steps=has_steps):
             return
         options = self._context.options(RenderOptions)

@@ -27,13 +27,17 @@ class Fallback:
         self._listings = Listings(crawler)
         # For the other URLs of the same host that were queued before it was known to block.
         self._read: TTLCache[str, dict[str, Entry]] = TTLCache(
-            _KEPT_ENTRIES, _KEPT_SECONDS, getsizeof=lambda entries: min(len(entries) + 1, _KEPT_ENTRIES)
+            _KEPT_ENTRIES,
+            _KEPT_SECONDS,
+            getsizeof=lambda entries: min(len(entries) + 1, _KEPT_ENTRIES),
         )
         self._reading: dict[str, asyncio.Event] = {}
 
     async def cool_down(self, site: str) -> None:
         if self._context.turns:
-            await self._context.turns.pause(site, self._context.options(PolitenessOptions).site_cooldown)
+            await self._context.turns.pause(
+                site, self._context.options(PolitenessOptions).site_cooldown
+            )
 
     async def summary(self, request: Request, refusal: Response) -> Response | None:
         """Queue what the host's sitemaps and feeds list, and give what they say of this page."""

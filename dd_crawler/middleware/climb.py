@@ -1,31 +1,27 @@
 """Carries out the rungs that fetch/ladder.py chooses, and judges what each came to."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response, TextResponse
 
-from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.signs import REFUSALS, gained, sign_on
+from dd_crawler.fetch.browser.backend import UnusableError
 from dd_crawler.fetch.browser.recipes import Step
-from dd_crawler.fetch.capabilities import BACKENDS, availability, renderers_for, require
 from dd_crawler.fetch.habits import Habit, Habits
 from dd_crawler.fetch.ladder import Advice, Means, Rung, Verdict, next_rung
 from dd_crawler.fetch.proxy_pool import ProxyPool
 from dd_crawler.fetch.solver import may_solve
 from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.login.walls import is_login_wall
-from dd_crawler.middleware.blocks import Fallback, summary_from_queue
 from dd_crawler.middleware.backends import NO_BROWSER, Backends
+from dd_crawler.middleware.blocks import Fallback, summary_from_queue
 from dd_crawler.middleware.rendering import Renders
-from dd_crawler.fetch.browser.backend import UnusableError
 from dd_crawler.options.render import BlockOptions, RenderOptions
-from dd_crawler.records import FetchError, Lease, Outcome
+from dd_crawler.records import FetchError, Lease
 from dd_crawler.urls import is_onion, site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.requests import page_of

@@ -95,7 +95,9 @@ class LadderMiddleware:
         meta, url, options = request.meta, request.url, self._context.options(RenderOptions)
         mode = meta.get("render")
         if not mode and options.render_urls:
-            mode = next((mode for pattern, mode in options.render_urls if pattern.search(url)), None)
+            mode = next(
+                (mode for pattern, mode in options.render_urls if pattern.search(url)), None
+            )
         mode = mode or options.render
         if mode not in MODES:
             raise FetchError("bad_render")

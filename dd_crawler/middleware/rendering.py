@@ -1,7 +1,6 @@
 """One try of the ladder in a browser: the visit that a request makes, and what is kept of it."""
 
 import asyncio
-import logging
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +14,6 @@ from scrapy.http import Response
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.signs import sign_on
-from dd_crawler.fetch.browser.backend import UnusableError
 from dd_crawler.fetch.browser.recipes import Step
 from dd_crawler.fetch.browser.upstream import Route
 from dd_crawler.fetch.browser.visit import Rendering, Visit
@@ -41,7 +39,13 @@ class Renders:
         self._robots = Robots(politeness, context.notes, self._set_crawl_delay)
 
     async def render(
-        self, request: Request, backend: str, rung: Rung, steps: tuple[Step, ...], *, is_challenge: bool
+        self,
+        request: Request,
+        backend: str,
+        rung: Rung,
+        steps: tuple[Step, ...],
+        *,
+        is_challenge: bool,
     ) -> tuple[Response, dict[str, Any]]:
         """The page, and the facts to report of it. Raises FetchError or UnusableError."""
         meta, visit = request.meta, self._visit(request, steps)
@@ -109,7 +113,13 @@ class Renders:
         async def get(url: str) -> Reply:  # within the page's own turn, which it cannot wait for
             is_exempt = host_of(url) == route.seed_host
             return await context.http.fetch(
-                Fetch(url, on_seed_host=is_exempt, proxy=route.proxy, max_size=MAX_SIZE, truncates=True)
+                Fetch(
+                    url,
+                    on_seed_host=is_exempt,
+                    proxy=route.proxy,
+                    max_size=MAX_SIZE,
+                    truncates=True,
+                )
             )
 
         try:
@@ -126,7 +136,9 @@ class Renders:
         """Save the screenshots and the network log, and give the facts that name them."""
         base = Path(self._context.options(RenderOptions).render_folder) / digest(url).hex()
         shots = {f"{base}-{n}.png": png for n, png in enumerate(rendering.screenshots, 1)}
-        log = {f"{base}.network.json": orjson.dumps(rendering.requests)} if rendering.requests else {}
+        log = (
+            {f"{base}.network.json": orjson.dumps(rendering.requests)} if rendering.requests else {}
+        )
         if shots or log:
             try:
                 await asyncio.to_thread(_write, shots | log)

@@ -87,7 +87,9 @@ class RenderOptions(Options):
     render_media: bool = option(False, "Load images, fonts and media even with no screenshot.")
     render_dismiss_consent: bool = option(True, "Close consent banners, refusing where possible.")
     render_locale: str = option("en-US", "The browser's locale.", parse=_locale)
-    render_timezone: str = option("UTC", "The browser's time zone, such as `Europe/Paris`.", parse=_zone)
+    render_timezone: str = option(
+        "UTC", "The browser's time zone, such as `Europe/Paris`.", parse=_zone
+    )
     render_screenshots: bool = option(False, "Save a screenshot of each rendered page.")
     render_network_log: bool = option(False, "Save a list of each rendered page's requests.")
     render_folder: str = option("renders", "Where screenshots and network logs are saved.")

@@ -48,7 +48,9 @@ class Browser(Protocol):
 
 
 def has_sandbox(options: RenderOptions) -> bool:
-    return options.browser_sandbox and os.geteuid() != 0  # Chromium will not run its sandbox as root
+    return (
+        options.browser_sandbox and os.geteuid() != 0
+    )  # Chromium will not run its sandbox as root
 
 
 def chromium_flags(passage: Passage, user_agent: str) -> list[str]:

@@ -97,6 +97,8 @@ class DevTools:
         return self.tabs[name]
 
     async def close(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._socket.close(), 1)
         self._reading.cancel()
         await self._session.close()
 

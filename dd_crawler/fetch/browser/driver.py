@@ -68,7 +68,7 @@ class Driver:
         return None
 
     async def settle(self, patience: float) -> None:
-        """Wait until nothing has changed for a moment and nothing is about to, or for `patience`."""
+        """Wait, within `patience`, until nothing has just changed and nothing is about to."""
         began = changed_at = busy_at = time.monotonic()
         content = None
         while not self.guard.end and time.monotonic() - began < patience:

@@ -7,7 +7,13 @@ from typing import Any
 
 from dd_crawler.urls import resolve
 
-EVENTS = ("requestWillBeSent", "responseReceived", "dataReceived", "loadingFinished", "loadingFailed")
+EVENTS = (
+    "requestWillBeSent",
+    "responseReceived",
+    "dataReceived",
+    "loadingFinished",
+    "loadingFailed",
+)
 _AWAITED = ("Document", "Script", "Stylesheet", "XHR", "Fetch")
 _UNREAD_AFTER = 1  # seconds; a body that no script reads is never reported as finished
 _MOST_KEPT = 5000

@@ -59,8 +59,7 @@ class Window:
         for event in traffic.EVENTS:
             self.tab.on(f"Network.{event}", partial(self._heard, event))
         identity = {"userAgent": network.user_agent, "acceptLanguage": options.render_locale}
-        tree, *_ = await asyncio.gather(
-            send("Page.getFrameTree"),
+        await asyncio.gather(
             send("Page.enable"),
             send("Page.addScriptToEvaluateOnNewDocument", source=_page_script()),
             send("Network.enable", maxTotalBufferSize=1, maxResourceBufferSize=1),
@@ -73,7 +72,7 @@ class Window:
         )
         if not network.download_verify_certificates:
             await _quietly(send("Security.setIgnoreCertificateErrors", ignore=True))
-        self._main_frame = tree["frameTree"]["frame"]["id"]
+        self._main_frame = (await send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         if not is_trusted:
             await _quietly(send("Page.navigate", url=f"{self.passage.server}/"))
             if not self.passage.has_greeted:
