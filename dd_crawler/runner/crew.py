@@ -119,7 +119,6 @@ class Crew:
                 process.stop()
 
     def kill(self) -> None:
-        self.is_stopping = True
         for process in list(self._running.values()):
             process.kill()
 

@@ -49,7 +49,8 @@ async def open_crawl(plan: Plan, connection: Connection, name: str, partitions: 
     parent = _last_run(plan.folder)
     crawl = await _resumed(plan, connection, name, parent) if parent else None
     if crawl is None:
-        if not plan.seeds and not (name and await is_crawl(connection, name)):
+        can_start = plan.seeds or "examples" in plan.topic  # examples may be URLs
+        if not can_start and not (name and await is_crawl(connection, name)):
             raise UserError("There are no seeds: give URLs, or files that list them")
         if parent:
             _set_aside(plan.folder, parent)

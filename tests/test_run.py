@@ -1,0 +1,206 @@
+"""`dd-crawler run`, with real workers."""
+
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from scrapy.cmdline import execute
+from scrapy.settings import Settings
+
+from tests.support.cli import ROOT, read_lines
+from tests.support.servers import wait_until
+from tests.support.web import page, tree
+
+
+def worker_pids(redis_server, crawl="dd_crawler"):
+    names = redis_server.client.zrange(f"dd:{{{crawl}:0}}:workers", 0, -1)
+    return {int(name.split(b"-")[-2]) for name in names}
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return bool(state.strip()) and not state.strip().startswith(b"Z")
+
+
+def runs(cli, folder="out"):
+    return read_lines(cli.folder / folder / "runs.jl")
+
+
+def test_a_run_survives_a_dead_worker_and_ctrl_c_and_then_resumes(cli, web, redis_server):
+    outside = web.site(tree(3))
+    site = web.site(tree(60))
+    site.pages["/0"] = page("/1", "/2", "/3", "/4", "/missing", outside("/0"))
+    released, held = threading.Event(), site.pages["/3"]
+    site.pages["/3"] = lambda hit: released.wait(120) and held
+    other = web.site({"/a,b": page()})
+    (cli.folder / "seeds.csv").write_text(f'name,url\nOther,"{other("/a,b")}"\n')
+    command = ("run", site("/0"), "seeds.csv", "--workers", 2, "--print-urls")
+    settings = {"LEASE_TIMEOUT": 600, "PROGRESS_INTERVAL": 0.01, "MY_API_KEY": "hunter2"}
+
+    first = cli.start(*command, **settings)
+    wait_until(lambda: len(worker_pids(redis_server)) == 2 and site("/2") in first.stdout)
+    wait_until(lambda: "/3" in site.paths)
+    pids = worker_pids(redis_server)
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
+    # Long before LEASE_TIMEOUT, as the run knows that they are dead.
+    wait_until(lambda: site.paths.count("/3") == 2 and len(worker_pids(redis_server) - pids) == 2)
+    pids = worker_pids(redis_server)
+    first.popen.send_signal(signal.SIGINT)
+    first.wait(130)
+    assert not any(map(is_running, pids))
+    assert "Worker 2 died (Killed" in first.stderr
+    assert "pages/s, " in first.stderr
+    assert "the same command resumes" in first.stderr
+    assert "\x1b" not in first.stderr
+
+    released.set()
+    second = cli.run(*command, **settings)
+    expected = {site(path) for path in site.pages} | {other("/a,b")}
+    assert set(cli.urls()) == expected
+    assert outside.hits == []
+    listed = [line.split("\t") for line in (first.stdout + second.stdout).splitlines()]
+    assert {url for _, _, url in listed} == expected
+    assert {url: depth for _, depth, url in listed}[site("/59")] == "3"
+    assert (listed[0][0], listed[-1][0]) == ("1", "61")
+    for said in ("Resuming crawl", "Largest sites", "Failures: 1 http_404", "Finished"):
+        assert said in second.stderr
+    assert site.host in (cli.folder / "out/report.html").read_text()
+    assert len(list(cli.folder.glob("out/worker-[12]_items.jl.gz"))) == 2
+
+    earlier, later = runs(cli)
+    assert (earlier["parent"], later["parent"]) == (None, earlier["id"])
+    assert later["settings"]["LEASE_TIMEOUT"] == "600"
+    assert later["settings"]["REDIS_URL"] == later["settings"]["MY_API_KEY"] == "***"
+    fate = json.loads(cli.run("fate", site("/missing"), "--json").stdout)
+    assert (fate["state"], fate["reason"], fate["status"]) == ("failed", "http_404", 404)
+
+
+def test_a_folder_holds_one_crawl(cli, web, redis_server):
+    site = web.site(tree(30))
+    first = cli.run("run", site("/0"), "--max-pages", 3, "--deny", "/4$", "--text", "--warc")
+    assert "Reached 3 pages" in first.stdout
+    assert [("text" in item) for item in cli.items()] == [True] * 3
+    assert (cli.folder / "out/worker-1.warc.gz").stat().st_size
+    assert "no topic" in cli.start("run", site("/0"), "--keywords", "solar").error()
+
+    cli.run("run", site("/0"), "--depth", 1, "-o", "two: b")
+    assert runs(cli, "two: b")[0]["crawl"] == "dd_crawler-2"
+    assert len(read_lines(cli.folder / "two: b/worker-1_items.jl.gz")) == 5
+    assert site.paths.count("/4") == 1
+    assert "already finished" in cli.run("run", "-o", "two: b").stdout
+
+    redis_server.client.flushall()
+    assert "Starting over" in cli.run("run", site("/0"), "--max-pages", 1).stderr
+    assert len(cli.items()) == 1
+    [earlier] = cli.folder.glob("out/earlier-*/worker-1_items.jl.gz")
+    assert len(read_lines(earlier)) == 3
+
+
+def test_commands_steer_a_live_crawl_whose_workers_end_with_the_run(cli, web, redis_server):
+    def endless(hit):
+        n = hit.path.rpartition("/")[2]
+        return page(f"/a/{n}1", f"/b/{n}2") if n.isdigit() else None
+
+    first, second = web.site(endless), web.site(endless)
+    run = cli.start("run", first("/1"), "--workers", 2, "--max-pages", 20_000, "--delay", 0.1)
+    wait_until(lambda: len(worker_pids(redis_server)) == 2)
+    cli.run("pause")
+    wait_until(lambda: "is paused" in run.stderr)
+    wait_until(lambda: not int(redis_server.client.hget("dd:{dd_crawler:0}:state", "leased") or 0))
+    asked = len(first.hits)
+    cli.run("ban", "dd_crawler", first.host, second("/b/"))
+    added = cli.run("add_seeds", second("/1"), second("/b/1"), first("/9"))
+    assert "2 queued, 0 known already, 1 refused (banned)" in added.stdout
+    heartbeats = "dd:{dd_crawler:0}:state", "beats"
+    beats = int(redis_server.client.hget(*heartbeats))
+    wait_until(lambda: int(redis_server.client.hget(*heartbeats)) > beats + 2)
+    assert second.hits == []
+    cli.run("resume")
+    wait_until(lambda: len(second.paths) > 3)
+
+    pids = worker_pids(redis_server)
+    run.popen.kill()
+    wait_until(lambda: not any(map(is_running, pids)))
+    assert worker_pids(redis_server) == set()  # they left in good order
+    assert len(first.hits) == asked
+    assert not [path for path in second.paths if path.startswith("/b/")]
+    assert cli.outcomes()[second("/b/1")] == ("skipped", "banned")
+
+
+def test_a_terminal_gets_a_bar_and_a_closed_pipe_stops_the_run(cli, web, redis_server):
+    site = web.site(tree(2000))
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "dd_crawler", "run", site("/0"), "--print-urls"]
+    command += ["--delay", "0.05", "-s", f"REDIS_URL={redis_server.url}"]
+    env = {"PYTHONPATH": str(ROOT), "TERM": "xterm", "PYTHONUTF8": "1"}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": theirs}
+    with subprocess.Popen(command, cwd=cli.folder, env=env, **pipes) as run:
+        try:
+            assert run.stdout.readline().decode() == f"1\t0\t{site('/0')}\n"
+            run.stdout.close()
+            screen = b""
+            while run.poll() is None or select.select([ours], [], [], 0)[0]:
+                screen += os.read(ours, 65536) if select.select([ours], [], [], 0.1)[0] else b""
+        finally:
+            run.kill()
+            os.close(ours)
+            os.close(theirs)
+    assert run.returncode == 0
+    for shown in ("━", "pages/s", "queued, 0 failed", "the same command resumes"):
+        assert shown in screen.decode()
+    assert b"Traceback" not in screen
+
+
+def test_a_worker_s_error_is_the_run_s_and_a_false_start_leaves_no_trace(cli, web):
+    site = web.site({})
+    error = cli.start("run", site("/"), "-w", 3, "-a", "colour=red").error()
+    assert error.startswith("Error: Spider dd_crawler has no argument 'colour'")
+    assert site.hits == []
+    failed = cli.start("run", site("/")).wait(1)
+    assert "http_404" in failed.stderr
+    assert "No page could be crawled" in failed.stderr
+    site.pages["/"] = page()
+    cli.run("run", site("/"))
+    assert cli.outcomes() == {site("/"): ("success", None)}
+    assert runs(cli)[0]["crawl"] == "dd_crawler"
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("run", "no seeds"),
+        ("run seeds.txt", "Cannot read the seed file seeds.txt"),
+        ("run ftp://127.0.0.1/", "not an http(s) URL"),
+        ("run 127.0.0.1 --max-pages lots", "MAX_PAGES cannot be 'lots'"),
+        ("run 127.0.0.1 --workers 0", "--workers cannot be 0"),
+        ("run 127.0.0.1 --workers two", "invalid int value"),
+        ("run 127.0.0.1 --depth 0", "--depth cannot be 0"),
+        ("run 127.0.0.1 --deny (", "DENY_URLS"),
+        ("run 127.0.0.1 --colour red", "no option --colour"),
+        ("run 127.0.0.1 -o items.jl", "names a folder"),
+        ("run 127.0.0.1 -o /dev/null/out", "Cannot use /dev/null/out"),
+        ("pause", "There is no crawl"),
+        ("ban deepdeep a.com", "no crawl named 'deepdeep'"),
+        ("serve --host 192.0.2.1", "needs a token"),
+        ("serve --token short", "8 or more"),
+        ("serve 8080", "--port N"),
+    ],
+)
+def test_bad_input_gets_one_line(typed, cause, tmp_path, monkeypatch, capsys, redis_server):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DD_CRAWLER_TOKEN", raising=False)
+    settings = Settings()
+    settings.setmodule("dd_crawler.settings", "project")
+    with pytest.raises(SystemExit) as stop:
+        execute(["dd-crawler", *typed.split(), "-s", f"REDIS_URL={redis_server.url}"], settings)
+    [line] = (capsys.readouterr().err or stop.value.code).splitlines()
+    assert stop.value.code
+    assert line.startswith("Error: ")
+    assert cause in line
