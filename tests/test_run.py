@@ -177,23 +177,25 @@ def test_a_worker_s_error_is_the_run_s_and_a_false_start_leaves_no_trace(cli, we
     [
         ("run", "no seeds"),
         ("run seeds.txt", "Cannot read the seed file seeds.txt"),
-        ("run ftp://127.0.0.1/", "not an http(s) URL"),
-        ("run 127.0.0.1 --max-pages lots", "MAX_PAGES cannot be 'lots'"),
-        ("run 127.0.0.1 --workers 0", "--workers cannot be 0"),
-        ("run 127.0.0.1 --workers two", "invalid int value"),
-        ("run 127.0.0.1 --depth 0", "--depth cannot be 0"),
-        ("run 127.0.0.1 --deny (", "DENY_URLS"),
-        ("run 127.0.0.1 --colour red", "no option --colour"),
-        ("run 127.0.0.1 -o items.jl", "names a folder"),
-        ("run 127.0.0.1 -o /dev/null/out", "Cannot use /dev/null/out"),
+        ("run ftp://SITE", "not an http(s) URL"),
+        ("run http://SITE --max-pages lots", "MAX_PAGES cannot be 'lots'"),
+        ("run http://SITE --workers 0", "--workers cannot be 0"),
+        ("run http://SITE --workers two", "invalid int value"),
+        ("run http://SITE --depth 0", "--depth cannot be 0"),
+        ("run http://SITE --deny (", "DENY_URLS"),
+        ("run http://SITE --colour red", "no option --colour"),
+        ("run http://SITE -o items.jl", "names a folder"),
+        ("run http://SITE -o /dev/null/out", "Cannot use /dev/null/out"),
         ("pause", "There is no crawl"),
         ("ban deepdeep a.com", "no crawl named 'deepdeep'"),
-        ("serve --host 192.0.2.1", "needs a token"),
-        ("serve --token short", "8 or more"),
+        ("serve --host 0.0.0.0 --port 0", "needs a token"),
+        ("serve --token short --port 0", "8 or more"),
         ("serve 8080", "--port N"),
     ],
 )
-def test_bad_input_gets_one_line(typed, cause, tmp_path, monkeypatch, capsys, redis_server):
+def test_bad_input_gets_one_line(typed, cause, tmp_path, monkeypatch, capsys, redis_server, web):
+    site = web.site({})
+    typed = typed.replace("SITE", f"{site.host}:{site.port}")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DD_CRAWLER_TOKEN", raising=False)
     settings = Settings()
@@ -204,3 +206,4 @@ def test_bad_input_gets_one_line(typed, cause, tmp_path, monkeypatch, capsys, re
     assert stop.value.code
     assert line.startswith("Error: ")
     assert cause in line
+    assert site.hits == []
