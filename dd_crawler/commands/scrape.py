@@ -1,14 +1,12 @@
 import argparse
+import os
 import sys
-from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
-
-if TYPE_CHECKING:
-    from dd_crawler.service.scrape.result import Scraped
+from dd_crawler.options.render import MODES
 
 
 class Command(Plain, ScrapyCommand):
@@ -24,35 +22,50 @@ class Command(Plain, ScrapyCommand):
         shown = parser.add_mutually_exclusive_group()
         shown.add_argument("--text", action="store_true", help="print the page's text")
         shown.add_argument("--links", action="store_true", help="print its links, one on each line")
+        parser.add_argument("--render", metavar="HOW", help=f"one of {', '.join(MODES)} (auto)")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        import orjson
         import uvloop
         from scrapy.utils.log import configure_logging
 
         from dd_crawler.scope.seeds import seed_url
 
+        assert self.settings
         if len(args) != 1:
             raise UserError("Give one URL, as in: dd-crawler scrape https://example.org")
         try:
             url = seed_url(args[0])
         except ValueError as problem:
             raise UserError(f"Cannot scrape that URL: {problem}") from None
+        if unused := [name for name in ("WARC_FILE", "FILES_STORE") if self.settings.get(name)]:
+            raise UserError(f"scrape does not write {unused[0]}: use `run` with --max-pages 1")
+        if opts.render:
+            self.settings.set("RENDER", opts.render, "cmdline")
         configure_logging(self.settings)
-        scraped = uvloop.run(self._scrape(url))
-        if not scraped.page:
-            raise UserError(scraped.problem)
-        if opts.text:
-            lines = [scraped.page.text.encode()]
-        elif opts.links:
-            lines = [link.encode() for link in scraped.page.links]
-        else:
-            lines = [orjson.dumps(scraped.item)]
-        sys.stdout.buffer.writelines(line + b"\n" for line in lines)
+        lines = uvloop.run(self._scrape(url, opts))
+        try:
+            sys.stdout.buffer.writelines(line + b"\n" for line in lines)
+            sys.stdout.flush()
+        except BrokenPipeError:  # `head` has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
-    async def _scrape(self, url: str) -> "Scraped":
+    async def _scrape(self, url: str, opts: argparse.Namespace) -> list[bytes]:
+        import orjson
+        from scrapy.utils.serialize import ScrapyJSONEncoder
+
         from dd_crawler.service.scrape.scraper import Scraper
 
         assert self.settings
         async with Scraper(self.settings) as scraper:
-            return await scraper.scrape(url, as_seed=True)
+            scraped = await scraper.scrape(url, as_seed=True)
+            if not scraped.page:
+                raise UserError(scraped.problem)
+            if scraped.report.facts.get("needs_browser"):
+                print("This page may need a browser: see `dd-crawler doctor`", file=sys.stderr)
+            if opts.text:
+                return [scraped.page.text.encode()]
+            if opts.links:
+                return [link.encode() for link in scraped.page.links]
+            if (item := await scraper.as_stored(scraped.item)) is None:
+                raise UserError(f"A pipeline dropped the item of {scraped.url}")
+            return [orjson.dumps(item, default=ScrapyJSONEncoder().default)]

@@ -50,7 +50,7 @@ _ORDER = {
     "actions": _field(
         "array",
         'Steps to take in a browser, such as {"click": "#more"}. The result is not cached.',
-        items={"type": "object"},
+        items={"type": ["object", "string"]},
     ),
     "max_age": _field(
         "number", "The oldest cached answer to accept, in seconds. 0 asks the site.", minimum=0

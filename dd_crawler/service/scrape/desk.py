@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from scrapy.settings import Settings
 
 from dd_crawler.errors import UserError
+from dd_crawler.options.render import RenderOptions
 from dd_crawler.options.scrape import ScrapeOptions
 from dd_crawler.records import Outcome
 from dd_crawler.service.scrape.order import Order
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _PATIENCE = 5  # seconds of a site's rest for which a caller is kept waiting
 _ENTRY_OVERHEAD = 1000
+# A caller gets none of the user's logins, and one wall does not stop the server.
+_SETTINGS = {"LOGIN_CREDENTIALS": "", "AUTOLOGIN_URL": "", "AUTH_WALL_POLICY": "skip"}
 _Key = tuple[str, str | None]
 # The seconds for which something else, such as a crawl, is leaving a site alone.
 RestOf = Callable[[str], Awaitable[float]]
@@ -51,7 +54,9 @@ class Desk:
     """The scraper starts at the first order, so that a server that gets none pays nothing."""
 
     def __init__(self, settings: Settings, rest_of: RestOf | None = None) -> None:
-        self._settings = settings
+        self._settings = settings.copy()
+        self._settings.setdict(_SETTINGS, "cmdline")
+        self._render = RenderOptions.read(settings)
         self._options = ScrapeOptions.read(settings)
         self._rest_of = rest_of
         self._cache: LRUCache[_Key, _Entry] = LRUCache(self._options.scrape_cache_size, _size_of)
@@ -60,7 +65,7 @@ class Desk:
 
     async def answer(self, given: Any) -> bytes:
         """The page as JSON. Raises NoPageError, or another UserError if the order is at fault."""
-        order = Order.read(given)
+        order = Order.read(given, self._render)
         # Actions are meant to happen, so their result is neither kept nor shared.
         key = None if order.actions else (order.url, order.render)
         kept = self._cache.get(key) if key else None

@@ -4,7 +4,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from dd_crawler.errors import UserError
-from dd_crawler.options.render import MODES
+from dd_crawler.fetch.browser.recipes import read_steps
+from dd_crawler.fetch.capabilities import require
+from dd_crawler.options.render import MODES, RenderOptions
 from dd_crawler.scope.seeds import seed_url
 
 _LONGEST_URL = 8192
@@ -18,7 +20,7 @@ class Order:
     max_age: float | None = None
 
     @classmethod
-    def read(cls, given: Any) -> Self:
+    def read(cls, given: Any, options: RenderOptions) -> Self:
         """From parsed JSON. Raises UserError."""
         if not isinstance(given, dict) or not isinstance(given.get("url"), str):
             raise UserError('Send a JSON object such as {"url": "https://example.org"}')
@@ -33,6 +35,8 @@ class Order:
             raise UserError(f"Cannot scrape that URL: {problem}") from None
         if order.render not in (None, *MODES):
             raise UserError(f"There is no such way to render: give one of {', '.join(MODES)}")
+        steps = () if order.actions is None else read_steps(order.actions)
+        require(order.render or options.render, options, interaction=bool(steps))
         age = order.max_age
         if age is not None and not (type(age) in (int, float) and age >= 0):
             raise UserError("max_age is not a number of seconds: give 0 or more")

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DontCloseSpider, IgnoreRequest
+from scrapy.exceptions import DontCloseSpider, DropItem, IgnoreRequest
 from scrapy.settings import Settings
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
@@ -27,6 +27,9 @@ _SETTINGS: dict[str, Any] = {
     "SCHEDULER": "scrapy.core.scheduler.Scheduler",
     "ASYNCIO_EVENT_LOOP": None,  # the caller's
     "RECRAWL_AFTER": 1,  # so that each report has its page's validators
+    "FEEDS": {},
+    "FILES_STORE": "",
+    "WARC_FILE": "",
 }
 
 
@@ -99,6 +102,7 @@ class Scraper:
         meta = {key: value for key, value in (("render", render), ("actions", actions)) if value}
         priority = 10 * self._context.options(CrawlOptions).dd_priority_multiplier
         candidate = Candidate(url, 0, priority, extras={"seed": True})
+        retries = 0 if actions else self._politeness.retry_times  # an action may submit a form
         attempts = 0
         while True:
             assert candidate.extras
@@ -110,13 +114,20 @@ class Scraper:
             report = lease.report
             if report.outcome is Outcome.REDIRECTED and report.found:
                 candidate, attempts = report.found[-1], 0
-            elif report.retry_in is not None and attempts < self._politeness.retry_times:
+            elif report.retry_in is not None and attempts < retries:
                 await asyncio.sleep(report.retry_in)
                 attempts += 1
             else:
                 if report.reason in (COOLING, "http_429"):
                     scraped.retry_after = max(1, self._turns.rest_of(lease.site))
                 return scraped
+
+    async def as_stored(self, item: Any) -> Any:
+        """The item after the user's pipelines, or None if one drops it."""
+        try:
+            return await self._crawler.engine.scraper.itemproc.process_item_async(item)
+        except DropItem:
+            return None
 
     async def _fetch(self, lease: Lease, meta: dict[str, Any]) -> Scraped:
         self._check()

@@ -1,0 +1,60 @@
+"""Politeness with no Redis."""
+
+import asyncio
+import time
+from itertools import pairwise
+
+import pytest
+
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.records import FetchError, Health
+from dd_crawler.service.scrape.turns import LocalTurns
+
+
+def turns_with(**options):
+    return LocalTurns(PolitenessOptions(**{"download_delay": 0, **options}), patience=5)
+
+
+def test_the_delay_counts_from_when_a_request_left():
+    async def main():
+        turns, left = turns_with(download_delay=0.01), []
+        await turns.set_crawl_delay("a", "http://a", 0.05)
+
+        async def request(lag):
+            turn = await turns.take("a")
+            await asyncio.sleep(lag)
+            left.append(time.monotonic())
+            turns.start(turn)
+            turns.end(turn)
+
+        await asyncio.gather(*map(request, (0.08, 0, 0.03, 0)))
+        assert min(later - earlier for earlier, later in pairwise(left)) >= 0.05
+
+    asyncio.run(main())
+
+
+def test_a_site_has_its_own_room_and_a_caller_that_leaves_gives_it_back():
+    async def main():
+        turns = turns_with(concurrent_requests_per_domain=2)
+        first, _ = await turns.take("a"), await turns.take("a")
+        leaving, staying = (asyncio.create_task(turns.take("a")) for _ in range(2))
+        await turns.take("b")
+        assert not (await asyncio.wait([leaving, staying], timeout=0.05))[0]
+        turns.end(first)
+        leaving.cancel()
+        assert (await staying).site == "a"
+
+    asyncio.run(main())
+
+
+def test_failures_in_a_row_cool_a_site_down():
+    async def main():
+        turns = turns_with(site_failure_limit=2, concurrent_requests_per_domain=1)
+        for health in (Health.DOWN, Health.WELL, Health.DOWN, Health.STRAINED):
+            turns.end(await turns.take("a"), health)
+        assert 5 < turns.rest_of("a") <= 30
+        for _ in range(2):
+            with pytest.raises(FetchError, match="site_cooling"):
+                await turns.take("a")
+
+    asyncio.run(main())
