@@ -60,8 +60,6 @@ class Command(Plain, ScrapyCommand):
             scraped = await scraper.scrape(url, as_seed=True)
             if not scraped.page:
                 raise UserError(scraped.problem)
-            if scraped.report.facts.get("needs_browser"):
-                print("This page may need a browser: see `dd-crawler doctor`", file=sys.stderr)
             if opts.text:
                 return [scraped.page.text.encode()]
             if opts.links:

@@ -146,7 +146,7 @@ class Covering:
                 is_stored = report.outcome is Outcome.SUCCESS and (
                     report.wrote_item or lease.has_item
                 )
-                record = record if is_stored else None
+                record = record if is_stored and "needs_browser" not in report.facts else None
             if record:
                 records[fingerprint(candidate.url)] = record
         return records
