@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.cli import Cli
+from tests.support.proxies import Socks5
 from tests.support.web import Reply, page, redirect
 
 
@@ -47,3 +48,10 @@ def test_it_keeps_a_crawls_rules_and_names_the_cause(cli, web):
     assert "DOWNLOAD_MAXSIZE" in cli.start("scrape", site("/large"), DOWNLOAD_MAXSIZE=1000).error()
     assert "not an http(s) URL" in cli.start("scrape", "ftp://127.0.0.1/").error()
     assert (site.paths, other.hits) == (["/to-private", "/away", "/large"], [])
+
+
+def test_an_onion_page_is_rendered_through_the_proxy_alone(cli, web):
+    site = web.site({"/": '<body><div id="app"></div><script>app.append("drawn")</script></body>'})
+    onion = f"{'a' * 56}.onion"
+    with Socks5({onion: (site.host, site.port)}) as tor:
+        assert cli.run("scrape", onion, "--text", HTTP_PROXY=tor.url).stdout == "drawn\n"

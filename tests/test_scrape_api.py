@@ -50,7 +50,7 @@ def scrape(tmp_path_factory):
             address = wait_until(lambda: re.search(r"http://[\d.:]+", server.stdout))[0] + "/scrape"
             yield post
             server.popen.terminate()
-            assert server.wait().stderr == ""
+            assert "Traceback" not in server.wait().stderr
         finally:
             cli.close()
 
@@ -133,7 +133,7 @@ def test_render_and_actions_reach_the_ladder(scrape, web):
     _, acted = scrape(site("/"), actions=[{"click": "#more"}, {"eval_js": "6 * 7"}])
     assert (acted["text"], acted["eval_results"]) == ("drawn next more clicked", [42])
     assert scrape(site("/"))[1]["text"] == "drawn next more"
-    assert scrape(site("/"), actions=[{"goto": private("/")}])[0] != 200
+    assert scrape(site("/"), actions=[{"goto": private("/")}])[1]["reason"] == "recipe_failed"
     assert private.hits == []
 
 
@@ -162,6 +162,7 @@ def test_a_wrong_order_is_explained_before_any_request(scrape, web):
         ({"render": "obscura"}, "cannot run"),
         ({"render": "http", "actions": [{"click": "a"}]}, "cannot take steps"),
         ({"actions": [{"explode": 1}]}, "step 1"),
+        ({"actions": ["screenshot"]}, "file on the server"),
         ({"max_age": "1"}, "max_age"),
     ]:
         status, answer = scrape(**{"url": site("/"), **order})

@@ -71,8 +71,8 @@ def test_crawls_share_a_scope_only_if_they_would_fetch_the_same_pages():
         scopes(RENDER="browser"),
         scopes(OMIT_ENDINGS_EXTRA=".php"),
         scopes(HTTP_PROXY="socks5://127.0.0.1:9050"),
-        scopes(LOGIN_CREDENTIALS="file"),
-        scopes("two", LOGIN_CREDENTIALS="file"),
+        scopes(HEADERS_FILE="file"),
+        scopes("two", HEADERS_FILE="file"),
     ]
     assert len({"", *(scope.wide for scope in apart)}) == len(apart) + 1
 

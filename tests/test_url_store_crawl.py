@@ -88,6 +88,15 @@ def test_a_narrow_crawl_hides_nothing_from_a_wider_one(web, store, fetched):
     assert outside.paths == ["/"]
 
 
+def test_a_login_brings_back_what_was_skipped(cli, web, fetched, monkeypatch):
+    monkeypatch.setenv("DD_CRAWLER_KEY", "for this test")
+    site, members = web.site(chain(1)), web.site({})
+    fetched(site, "first", "/0")
+    assert fetched(site, "second", "/0") == []
+    cli.run("login", "dd_crawler", members("/login"), "me", "hunter22", CRAWL_NAME="second")
+    assert fetched(site, "second", "/0") == ["/0", "/1"]
+
+
 def test_a_killed_crawl_has_claimed_nothing_below_its_pages(cli, web, store):
     release = threading.Event()
     site = web.site({"/": page("/slow"), "/slow": lambda hit: release.wait(60) and page()})

@@ -41,13 +41,13 @@ class UrlStoreMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    async def _opened(self) -> None:
+    def _opened(self) -> None:
         from dd_crawler.worker.covering import Covering
 
         if self._context.worker:
             self._covering = Covering(self._context, self._context.worker.crawl, self._client)
             self._context.on_ended.append(self._ended)
-            await self._or_fail(self._covering.begin())
+            self._context.upkeep.append(self._covering.keep_up)
 
     async def process_request(self, request: Request) -> None:
         if self._covering and (lease := _lease_of(request)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dd_crawler.options.declare import Options, Source
+from dd_crawler.options.login import LoginOptions
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.render import RenderOptions
@@ -13,6 +14,7 @@ from dd_crawler.options.scope import ScopeOptions
 
 # These change what a page holds, or which of its links count as pages at all.
 _VIEW: dict[type[Options], tuple[str, ...]] = {
+    LoginOptions: ("autologin_enabled",),
     PolitenessOptions: ("robotstxt_obey", "robotstxt_user_agent"),
     RenderOptions: ("render", "render_urls", "render_recipes"),
     ScopeOptions: (
@@ -23,8 +25,6 @@ _VIEW: dict[type[Options], tuple[str, ...]] = {
         "max_duplicate_query_segments",
     ),
 }
-# With one of these, a crawl may see what no other does.
-_PRIVATE = ("HEADERS_FILE", "LOGIN_CREDENTIALS", "AUTOLOGIN_URL")
 # The link filter's refusals that every crawl of a wide scope makes, and of a narrow one.
 WIDE_REFUSALS = ("too_long", "ending", "repeated_path", "repeated_query", "onion_without_proxy")
 NARROW_REFUSALS = ("denied", "not_allowed")
@@ -52,7 +52,7 @@ def scopes_of(settings: Source, crawl_name: str, seed_hosts: Iterable[str]) -> S
         view.append("onions")
     if settings.get("FILES_STORE"):
         view.append("media")
-    if any(map(settings.get, _PRIVATE)):
+    if network.headers_file:  # its credentials may show what no other crawl sees
         view.append(("crawl", crawl_name))
     scope = ScopeOptions.read(settings)
     limits: list[Any] = []

@@ -9,7 +9,9 @@ import msgpack
 from dd_crawler.extract.page import Page
 from dd_crawler.frontier import graph
 from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.login.names import ACCOUNTS_VERSION
 from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.login import LoginOptions
 from dd_crawler.options.render import BlockOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Outcome
@@ -21,7 +23,7 @@ from dd_crawler.worker.context import Context
 
 logger = logging.getLogger("dd_crawler")
 COVERED = "covered"  # the reason for a skip, and the shelf of skipped URLs
-_LIMIT_NOTE = "url-store-depth-limit"
+_NEEDS_NOTE = "url-store-needs"
 # No crawl of the same scope gets a page there, so these leave no gap.
 _DEAD_ENDS = ("http_404", "http_410", "no_content", "not_a_page", "robots_denied")
 _MOST_SEED_HOSTS = 10_000
@@ -52,16 +54,25 @@ class Covering:
         self._notes: dict[str, _Record] = {}  # by URL, until its lease has ended
         self._scopes = scopes_of(context, crawl.name, ())
         self._sites: set[str] | None = None  # those in scope, under DOMAIN_LIMIT
+        self._has_logins = False
+        self._needs: tuple[object, ...] = ()
         self._made_from: tuple[ScopeOptions, int] | None = None
         self._refreshing: asyncio.Task[None] | None = None
 
-    async def begin(self) -> None:
-        """What was skipped under one depth limit is judged again under another."""
-        options = self._context.options(CrawlOptions)
-        limit = b"%d %d" % (options.depth_limit, options.reset_depth)
-        if await self._context.notes.get(_LIMIT_NOTE) != limit:
-            await self._crawl.requeue(COVERED, keep_items=True)
-            await self._context.notes.put(_LIMIT_NOTE, limit)
+    async def keep_up(self) -> bool:
+        """Queue what was skipped again, once the crawl may need more. True if there was any."""
+        context, options = self._context, self._context.options(CrawlOptions)
+        await self._current_scopes()
+        if self._has_logins:
+            return await self._crawl.requeue(COVERED, keep_items=True) > 0
+        needs = (options.depth_limit, options.reset_depth, self._scopes.wide)
+        if needs == self._needs:
+            return False
+        self._needs, queued = needs, 0
+        if await context.notes.get(_NEEDS_NOTE) != repr(needs).encode():
+            queued = await self._crawl.requeue(COVERED, keep_items=True)
+            await context.notes.put(_NEEDS_NOTE, repr(needs).encode())
+        return queued > 0
 
     async def _current_scopes(self) -> Scopes:
         """Seeds may be added, and shared settings changed, at any time."""
@@ -71,7 +82,13 @@ class Covering:
         return self._scopes
 
     async def _refresh(self) -> None:
-        options = self._context.options(ScopeOptions)
+        context, options = self._context, self._context.options(ScopeOptions)
+        if not self._has_logins and (
+            context.options(LoginOptions).login_credentials
+            or await context.notes.get(ACCOUNTS_VERSION)
+        ):
+            self._has_logins = True  # what a page shows now depends on the session
+            logger.warning("This crawl has logins, so it does not use the URL store")
         count = await graph.count_seed_hosts(self._crawl) if options.domain_limit else 0
         count = min(count, _MOST_SEED_HOSTS)  # from there on, a link that leaves counts as a gap
         if not self._made_from or self._made_from[0] is not options or self._made_from[1] != count:
@@ -95,7 +112,7 @@ class Covering:
             await self._current_scopes(),
             self._depth_needed(lease),
         )
-        if needed is None:
+        if needed is None or self._has_logins:
             return False
         asked = dict.fromkeys((scopes.wide, scopes.narrow))
         known = await asyncio.gather(*(self._client.depth_of(url, scope) for scope in asked))
@@ -140,7 +157,7 @@ class Covering:
         for lease in leases:
             candidate, report = lease.candidate, lease.report
             record = self._notes.pop(candidate.url, None)
-            if report.reason in _DEAD_ENDS:
+            if report.reason in _DEAD_ENDS or report.outcome is Outcome.AUTH_WALL:
                 record = _Record(self._scopes.wide, self._scopes.narrow)
             elif record and record.url:
                 is_stored = report.outcome is Outcome.SUCCESS and (
@@ -149,7 +166,7 @@ class Covering:
                 record = record if is_stored and "needs_browser" not in report.facts else None
             if record:
                 records[fingerprint(candidate.url)] = record
-        return records
+        return {} if self._has_logins else records
 
     async def save_pages(self, records: dict[bytes, _Record]) -> None:
         """All that is known of a page when its lease ends is that it is covered itself."""
@@ -158,6 +175,8 @@ class Covering:
 
     async def save_depths(self) -> None:
         scopes = await self._current_scopes()
+        if self._has_logins:
+            return
         stored = {
             key: _Record(*msgpack.unpackb(packed))
             async for key, packed in graph.all_records(self._crawl)

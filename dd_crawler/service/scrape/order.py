@@ -36,6 +36,8 @@ class Order:
         if order.render not in (None, *MODES):
             raise UserError(f"There is no such way to render: give one of {', '.join(MODES)}")
         steps = () if order.actions is None else read_steps(order.actions)
+        if any(step.action == "screenshot" for step in steps):
+            raise UserError("A screenshot would be a file on the server: leave that step out")
         require(order.render or options.render, options, interaction=bool(steps))
         age = order.max_age
         if age is not None and not (type(age) in (int, float) and age >= 0):

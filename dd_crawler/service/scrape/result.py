@@ -9,11 +9,13 @@ from dd_crawler.records import Report
 _ADVICE = {
     "address_refused": "its address is not public; list its network in ALLOWED_NETWORKS",
     "bad_certificate": "its certificate does not verify; see DOWNLOAD_VERIFY_CERTIFICATES",
+    "blocked": "the site refuses crawlers, in a browser too",
     "cannot_connect": "nothing answers there; check the host and the port",
     "dns": "its host has no address; check the spelling",
     "ending": "it leads to a file that is not a page; see OMIT_ENDINGS",
     "not_a_page": "it is not HTML",
     "onion_without_proxy": "it is an onion site; name a Tor proxy in HTTP_PROXY",
+    "recipe_failed": "a step failed or ran out of time; check its selector",
     "robots_denied": "the site's robots.txt forbids it",
     "robots_unavailable": "the site's robots.txt cannot be read just now; try later",
     "timeout": "the site took too long; see DOWNLOAD_TIMEOUT",
