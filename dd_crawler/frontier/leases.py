@@ -123,7 +123,7 @@ class Leases:
         Partitions are read one by one, so it takes two equal readings to rule out moving work.
         """
         totals = self.totals
-        if totals["queued"] or totals["leased"] or totals["awaited"]:
+        if totals["queued"] or totals["leased"] or totals["awaited"] or totals["paused"]:
             return False
         return await self.look() == totals
 

@@ -6,10 +6,12 @@ import time
 import zlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from cachetools import LRUCache
 from protego import Protego
 
+from dd_crawler.once import once
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.records import FetchError, Notes, Outcome, Reply
 from dd_crawler.urls import resolve
@@ -17,7 +19,6 @@ from dd_crawler.urls import resolve
 MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
 _MAX_REDIRECTS = 5
 _CACHE_BYTES = 2_000_000  # of text; parsed rules take about twenty times that
-_LOCK_SECONDS = 5
 _DIRECTIVE_WITH_VALUE = re.compile(r"(?:max-[a-z-]+|unavailable_after)\s*:\s*[^,\s]*")
 # Gets a URL without following redirects, and raises FetchError if there is no reply.
 Get = Callable[[str], Awaitable[Reply]]
@@ -72,13 +73,7 @@ class Robots:
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
 
     async def _load(self, origin: str, get: Get) -> Rules:
-        note, lock = f"robots:{origin}", f"robots-lock:{origin}"
-        while not (stored := await self._notes.get(note)):
-            if await self._notes.put_if_absent(lock, b"", _LOCK_SECONDS):
-                # Another worker may have stored it and let go between our two questions.
-                stored = await self._notes.get(note) or await self._fetch(origin, get, note, lock)
-                break
-            await asyncio.sleep(0.05)
+        stored = await once(self._notes, f"robots:{origin}", partial(self._fetch, origin, get))
         expires, problem, packed = stored.split(b"\n", 2)
         text = zlib.decompress(packed).decode("utf-8-sig", "replace")
         parsed = None
@@ -92,24 +87,11 @@ class Robots:
             await self._set_crawl_delay(origin, delay if delay > 0 else 0)
         return Rules(parsed, problem.decode() or None, float(expires), len(text))
 
-    async def _fetch(self, origin: str, get: Get, note: str, lock: str) -> bytes:
-        download = asyncio.ensure_future(_download(f"{origin}/robots.txt", get))
-        try:
-            # The lock is short and renewed, so that a worker's death holds no site up.
-            while not (await asyncio.wait([download], timeout=_LOCK_SECONDS / 3))[0]:
-                await self._notes.put(lock, b"", _LOCK_SECONDS)
-            problem, body = download.result()
-        except FetchError:
-            await self._notes.delete(lock)
-            raise
-        finally:
-            download.cancel()
+    async def _fetch(self, origin: str, get: Get) -> tuple[bytes, float]:
+        problem, body = await _download(f"{origin}/robots.txt", get)
         options = self._options()
         ttl = max(options.retry_backoff * 0.9, 0.05) if problem else options.robotstxt_ttl
-        stored = f"{time.time() + ttl}\n{problem}\n".encode() + zlib.compress(body)
-        await self._notes.put(note, stored, ttl)
-        await self._notes.delete(lock)
-        return stored
+        return f"{time.time() + ttl}\n{problem}\n".encode() + zlib.compress(body), ttl
 
 
 async def _download(url: str, get: Get) -> tuple[str, bytes]:

@@ -12,6 +12,7 @@ from dd_crawler.frontier.leases import Leases
 from dd_crawler.records import Health, Turn
 
 _SPARE_SECONDS = 1  # an unused turn holds its site up, so it is given back
+_MOST_ASKED = 16  # turns of one site in one round trip
 
 
 class TurnSource(Protocol):
@@ -122,7 +123,8 @@ class Turns:
             self.drop_spares(site)
         waiting = [site for site in list(self._waiters) if self._is_wanted(site)]
         freed = {turn.site for turn in self._news} if waiting else ()
-        wanted = [site for site in waiting if site in freed or self._ask_at.get(site, 0) <= now]
+        due = [site for site in waiting if site in freed or self._ask_at.get(site, 0) <= now]
+        wanted = [site for site in due for _ in range(min(len(self._waiters[site]), _MOST_ASKED))]
         if self._news or wanted:
             news, self._news = list(self._news), set()
             ended = [turn for turn in news if turn.ended]
