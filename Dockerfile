@@ -18,7 +18,7 @@ ENTRYPOINT ["python", "/opt/entrypoint.py"]
 
 FROM base AS chromium
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends chromium fonts-liberation \
+    && apt-get install -y --no-install-recommends chromium-headless-shell fonts-liberation \
     && rm -rf /var/lib/apt/lists/*
 # Chromium's sandbox needs user namespaces, which Docker's default seccomp profile refuses.
 ENV DD_BROWSER_SANDBOX=0

@@ -15,15 +15,13 @@ async def once(notes: Notes, key: str, make: Make) -> bytes:
     lock, wait = f"lock:{key}", 0.01
     while (stored := await notes.get(key)) is None:
         if await notes.put_if_absent(lock, b"", _LOCK_SECONDS):
-            try:
-                # Another worker may have stored it and let go between our two questions.
-                stored = await notes.get(key)
-                if stored is None:
-                    stored, ttl = await _holding(notes, lock, make)
-                    await notes.put(key, stored, ttl)
-            except Exception:
-                await notes.delete(lock)
-                raise
+            # Another worker may have stored it and let go between our two questions.
+            stored = await notes.get(key)
+            if stored is None:
+                stored, ttl = await _holding(notes, lock, make)
+                await notes.put(key, stored, ttl)
+                if ttl is None:  # nobody will want the lock again, so it may just lapse
+                    break
             await notes.delete(lock)
             break
         await asyncio.sleep(wait := min(wait * 2, 0.25))
@@ -36,6 +34,8 @@ async def _holding(notes: Notes, lock: str, make: Make) -> tuple[bytes, float | 
         # The lock is short and renewed, so that a worker's death holds nobody up.
         while not (await asyncio.wait([making], timeout=_LOCK_SECONDS / 3))[0]:
             await notes.put(lock, b"", _LOCK_SECONDS)
+        if making.exception():
+            await notes.delete(lock)
         return making.result()
     finally:
         making.cancel()

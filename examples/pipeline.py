@@ -6,7 +6,7 @@ dd-crawler crawl dd_crawler -a seeds=seeds.txt -o out/items.jl \\
 
 import re
 
-EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
+EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 LEAST_WORDS = 20
 
 
@@ -17,5 +17,6 @@ def process_item(item):
         return None
     item["metadata"]["words"] = words
     for field in ("raw_content", "title", "text"):
-        item[field] = EMAIL.sub("[hidden]", item[field])
+        if "@" in item[field]:  # far quicker than the search
+            item[field] = EMAIL.sub("[hidden]", item[field])
     return item

@@ -97,10 +97,21 @@ def test_domain_limit_and_the_delay_hold_for_files(cli, web):
     own = [f"/{n}.png" for n in range(4)]
     site = web.site({"/": showing(other("/a.png"), *own)} | dict.fromkeys(own, file(b"own")))
     settings = {"DOMAIN_LIMIT": 1, "ALLOWED_NETWORKS": other.host, "FILES_PER_PAGE": 4}
-    cli.crawl([site("/")], FILES_STORE="files", DOWNLOAD_DELAY=0.2, **settings)
+    worker = cli.crawl([site("/")], FILES_STORE="files", DOWNLOAD_DELAY=0.2, **settings)
+    assert "Files: 3 saved. Left out: 1 too_many, 1 off_site" in worker.stderr
     assert list(objects(cli)[site("/")]) == [site(path) for path in own[:3]]
     assert other.hits == []
     assert site.hits[-1].started - site.hits[0].started > 3 * 0.2  # of four delays
+
+
+def test_an_onion_page_gets_no_file_from_outside_tor(cli, web):
+    outside = web.site({"/pixel.png": file(b"pixel")})
+    onion = "http://abcdefghijklmnop.onion"
+    pages = {f"{onion}/": showing("/a.png", outside("/pixel.png")), f"{onion}/a.png": file(b"a")}
+    proxy = web.site(pages)
+    cli.crawl([onion], FILES_STORE="files", HTTP_PROXY=proxy.url, ALLOWED_NETWORKS=outside.host)
+    assert list(objects(cli)[f"{onion}/"]) == [f"{onion}/a.png"]
+    assert outside.hits == []
 
 
 def test_a_site_that_asks_for_an_hour_holds_no_page_up(cli, web):

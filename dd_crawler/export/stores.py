@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Protocol
 
+from dd_crawler import extras
 from dd_crawler.errors import UserError
 from dd_crawler.options.media import MediaOptions
 
@@ -21,10 +22,9 @@ class Store(Protocol):
 def open_store(options: MediaOptions) -> Store:
     """Raises UserError unless it can be written to."""
     if options.files_store.startswith("s3://"):
-        try:
-            from dd_crawler.export.s3 import Bucket
-        except ImportError:
-            raise UserError("FILES_STORE on S3 needs boto3: pip install 'dd-crawler[s3]'") from None
+        extras.require("s3")
+        from dd_crawler.export.s3 import Bucket
+
         return Bucket(options)
     path = options.files_store.removeprefix("file://")
     if "://" in path:

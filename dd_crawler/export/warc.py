@@ -21,7 +21,7 @@ _OF_TRANSPORT = (b"content-encoding", b"transfer-encoding", b"content-length")
 class Capture:
     reply: Reply
     timestamp: str
-    # The content type of a body that a browser made, and that the server therefore never sent.
+    # The content type of a body that the server never sent, such as one that a browser made.
     rendered_as: str | None = None
 
 

@@ -13,14 +13,13 @@ from typing import BinaryIO, Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from dd_crawler import extras
 from dd_crawler.errors import UserError
 from dd_crawler.options.monitoring import MonitoringOptions
 from dd_crawler.worker.context import context_of
 
-try:
-    import vmprof
-except ImportError:
-    raise UserError("Profiling needs vmprof: pip install 'dd-crawler[profile]'") from None
+extras.require("profile")
+import vmprof  # noqa: E402
 
 logger = logging.getLogger("dd_crawler")
 

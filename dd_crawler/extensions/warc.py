@@ -6,16 +6,15 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
+from dd_crawler import extras
 from dd_crawler.errors import UserError
 from dd_crawler.export.cdr import timestamp
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.requests import reply_from
 
-try:
-    from dd_crawler.export.warc import Capture, WarcFile
-except ImportError:
-    raise UserError("WARC_FILE needs warcio: pip install 'dd-crawler[warc]'") from None
+extras.require("warc")
+from dd_crawler.export.warc import Capture, WarcFile  # noqa: E402
 
 
 class WarcExtension:

@@ -1,10 +1,11 @@
 """FILES_STORE: holds each item back until its page's files are stored, and lists them in it."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
@@ -18,6 +19,7 @@ from dd_crawler.worker.engine import is_dropping_requests
 from dd_crawler.worker.files import Files
 from dd_crawler.worker.requests import page_of
 
+logger = logging.getLogger("dd_crawler")
 _AT_ONCE = 4  # for one page
 _LOOK_FOR_STOP = 0.25
 
@@ -29,6 +31,7 @@ class MediaMiddleware:
         self._options = self._context.options(MediaOptions)
         self._endings = tuple(f".{e.lower().lstrip('*.')}" for e in self._options.files_endings)
         self._files = Files(self._context)
+        crawler.signals.connect(self._log_summary, signals.spider_closed)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -90,3 +93,10 @@ class MediaMiddleware:
         if errors:
             raise errors[0]
         return [entry for entry in found.values() if entry]
+
+    def _log_summary(self) -> None:
+        stats, prefix = self._crawler.stats.get_stats(), "dd/files/left_out/"
+        left_out = [f"{n} {k.removeprefix(prefix)}" for k, n in stats.items() if prefix in k]
+        saved = stats.get("dd/files/saved", 0)
+        if saved or left_out:
+            logger.info("Files: %d saved. Left out: %s", saved, ", ".join(left_out) or "none")
