@@ -2,9 +2,11 @@
 
 import json
 import secrets
+import ssl
 from http.cookies import SimpleCookie
 from urllib.parse import parse_qs
 
+from tests.support.servers import make_certificate
 from tests.support.web import Reply, page, redirect
 
 LOGIN, PASSWORD = "alice", "c0rrect horse&é"
@@ -17,6 +19,12 @@ def write_credentials(cli, *urls, wrong=()):
     entries += [{"url": url, "login": LOGIN, "password": "n0t the one"} for url in wrong]
     (cli.folder / "logins.json").write_text(json.dumps(entries))
     return "-a", "login_credentials=logins.json"
+
+
+def self_signed(folder):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*make_certificate(folder, "127.0.0.1"))
+    return tls
 
 
 class Members:

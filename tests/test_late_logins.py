@@ -1,0 +1,156 @@
+"""Credentials that come to a running crawl, login forms, wall policies and the login service."""
+
+import json
+import os
+import pty
+import signal
+import stat
+
+from tests.support.members import KEY, LOGIN, PASSWORD, Members, self_signed, write_credentials
+from tests.support.proxies import Socks5
+from tests.support.servers import wait_until
+from tests.support.web import Reply, page, redirect
+
+
+def logged(cli, url, **facts):
+    return any(line["url"] == url and facts.items() <= line.items() for line in cli.log())
+
+
+def test_a_running_crawl_logs_in_and_fetches_earlier_pages_again(cli, web):
+    members = Members(web)
+    env = {"DD_CRAWLER_KEY": "", "DD_CRAWLER_KEY_FILE": "", "XDG_CONFIG_HOME": str(cli.folder)}
+    worker = cli.worker([members("/")], SCHEDULER_IDLE_BEFORE_CLOSE=600, env=env)
+    wait_until(lambda: logged(cli, members("/m/0"), outcome="auth_wall"))
+    wait_until(lambda: logged(cli, members("/about")))
+    key = cli.folder / "dd-crawler/key"
+    assert not key.exists()
+
+    keyboard, terminal = pty.openpty()
+    popen = {"stdin": terminal, "start_new_session": True}
+    command = cli.start("login", "dd_crawler", members("/"), LOGIN, env=env, popen=popen)
+    wait_until(lambda: "Password:" in command.stderr)
+    os.write(keyboard, f"{PASSWORD}\n".encode())
+    command.wait()
+    os.close(keyboard)
+    os.close(terminal)
+
+    # Only a member's /about links to /m/extra.
+    for url in (members("/m/extra"), *members.private_urls):
+        wait_until(lambda url=url: logged(cli, url, outcome="success", login_success=True))
+    worker.popen.send_signal(signal.SIGTERM)
+    worker.wait()
+    assert cli.urls().count(members("/about")) == 2
+    assert (len(members.submissions), members.logouts) == (1, 0)
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+
+
+def test_right_credentials_follow_wrong_ones_after_the_crawl_has_ended(cli, web):
+    members = Members(web)
+    cli.crawl([members("/")], *write_credentials(cli, wrong=[members("/")]), env=KEY)
+    assert "login" in cli.start("login", "dd_crawler", members("/"), env=KEY).error()
+    cli.run("login", "dd_crawler", members("/login"), LOGIN, PASSWORD, env=KEY)
+    cli.crawl(env=KEY)
+    assert members.private_urls <= set(cli.urls())
+    assert len(members.submissions) == 3
+
+
+def test_login_forms_are_found_and_walls_are_skipped(cli, web):
+    form = """<form action=/session method=post><label>Username</label><input name=username>
+        <label>Password</label><input type=password name=password>
+        <input type=submit value="Log in"></form><a href=/forgot>Forgot?</a>"""
+    joining = """<form action=/register method=post><input name=first_name><input name=last_name>
+        <input name=email><input type=password name=password><input type=password name=confirm>
+        <input type=submit value="Create account"></form>"""
+    site = web.site(
+        {
+            "/": page("/moved", "/covered", "/basic", "/forbidden"),
+            "/moved": redirect("/signin?next=/moved"),
+            "/signin?next=/moved": form,
+            "/covered": "<h1>Please log in</h1><input type=password>",
+            "/basic": Reply("", 401),
+            "/forbidden": Reply("You must be logged in", 403),
+        }
+    )
+    other = web.site({"/": joining})
+    cli.crawl([site("/"), other("/")], AUTOLOGIN_ENABLED=1)
+
+    found = {item["url"]: item["metadata"]["has_login_form"] for item in cli.items()}
+    assert found == {site("/"): False, site("/signin?next=/moved"): True, other("/"): False}
+    assert logged(cli, site("/signin?next=/moved"), has_login_form=True)
+    walls = {url: why for url, (outcome, why) in cli.outcomes().items() if outcome == "auth_wall"}
+    assert walls == {
+        site("/moved"): "login_redirect",
+        site("/covered"): "login_page",
+        site("/basic"): "http_401",
+        site("/forbidden"): "login_page",
+    }
+    assert cli.stats()["login_forms"] == {site.host: {"url": site("/signin?next=/moved")}}
+    assert f"Login forms\n  {site.host}  {site('/signin')}" in cli.processes[-1].stdout
+    assert {hit.method for hit in site.hits} == {"GET"}
+
+
+def test_abort_stops_at_the_first_wall(cli, web):
+    members = Members(web)
+    worker = cli.worker([members("/")], AUTH_WALL_POLICY="abort").wait(status=1)
+    assert f"{members('/m/0')} is behind a login" in worker.stderr.splitlines()[-1]
+
+
+def test_relogin_opens_a_page_that_wants_a_fresh_login(cli, web):
+    class Strict(Members):
+        def members_page(self, path, sid):
+            if path == "/m/2" and len(self.submissions) < 2:
+                return self.wall(path)
+            return super().members_page(path, sid)
+
+    members = Strict(web)
+    arguments = write_credentials(cli, members("/"))
+    cli.crawl([members("/")], *arguments, AUTH_WALL_POLICY="relogin", env=KEY)
+    assert members.private_urls <= set(cli.urls())
+    assert len(members.submissions) == 2
+
+
+def test_a_session_keeps_to_https_and_to_its_proxy(cli, web):
+    host = "127.0.9.1"
+    plain = web.site(lambda hit: page(), host=host)
+    tls = self_signed(cli.folder)
+    members = Members(web, host=host, tls=tls, extra=lambda *_: page(plain("/clear")))
+    leaky_plain = web.site(lambda hit: page(), host="127.0.9.2")
+    leaky = Members(web, host="127.0.9.2", tls=tls, action=leaky_plain("/login"))
+    arguments = write_credentials(cli, members("/"), leaky("/"))
+    cli.settings["DOWNLOAD_VERIFY_CERTIFICATES"] = 0
+    cli.crawl([members("/"), leaky("/")], *arguments, env=KEY)
+    assert members.private_urls <= set(cli.urls())
+    assert [(hit.path, hit.headers["Cookie"]) for hit in plain.page_hits] == [("/clear", None)]
+    assert leaky_plain.hits == []
+
+    proxied = Members(web)
+    with Socks5({proxied.site.host: (proxied.site.host, proxied.site.port)}) as socks:
+        arguments = write_credentials(cli, proxied("/"))
+        cli.crawl([proxied("/")], *arguments, env=KEY | {"http_proxy": socks.url})
+        socks.asked.clear()
+        cli.crawl([proxied("/m/later")], env=KEY)
+        assert socks.asked == [proxied.site.host]
+    assert logged(cli, proxied("/m/later"), outcome="success")
+    assert len(proxied.submissions) == 1
+
+
+def test_an_autologin_service_does_the_login(cli, web):
+    members, refusing = Members(web), Members(web)
+    members.sessions["from-the-service"] = 0
+    cookie = {"name": "sid", "value": "from-the-service", "domain": members.site.host, "path": "/"}
+    answers = iter(
+        [{"status": "pending"}, {"status": "solved", "cookies": [cookie], "start_url": "/m/0"}]
+    )
+
+    def answer(hit):
+        is_right = json.loads(hit.body)["password"] == PASSWORD
+        return json.dumps(next(answers) if is_right else {"status": "error", "error": "badauth"})
+
+    service = web.site({"/login-cookies": answer})
+    arguments = write_credentials(cli, members("/login"), wrong=[refusing("/")])
+    cli.crawl([members("/"), refusing("/")], *arguments, AUTOLOGIN_URL=service("/"), env=KEY)
+    assert members.private_urls <= set(cli.urls())
+    assert members.submissions == refusing.submissions == []
+    asked = [json.loads(hit.body) for hit in service.hits]
+    assert asked.count({"url": members("/login"), "username": LOGIN, "password": PASSWORD}) == 2
+    assert len(asked) == 4

@@ -1,0 +1,138 @@
+"""Onion sites, through a SOCKS5 server and through real Privoxy."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from dd_crawler.fetch.addresses import allowed_addresses
+from dd_crawler.fetch.http import Fetch, HttpClient
+from dd_crawler.options.network import NetworkOptions
+from dd_crawler.records import FetchError
+from tests.support.members import KEY, Members, self_signed, write_credentials
+from tests.support.proxies import Privoxy, Socks5, privoxy_program
+from tests.support.servers import free_port
+from tests.support.web import Reply, page, redirect
+
+SHOP, CLUB, SECURE, GONE = (f"{letter * 56}.onion" for letter in "abcd")
+# Python announces its look-ups, and uvloop does not: so these crawls run on Python's own loop.
+WATCH = """
+import sys
+def watch(event, args):
+    if event.startswith(("socket.getaddrinfo", "socket.gethostby")):
+        print("look-up", args[0], flush=True)
+        if "onion" in str(args[0]):
+            raise OSError
+sys.addaudithook(watch)
+"""
+
+
+@pytest.fixture
+def watched(cli):
+    (cli.folder / "sitecustomize.py").write_text(WATCH)
+    cli.settings["ASYNCIO_EVENT_LOOP"] = "asyncio.SelectorEventLoop"
+    return cli
+
+
+def address(site):
+    return site.host, site.port
+
+
+@pytest.mark.parametrize("proxy", ["socks5", "privoxy"])
+def test_everything_for_an_onion_site_goes_through_the_proxy(watched, web, proxy):
+    if proxy == "privoxy" and not privoxy_program():
+        pytest.skip("Privoxy is not installed")
+    cli, club = watched, Members(web)
+    clear = web.site({"/": page(), "/linked": page()}, host="127.0.0.1")
+    clear_url = f"http://clear.localhost:{clear.port}"
+    secure = web.site({"/": page()}, tls=self_signed(cli.folder))
+    onward = [f"{clear_url}/linked", f"http://{GONE}/", f"https://{SECURE}/"]
+    shop = web.site(
+        {
+            "/robots.txt": "User-agent: *\nDisallow: /barred",
+            "/": page("/moved", "/barred", "/missing", "/slow", *onward),
+            "/moved": redirect(f"http://{CLUB.upper()}/"),
+            "/slow": Reply(page(), delay=0.3),
+        }
+    )
+    hosts = {SHOP: address(shop), CLUB: address(club.site), SECURE: address(secure)}
+    (cli.folder / "headers.txt").write_text(f"Referer: http://{SHOP}/")
+    with contextlib.ExitStack() as stack:
+        credentials = ("tor", "pr0xysecret") if proxy == "socks5" else None
+        socks = first = stack.enter_context(Socks5(hosts, credentials))
+        if proxy == "privoxy":
+            first = stack.enter_context(Privoxy(cli.folder, socks))
+        worker = cli.crawl(
+            [f"http://{SHOP}/", f"{clear_url}/"],
+            *write_credentials(cli, f"http://{CLUB}/"),
+            HTTP_PROXY=first.url,
+            HEADERS_FILE="headers.txt",
+            DOWNLOAD_VERIFY_CERTIFICATES=0,
+            SITE_COOLDOWN=0.05,
+            DOWNLOAD_DELAY_MAX=0.05,
+            LOG_LEVEL="DEBUG",
+            env=KEY,
+        )
+
+    outcomes = cli.outcomes()
+    fetched = {f"http://{SHOP}/slow", f"http://{CLUB}/m/5", f"https://{SECURE}/", onward[0]}
+    assert fetched <= set(cli.urls())
+    assert outcomes[f"http://{SHOP}/missing"] == ("failed", "http_404")
+    assert outcomes[f"http://{GONE}/"][0] == "failed"
+    assert socks.asked.count(GONE) > 1
+    assert not any("Privoxy" in item["raw_content"] for item in cli.items())
+    assert "/barred" not in shop.paths
+    assert set(socks.asked) == {SHOP, CLUB, SECURE, GONE}
+    assert "look-up 127.0.0.1" in worker.stdout and "onion" not in worker.stdout
+    assert not any("onion" in str(hit.headers) for hit in clear.hits)
+    assert "pr0xysecret" not in worker.stderr
+
+
+def test_without_a_proxy_onion_links_are_dropped_and_an_onion_seed_is_an_error(watched, web):
+    site = web.site({"/": page(f"http://{SHOP}/", "/out"), "/out": redirect(f"http://{CLUB}./")})
+    worker = watched.crawl([site("/")])
+    assert "onion" not in worker.stdout
+    assert watched.stats()["dropped"] == {"onion_without_proxy": 2}
+    assert "HTTP_PROXY" in watched.worker([f"http://{SHOP}/"]).error()
+
+
+def reason_for(url, **settings):
+    async def fetch():
+        client = HttpClient(NetworkOptions.read(settings), {})
+        try:
+            return (await client.fetch(Fetch(url, on_seed_host=True))).status
+        except FetchError as error:
+            return error.reason, error.retry
+        finally:
+            await client.close()
+
+    return asyncio.run(fetch())
+
+
+def test_onion_sites_have_their_own_time_out(web):
+    site = web.site({"/": Reply(page(), delay=0.2)})
+    with Socks5({SHOP: address(site)}) as socks:
+        settings = {"HTTP_PROXY": socks.url, "DOWNLOAD_TIMEOUT": 0.05}
+        assert reason_for(f"http://{SHOP}/", **settings) == 200
+        assert reason_for(site("/"), **settings) == ("timeout", True)
+        assert reason_for(f"http://{SHOP}/", **settings, ONION_TIMEOUT=0.05) == ("timeout", True)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_proxys_own_failure_is_one_to_retry(tmp_path, scheme):
+    url = f"{scheme}://{GONE}/"
+    for kind in ("http", "socks5"):
+        assert reason_for(url, HTTP_PROXY=f"{kind}://127.0.0.1:{free_port()}") == ("proxy", True)
+    with Socks5({}) as socks:
+        assert reason_for(url, HTTP_PROXY=socks.url) == ("proxy", True)
+        if privoxy_program():
+            with Privoxy(tmp_path, socks) as privoxy:
+                assert reason_for(url, HTTPS_PROXY=privoxy.url) == ("proxy", True)
+
+
+def test_the_resolver_itself_refuses_an_onion_name(monkeypatch):
+    asked = []
+    monkeypatch.setattr("socket.getaddrinfo", lambda *args: asked.append(args) or [])
+    with pytest.raises(FetchError, match="dns"):
+        asyncio.run(allowed_addresses(f"www.{SHOP}.", ()))
+    assert asked == []
