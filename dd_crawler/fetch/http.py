@@ -68,7 +68,7 @@ class HttpClient:
         try:
             async with asyncio.timeout(request.timeout or limit):
                 if proxy and not (to_onion or request.on_seed_host):
-                    await self._check_behind_proxy(request.url)
+                    await self.check_behind_proxy(request.url)
                 try:
                     return await self._exchange(request, proxy)
                 except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
@@ -82,7 +82,7 @@ class HttpClient:
         except Exception as error:
             raise _explain(error) from None
 
-    async def _check_behind_proxy(self, url: str) -> None:
+    async def check_behind_proxy(self, url: str) -> None:
         """The proxy makes the connection, so only what the name means here can be judged."""
         try:
             await allowed_addresses(host_of(url), self.options.allowed_networks)

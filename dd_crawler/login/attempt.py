@@ -103,7 +103,8 @@ class Attempt:
         if found:
             urls.append(found.form.page.url)
         for rendered in (False, True) if found and found.rendered else (False,):
-            for url in dict.fromkeys(urls):
+            # Some sites end a session when their login page is opened.
+            for url in sorted(dict.fromkeys(urls), key=is_login_url):
                 ours = standing_of(await self._get(url, rendered=rendered))
                 if ours > Standing.REFUSED:
                     theirs = standing_of(await self._get(url, rendered=rendered, anonymous=True))

@@ -1,6 +1,7 @@
 """Puts a worker's requests under the sessions of the sites that have accounts."""
 
 import asyncio
+import logging
 from collections import Counter
 from functools import cached_property
 
@@ -22,12 +23,15 @@ from dd_crawler.middleware.visitor import SideVisitor, visit_from
 from dd_crawler.middleware.walls import wall_of
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.login import LoginOptions
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.politeness.robots import forbids_following
 from dd_crawler.records import Candidate, FetchError, Lease, Outcome
 from dd_crawler.urls import site_of
 from dd_crawler.worker.context import Context
 from dd_crawler.worker.following import follow, links_in_scope
 from dd_crawler.worker.requests import page_of
 
+logger = logging.getLogger("dd_crawler")
 _FUTILE_RELOGINS = 3  # in a row, after which a site's walls are taken to be meant
 
 
@@ -43,6 +47,7 @@ class Sessions:
         self._shelved: set[str] = set()  # sites whose shelf may have pages to fetch again
         self._given_cookies: set[str] = set()
         self._relogins: Counter[str] = Counter()
+        self._warned: set[str] = set()
         context.on_ended.append(self._note_shelved)
 
     @cached_property
@@ -91,7 +96,7 @@ class Sessions:
         """The lease that the `login` command queues: log in, and go on from the account's URL."""
         await self._load_accounts()
         await self._prepare(self._sessions[lease.site], lease, request)
-        self._queue(lease, request.url)
+        self._queue(lease, lease.candidate.url)
         lease.report.end(Outcome.REDIRECTED, "login")
         raise Settled
 
@@ -151,6 +156,7 @@ class Sessions:
         )
         if "logged_in" in meta and response.status < 300 and isinstance(response, TextResponse):
             self._clean(session, page_of(request, response))
+            self._warn_of_nofollow(site, page_of(request, response))
         return response
 
     async def _confirm(self, session: Session, request: Request, response: Response) -> Response:
@@ -178,6 +184,18 @@ class Sessions:
         if not wall_of(request, response):
             self._relogins.pop(site, None)
         return response
+
+    def _warn_of_nofollow(self, site: str, page: Page) -> None:
+        """Members' areas often have it, and the crawl would end for no reason that shows."""
+        options = self._context.options(PolitenessOptions)
+        if site in self._warned or not options.robotstxt_obey:
+            return
+        if forbids_following(options.robotstxt_user_agent, page.meta, []):
+            self._warned.add(site)
+            logger.warning(
+                "%s tells robots not to follow its links. If you may, set ROBOTSTXT_OBEY=0",
+                page.url,
+            )
 
     def _clean(self, session: Session, page: Page) -> None:
         """Take from a member's page its logout links, and any secret that the site printed."""

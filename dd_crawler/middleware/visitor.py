@@ -7,7 +7,7 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from dd_crawler.extract.page import Page
-from dd_crawler.fetch.capabilities import BACKENDS, availability
+from dd_crawler.fetch.capabilities import renderer_for
 from dd_crawler.login.visits import Step, Visit
 from dd_crawler.middleware.walls import location_of
 from dd_crawler.options.render import RenderOptions
@@ -37,18 +37,14 @@ class SideVisitor:
 
     @cached_property
     def can_render(self) -> bool:
-        options = self._context.options(RenderOptions)
-        return any(
-            backend.interaction and availability(name, options).available
-            for name, backend in BACKENDS.items()
-        )
+        return renderer_for("browser", self._context.options(RenderOptions)) is not None
 
     async def send(self, step: Step) -> Visit:
         # The user asked for this login, and robots.txt often bars its page from search engines.
         meta: dict[str, Any] = {"logs_in": True, "dont_obey_robotstxt": True}
         meta |= {"render": "browser" if step.rendered else "http"}
         meta |= {"dont_merge_cookies": True} if step.anonymous else {}
-        meta |= {"actions": step.actions} if step.actions else {}
+        meta |= {"actions": step.actions, "submits_to": origin_of(step.url)} if step.actions else {}
         meta |= {"proxy": self.proxy} if self.proxy else {}
         headers = {"Referer": step.referer} if step.referer else {}
         if step.body is not None:

@@ -3,6 +3,8 @@
 import asyncio
 import os
 
+from scrapy import Request, Spider
+
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import Intake
@@ -13,6 +15,7 @@ from dd_crawler.login.store import Store
 from dd_crawler.login.vault import Vault
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Candidate, Role
+from dd_crawler.worker.requests import pack_request
 
 
 async def add_login(crawl: Crawl, url: str, login: str, password: str) -> str:
@@ -24,6 +27,8 @@ async def add_login(crawl: Crawl, url: str, login: str, password: str) -> str:
     await Store(RedisNotes(crawl), await asyncio.to_thread(Vault)).add([account], afresh=True)
     options = CrawlOptions.read(await crawl.shared_settings())
     errand = Candidate(account.url, 0, SEED_SCORE * options.dd_priority_multiplier, role=Role.SEED)
-    errand.extras, errand.fingerprint = {"logs_in": True}, os.urandom(8)
+    request = Request(account.url, meta={"dont_obey_robotstxt": True})  # it is never sent
+    errand.extras = {"logs_in": True, "request": pack_request(request, Spider(crawl.name))}
+    errand.fingerprint = os.urandom(8)
     await Intake(crawl, options).add([errand])
     return account.site

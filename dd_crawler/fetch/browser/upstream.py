@@ -46,7 +46,7 @@ async def connect(client: HttpClient, route: Route, url: str, *, is_tunnel: bool
     elif not proxy:
         return await _directly(client, host, port, is_exempt=host == route.seed_host)
     elif host != route.seed_host:
-        await client._check_behind_proxy(url)
+        await client.check_behind_proxy(url)
     assert proxy
     try:
         return await _through(proxy, host.strip("[]"), port, is_tunnel=is_tunnel)
