@@ -1,5 +1,6 @@
 """Hostile and broken replies, and where a crawl may connect."""
 
+import asyncio
 import gzip
 import itertools
 import resource
@@ -14,6 +15,7 @@ import pytest
 from dd_crawler.errors import UserError
 from dd_crawler.fetch.addresses import is_allowed
 from dd_crawler.fetch.headers import read_headers
+from dd_crawler.worker.pacing import Pacer
 from tests.support.servers import make_certificate, wait_until
 from tests.support.web import Reply, page, redirect
 
@@ -187,3 +189,19 @@ def test_a_worker_listens_on_no_port(cli, web):
     states = [row[3] for row in rows if f"socket:[{row[9]}]" in own]
     assert states  # its connections to the site and to Redis
     assert "0A" not in states  # listening
+
+
+def test_a_burst_of_replies_goes_on_a_few_at_a_time():
+    async def burst():
+        pacer, passed = Pacer(), []
+        tasks = [asyncio.create_task(pacer.admit(size)) for size in [10**7] + [1000] * 40]
+        await asyncio.sleep(0)
+        tasks.pop(5).cancel()
+        while not all(task.done() for task in tasks):
+            passed.append(sum(task.done() for task in tasks))
+            await asyncio.sleep(0)
+        return passed
+
+    passed = asyncio.run(burst())
+    assert passed[0] == 1
+    assert max(later - earlier for earlier, later in itertools.pairwise(passed)) == 4

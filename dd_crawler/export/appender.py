@@ -63,11 +63,12 @@ class Appender(io.BufferedIOBase):
         return True
 
     def write(self, record: Any) -> int:
-        self._pending.append(bytes(record))
+        # A copy: orjson leaves its result in a buffer many times as large.
+        self._pending.append(bytes(memoryview(record)))
         return len(record)
 
     def write_json(self, record: Any) -> None:
-        self._pending.append(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+        self.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
 
     async def commit(self) -> None:
         """Return once all that was written before the call is on disk."""

@@ -13,15 +13,9 @@ from dd_crawler.urls import resolve
 _LINKING = "a[href], area[href], frame[src], iframe[src]"
 _INVISIBLE = ["script", "style", "template", "noscript"]
 _REFRESH = re.compile(r"""\s*([\d.]+)\s*[;,\s]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
-_NAMES_REFRESH = re.compile(rb"""=\s*["']?refresh["'\s/>]""", re.IGNORECASE)
 _LONGEST_CACHED = 300  # bounds the cache in bytes as well as in entries
 # Pages in one folder share most of their hrefs.
 _resolve_cached = lru_cache(maxsize=32768)(resolve)
-
-
-def may_refresh(body: bytes) -> bool:
-    """Whether a page may have a meta refresh, for far less than a parse."""
-    return (b"efresh" in body or b"EFRESH" in body) and bool(_NAMES_REFRESH.search(body))
 
 
 class Page:

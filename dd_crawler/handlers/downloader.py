@@ -15,6 +15,7 @@ from dd_crawler.politeness.health import health_of, retry_after
 from dd_crawler.records import FetchError, Health
 from dd_crawler.urls import site_of
 from dd_crawler.worker.context import context_of
+from dd_crawler.worker.pacing import Pacer
 
 
 class Downloader(ScrapyDownloader):
@@ -27,6 +28,7 @@ class Downloader(ScrapyDownloader):
         super().__init__(crawler)
         self._context = context_of(crawler)
         self._context.takes_turns = True
+        self._pacer = Pacer()
         self._tasks: set[asyncio.Task[Response | Request]] = set()
 
     def needs_backout(self) -> bool:
@@ -63,7 +65,6 @@ class Downloader(ScrapyDownloader):
             if response.status in (429, 503):
                 pause = retry_after(response.headers.get(b"Retry-After"))
                 health = Health.STRAINED if pause else health  # a site that names a time is alive
-            return response
         except FetchError as error:
             health = error.health
             raise
@@ -74,6 +75,8 @@ class Downloader(ScrapyDownloader):
                 health = Health.STRAINED  # one broken page, tried again, is not a dead site
             turns.start(turn)
             turns.end(turn, health, pause)
+        await self._pacer.admit(len(response.body))
+        return response
 
     async def _download_now(self, request: Request) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider

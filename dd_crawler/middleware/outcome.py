@@ -7,7 +7,6 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 
-from dd_crawler.extract.page import may_refresh
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
@@ -85,7 +84,7 @@ class OutcomeMiddleware:
             lease.report.end(Outcome.FAILED, "exception")
 
     async def _page(self, lease: Lease, request: Request, response: Response) -> Response:
-        refresh = may_refresh(response.body) and page_of(request, response).refresh
+        refresh = page_of(request, response).refresh
         follows = self._context.options(ScopeOptions).redirect_enabled
         if refresh and follows and refresh[0] <= _INSTANT_REFRESH and refresh[1] != response.url:
             return await self._redirect(lease, request, refresh[1])

@@ -1,0 +1,36 @@
+"""Letting a burst of replies go on a few at a time."""
+
+import asyncio
+from collections import deque
+
+_BYTES_PER_ROUND = 200_000
+_LEAST_SIZE = 50_000  # the parser's own cost, as a page's size
+
+
+class Pacer:
+    """The event loop takes all that is ready through each stage together. Unpaced, a thousand
+    replies would be a thousand parses alive at once, and a second with no heartbeat."""
+
+    def __init__(self) -> None:
+        self._passed = 0  # bytes, in this round of the event loop
+        self._waiting: deque[tuple[asyncio.Future[None], int]] = deque()
+
+    async def admit(self, size: int) -> None:
+        loop, size = asyncio.get_running_loop(), max(size, _LEAST_SIZE)
+        if not self._passed:
+            loop.call_soon(self._next_round)
+        if self._passed < _BYTES_PER_ROUND:
+            self._passed += size
+        else:
+            self._waiting.append((waiter := loop.create_future(), size))
+            await waiter
+
+    def _next_round(self) -> None:
+        self._passed = 0
+        while self._waiting and self._passed < _BYTES_PER_ROUND:
+            waiter, size = self._waiting.popleft()
+            if not waiter.cancelled():
+                waiter.set_result(None)
+                self._passed += size
+        if self._passed:
+            asyncio.get_running_loop().call_soon(self._next_round)
