@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import joblib
 import pytest
@@ -129,6 +132,20 @@ def test_a_model_in_the_folder_makes_the_crawl_focused(container, tmp_path, web)
 
     (tmp_path / "Q.joblib").write_text("no model")
     assert "Q.joblib" in container("b").error()
+
+
+def test_the_dashboard_needs_its_token_and_starts_before_the_crawl(compose, container):
+    service = compose["services"]["dashboard"]
+    assert service["environment"]["DD_CRAWLER_TOKEN"] == ""
+    on_loopback = ["--host", "127.0.0.1", "--port", "0"]
+    server = container(
+        "a", *service["command"], *on_loopback, DD_CRAWLER_TOKEN="a-long-secret-token"
+    )
+    port = int(wait_until(lambda: re.search(r"127\.0\.0\.1:(\d+)", server.stdout))[1])
+    for token, status in [("wrong", 401), ("a-long-secret-token", 200)]:
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/metrics", headers={"Authorization": f"Bearer {token}"})
+            assert connection.getresponse().status == status
 
 
 def test_bad_input_gets_one_line(container):

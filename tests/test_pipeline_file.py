@@ -33,7 +33,7 @@ def process_item(item):
 
 
 def test_the_example(cli, web):
-    text = "Write to ann@example.org. <script>hidden()</script>" + "word " * 30
+    text = "Write to ann@example.org. <style>p {}</style>" + "word " * 30
     site = web.site({"/": page("/long"), "/long": page(text=text, title="A title")})
     example = ROOT / "examples/pipeline.py"
     worker = cli.crawl([site("/")], ITEM_TEXT=1, PIPELINE_FILE=example, WARC_FILE="a.warc.gz")
