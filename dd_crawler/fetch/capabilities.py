@@ -4,7 +4,6 @@ import os
 import shutil
 from dataclasses import asdict, dataclass
 from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -98,8 +97,10 @@ def availability(name: str, options: RenderOptions) -> Availability:
 
 
 def _selenium(options: RenderOptions) -> Availability:
-    if not find_spec("selenium"):
-        return Availability(False, "no selenium package", "pip install selenium")
+    from dd_crawler import extras
+
+    if lacking := extras.missing("selenium"):
+        return Availability(False, "no selenium package", extras.install_command(lacking))
     if options.selenium_url:
         return Availability(True, "the grid at SELENIUM_URL")
     if driver := find_chromedriver(options):

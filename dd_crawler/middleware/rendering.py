@@ -21,11 +21,12 @@ from dd_crawler.fetch.http import Fetch
 from dd_crawler.fetch.ladder import Rung
 from dd_crawler.fetch.solver import CapSolver
 from dd_crawler.handlers.downloader import Downloader
+from dd_crawler.login.walls import redirects_to_login
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.render import BlockOptions, RenderOptions
 from dd_crawler.politeness.robots import MAX_SIZE, Robots
 from dd_crawler.records import FetchError, Reply
-from dd_crawler.urls import digest, host_of, is_onion, origin_of, site_of
+from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve, site_of
 from dd_crawler.worker.context import context_of
 
 _BROWSERS_OWN = ("accept", "accept-language", "user-agent", "if-none-match", "if-modified-since")
@@ -62,7 +63,9 @@ class Renders:
         return response, {"backend": backend, **kept}
 
     def _visit(self, request: Request, steps: tuple[Step, ...]) -> Visit:
-        meta, url, client = request.meta, request.url, self._context.http
+        meta, client = request.meta, self._context.http
+        if not (url := resolve(request.url)):
+            raise FetchError("bad_request")
         seed_host = meta.get("seed_host") if meta.get("seed_host") == host_of(url) else None
         route = Route(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
         headers = client.default_headers(on_seed_host=bool(seed_host))
@@ -72,6 +75,7 @@ class Renders:
             url,
             route,
             partial(self._allows, request, route),
+            partial(redirects_to_login, url),
             timeout=max(timeout, client.options.onion_timeout * route.is_onion),
             max_size=meta.get("download_maxsize", client.options.download_maxsize),
             headers={k: v for k, v in headers.items() if k.lower() not in _BROWSERS_OWN},
@@ -79,7 +83,7 @@ class Renders:
             follows="lease" not in meta,
             delay=self._context.options(PolitenessOptions).download_delay,
             uses_cookies=not meta.get("dont_merge_cookies"),
-            posts_home_only="submits_to" in meta,
+            posts_home_only=bool(steps) and "lease" not in meta,
         )
 
     def _expect_challenge(self, visit: Visit, rung: Rung) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import html
 import json
 import re
@@ -9,7 +10,7 @@ import time
 from typing import Any
 
 from dd_crawler.fetch.browser.backend import CommandError, Tab
-from dd_crawler.fetch.browser.guard import Guard
+from dd_crawler.fetch.browser.guard import Guard, redirect_to
 from dd_crawler.fetch.browser.traffic import Traffic
 from dd_crawler.fetch.browser.visit import Visit
 from dd_crawler.options.render import RenderOptions
@@ -22,6 +23,7 @@ _BLANK_QUIET = 1  # a blank page may be waiting on what is not seen here, such a
 _SOON_MS, _SOON_MS_IF_BLANK = 1000, 5000
 _RESTLESS_AFTER = 2  # seconds of timers and requests that change nothing
 _LONG_POLL = 5
+_READS = 5
 _TALLEST_SCREENSHOT = 16384
 # These describe the shell as it was sent, and not what was made of it.
 _STALE = (b"content-type", b"content-length", b"content-encoding", b"etag", b"last-modified")
@@ -60,11 +62,9 @@ class Driver:
             return error
         await self.settle(patience)
         if self._options.render_dismiss_consent and not self.guard.end:
-            try:
+            with contextlib.suppress(CommandError):
                 if await self.call("dismissConsent"):
                     await self.settle(patience / 2)
-            except CommandError:
-                pass
         return None
 
     async def settle(self, patience: float) -> None:
@@ -83,6 +83,8 @@ class Driver:
             if look["loading"] or content != (look["text"], look["links"]):
                 content, changed_at = (look["text"], look["links"]), now
             is_blank = look["text"] < _BLANK_TEXT and not look["links"]
+            if is_blank and self.guard.wanted:
+                return
             if waits or look["timer"] <= (_SOON_MS_IF_BLANK if is_blank else _SOON_MS):
                 busy_at = now
             quiet = max(self._options.render_quiet, _BLANK_QUIET * is_blank)
@@ -99,6 +101,13 @@ class Driver:
 
     async def read(self) -> Reply:
         """The page as it is now."""
+        for _ in range(_READS - 1):
+            with contextlib.suppress(CommandError):  # it may be between two documents
+                return await self._read()
+            await asyncio.sleep(POLL)
+        return await self._read()
+
+    async def _read(self) -> Reply:
         if isinstance(self.guard.end, FetchError):
             raise self.guard.end
         if self.guard.end:
@@ -114,6 +123,12 @@ class Driver:
         elif location != document.url and "<base " not in text:  # a script has changed the URL
             base = f'<base href="{html.escape(location)}">'
             text = _HEAD.sub(lambda head: head[0] + base, text, count=1)
+        if wanted := self.guard.wanted:
+            # A page with something to say, such as one that starts a download, is kept.
+            is_stub = (await self.call("look"))["text"] < self._options.render_shell_text
+            if is_stub or self.visit.is_wall(wanted):
+                return redirect_to(wanted, self.visit)
+            text += f'<a href="{html.escape(wanted)}"></a>'
         body = text.encode()
         if limit and len(body) > limit:
             raise _too_large()

@@ -13,14 +13,16 @@ import secrets
 from asyncio import StreamReader, StreamWriter
 from dataclasses import dataclass, field
 
-from dd_crawler.fetch.browser.upstream import Route, connect
+from dd_crawler.fetch.browser.upstream import Route, Upstream, connect
 from dd_crawler.fetch.http import HttpClient
-from dd_crawler.records import FetchError
+from dd_crawler.fetch.onion import is_proxy_page
+from dd_crawler.records import FetchError, Health
 from dd_crawler.urls import origin_of, resolve
 
 USER = "dd-crawler"
 _LONGEST_HEAD = 256 * 1024
 _HEAD_SECONDS = 30
+_ERROR_PAGE = 65536
 _HOP_HEADER = re.compile(rb"(?:proxy-[\w-]*|connection|keep-alive)\s*:", re.IGNORECASE)
 _ASK_PASSWORD = (
     b"HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=gateway\r\n"
@@ -124,11 +126,13 @@ class Gateway:
             sending = asyncio.create_task(_send(reader, far.writer, length))
             try:
                 if not is_tunnel:
-                    writer.write(await _reply_head(far.reader))
+                    writer.write(await _start_of_reply(far))
                 while passage.allowance > 0 and (chunk := await far.reader.read(65536)):
                     passage.allowance -= len(chunk)
                     writer.write(chunk)
                     await writer.drain()
+            except FetchError as error:
+                passage.failures[origin_of(url)] = error
             finally:
                 sending.cancel()
 
@@ -150,12 +154,20 @@ async def _read_head(reader: StreamReader) -> list[bytes]:
     return lines or [b""]
 
 
-async def _reply_head(reader: StreamReader) -> bytes:
-    while (lines := await _read_head(reader))[0][9:10] == b"1":  # such as 103 Early Hints
-        pass
-    if lines[0][9:12] == b"407":  # the browser would take it for the gateway's own
+async def _start_of_reply(far: Upstream) -> bytes:
+    while (status := int((lines := await _read_head(far.reader))[0][9:12])) < 200:
+        pass  # such as 103 Early Hints
+    body = b""
+    if far.is_proxy and status >= 400:
+        length = min(int(_header(lines, b"content-length") or _ERROR_PAGE), _ERROR_PAGE)
+        while len(body) < length and (chunk := await far.reader.read(length - len(body))):
+            body += chunk
+        names = {line.partition(b":")[0].decode("latin-1"): "" for line in lines}
+        if is_proxy_page(status, names, body):
+            raise FetchError("proxy", retry=True, health=Health.DOWN)
+    if status == 407:  # the browser would take it for the gateway's own
         lines[0] = b"HTTP/1.1 502 Bad Gateway"
-    return _closing_head(lines)
+    return _closing_head(lines) + body
 
 
 def _closing_head(lines: list[bytes], *added: bytes) -> bytes:

@@ -22,6 +22,7 @@ class Guard:
         self.document: Reply | None = None  # the main frame's latest reply, without its body
         # Set where the visit is over before the page is: a redirect, a download, a plain error.
         self.end: Reply | FetchError | None = None
+        self.wanted: str | None = None  # where a script was stopped from going
         self.is_acting = False  # a recipe is at work
         self._tab = tab
         self._main_frame = main_frame
@@ -77,13 +78,15 @@ class Guard:
     async def _may_navigate(self, url: str, method: str) -> bool:
         visit, redirect = self._visit, self._redirect
         self._redirect = None
+        is_reload = method == "GET" and canonical(url) == canonical(visit.url)
+        if not (self._navigations or is_reload):
+            return False  # the last gasp of the tab's previous page
         self._navigations += 1
         if self._navigations == 1:
             self._navigated_at = time.monotonic()
             if visit.on_sent:
                 visit.on_sent()
             return True
-        is_reload = method == "GET" and canonical(url) == canonical(visit.url)
         roams = visit.follows or self.is_acting or self._is_challenged
         if self._navigations <= self._most_navigations and (
             is_reload or (roams and self._stays(url) and await visit.allows(url, True))
@@ -92,9 +95,10 @@ class Guard:
             self._navigated_at = time.monotonic()
             return True
         keeps_page = (self.is_acting and not visit.follows) or is_reload or method != "GET"
-        if not keeps_page or (redirect and not self.document):
-            status = redirect.status if redirect else _REDIRECT
-            self.end = Reply(visit.url, status, [(b"Location", url.encode())], b"")
+        if not self.document or (visit.follows and not keeps_page):
+            self.end = redirect_to(url, visit, redirect.status if redirect else _REDIRECT)
+        elif not keeps_page:
+            self.wanted = url
         return False
 
     def _takes_reply(self, url: str, paused: dict[str, Any]) -> bool:
@@ -133,6 +137,10 @@ class Guard:
         replaced = {name.lower() for name in added}
         merged = {n: value for n, value in headers.items() if n.lower() not in replaced} | added
         return {"headers": [{"name": name, "value": value} for name, value in merged.items()]}
+
+
+def redirect_to(url: str, visit: Visit, status: int = _REDIRECT) -> Reply:
+    return Reply(visit.url, status, [(b"Location", url.encode())], b"")
 
 
 def _problem(headers: dict[str, str], max_size: int) -> str | None:

@@ -78,6 +78,18 @@ def read_recipes(path: str) -> list[Recipe]:
 def _load(path: str) -> Any:
     import yaml
 
+    class Loader(yaml.BaseLoader):
+        """Every scalar stays text, so that a value such as 0123 or `no` is typed as written."""
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            mapping = super().construct_mapping(node, deep)
+            if len(mapping) < len(node.value):  # a step or a recipe would be lost in silence
+                raise UserError(
+                    f"Line {node.value[-1][0].start_mark.line + 1} of {path} ends a block that "
+                    "has a name twice: start each step and each recipe with `- `"
+                )
+            return mapping
+
     with open_text(path, "recipes file") as file:
         text = file.read(_LONGEST_FILE + 1)
     if len(text) > _LONGEST_FILE:
@@ -88,8 +100,7 @@ def _load(path: str) -> Any:
         try:
             return json.loads(text)  # YAML would refuse its tabs
         except ValueError:
-            # Every scalar stays text, so that a value such as 0123 or `no` is typed as written.
-            return yaml.load(text, yaml.BaseLoader)
+            return yaml.load(text, Loader)
     except (yaml.YAMLError, RecursionError) as error:  # whose own message may quote a password
         mark = getattr(error, "problem_mark", None)
         where = f"Line {mark.line + 1} of {path}" if mark else path

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from python_socks import ProxyError
 from python_socks.async_.asyncio import Proxy
 
-from dd_crawler.fetch.addresses import REFUSED, allowed_addresses, is_allowed
+from dd_crawler.fetch.addresses import REFUSED, allowed_addresses, is_allowed, name_to_look_up
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.records import FetchError, Health, Outcome
 from dd_crawler.urls import host_of, is_onion
@@ -62,7 +62,7 @@ def _judge_address(client: HttpClient, address: str) -> None:
 async def _directly(client: HttpClient, host: str, port: int, *, is_exempt: bool) -> Upstream:
     """Connect to the very addresses that were judged, so that a second answer cannot differ."""
     allowed = client.options.allowed_networks
-    addresses = [host.strip("[]")] if is_exempt else await allowed_addresses(host, allowed)
+    addresses = [name_to_look_up(host)] if is_exempt else await allowed_addresses(host, allowed)
     for address in addresses:
         try:
             async with asyncio.timeout(None if address is addresses[-1] else _NEXT_ADDRESS_AFTER):

@@ -20,6 +20,7 @@ class Visit:
     route: Route
     # Whether the crawl's rules let the page load a URL; the flag is set for a navigation.
     allows: Callable[[str, bool], Awaitable[bool]]
+    is_wall: Callable[[str], bool]  # whether to be sent to a URL is to be asked for a login
     timeout: float
     max_size: int
     headers: Mapping[str, str] = field(default_factory=dict)  # for the page's own host

@@ -126,8 +126,14 @@ class Window:
         raise FetchError(reason, retry=True, health=Health.DOWN)
 
     async def clear(self) -> None:
-        """Stop the last page's scripts."""
+        """Stop the last page's scripts. A navigation that starts before they are gone can hang."""
         await self.tab.send("Page.navigate", url="about:blank")
+        while True:
+            with contextlib.suppress(CommandError):
+                place = await self.tab.send("Runtime.evaluate", expression="location.href")
+                if place["result"].get("value") == "about:blank":
+                    return
+            await asyncio.sleep(0.02)
 
     def _paused(self, paused: dict[str, Any]) -> None:
         if self._driver:

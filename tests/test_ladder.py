@@ -1,0 +1,161 @@
+"""The ladder's choices, with no process: its signs, its next rung, and what it remembers."""
+
+import asyncio
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks import sites
+from dd_crawler.errors import UserError
+from dd_crawler.extract.page import Page
+from dd_crawler.extract.signs import gained, sign_on
+from dd_crawler.fetch.capabilities import report, require
+from dd_crawler.fetch.habits import RECHECK_EVERY, Habits
+from dd_crawler.fetch.ladder import Advice, Means, Rung, Verdict, next_rung
+from dd_crawler.frontier.notes import MemoryNotes
+from dd_crawler.options.render import BlockOptions, RenderOptions
+from tests.support.apps import VUE_SHELL, WORDS, challenge
+from tests.support.web import page
+
+ENDS = (Rung.DONE, Rung.KEEP, Rung.LISTINGS, Rung.GIVE_UP)
+ALL = {"light": True, "browser": True, "solver": True, "spare_proxy": True, "listings": True}
+SCRIPT = "<script src=/x.js></script>"
+
+
+def climb(verdicts, advice=None, **means):
+    """The rungs taken, where each try comes to the next of the verdicts."""
+    tried, verdicts = [], iter(verdicts)
+    while (rung := next_rung(tried, Means(**means), advice or Advice())) not in (
+        *ENDS,
+        "next_proxy",
+    ):
+        tried.append((rung, Verdict(next(verdicts))))
+    return " ".join([*(rung for rung, _ in tried), rung])
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "means", "rungs"),
+    [
+        ("page", ALL, "http done"),
+        ("final", ALL, "http done"),
+        ("shell page", ALL, "http light done"),
+        ("shell shell shell", ALL, "http light browser done"),
+        ("shell broken broken", ALL, "http light browser keep"),
+        ("shell", {}, "http keep"),
+        ("challenge final", ALL, "http browser done"),
+        ("challenge " * 4, ALL, "http browser fresh solve next_proxy"),
+        ("blocked blocked", ALL | {"spare_proxy": False}, "http fresh listings"),
+        ("challenge", {}, "http give_up"),
+        ("broken", {"http": False, "browser": True}, "browser give_up"),
+    ],
+)
+def test_each_verdict_leads_to_its_rung(verdicts, means, rungs):
+    assert climb(verdicts.split(), **means) == rungs
+
+
+def test_a_sites_habits_shorten_the_climb():
+    assert climb(["page"], Advice(needs_rendering=True), browser=True) == "browser done"
+    assert (
+        climb(["broken", "page"], Advice(needs_rendering=True), browser=True) == "browser http done"
+    )
+    assert climb(["shell"], Advice(gains_nothing=True), **ALL) == "http keep"
+    assert climb(["challenge"], Advice(is_walled=True), **ALL) == "http listings"
+
+
+@given(
+    st.lists(st.sampled_from(Verdict), min_size=6, max_size=6),
+    st.builds(Advice, st.booleans(), st.booleans(), st.booleans()),
+    st.fixed_dictionaries(dict.fromkeys(ALL, st.booleans())),
+)
+def test_every_climb_ends_and_takes_no_rung_twice_or_without_the_means(verdicts, advice, means):
+    rungs = climb(verdicts, advice, **means).split()
+    assert len(set(rungs)) == len(rungs)
+    needs = {"fresh": "browser", "solve": "solver", "next_proxy": "spare_proxy"}
+    assert all(means.get(needs.get(rung, rung), True) for rung in rungs)
+
+
+def test_workers_share_what_rendering_gained_and_check_it_now_and_then():
+    async def learn():
+        notes = MemoryNotes()
+        for _ in range(3):
+            await Habits(notes).rendered("app", gained=True)
+            await Habits(notes).rendered("idle", gained=False)
+        await (mixed := Habits(notes)).served_plainly("mixed")
+        for _ in range(3):
+            await mixed.rendered("mixed", gained=True)
+        return [await Habits(notes).of(site) for site in ("app", "idle", "mixed")]
+
+    habits = asyncio.run(learn())
+    assert [habit.advice() for habit in habits] == [
+        Advice(needs_rendering=True), Advice(gains_nothing=True), Advice(),
+    ]  # fmt: skip
+    assert sum(habits[0].is_due_for_recheck() for _ in range(3 * RECHECK_EVERY)) == 3
+
+
+@pytest.mark.parametrize(
+    ("html", "status", "sign"),
+    [
+        (VUE_SHELL, 200, "shell"),
+        (f"<body><noscript>{WORDS}</noscript>{SCRIPT}", 200, "shell"),
+        (page(text="Hi"), 200, None),
+        (page(text=WORDS) + SCRIPT, 200, None),
+        (page(*"abcde") + SCRIPT, 200, None),
+        (page(text=f"Are you a robot? {WORDS * 2}") + SCRIPT, 200, None),
+        (challenge("").body, 503, "challenge"),
+        (challenge("").body, 200, "challenge"),
+        ("<script>document.cookie = 'a=1'; location.reload()</script>", 403, "challenge"),
+        ("<h1>Access Denied</h1>You have no permission. Reference #18.2", 403, "block"),
+        ("<h1>Access denied</h1>" + SCRIPT, 403, None),
+        ("<h1>Down for maintenance</h1>", 503, None),
+    ],
+)
+def test_signs(html, status, sign):
+    assert sign_on(Page("http://a.test/", html), status, 200, 5) == sign
+
+
+def test_a_render_gains_by_new_links_or_new_words():
+    before = Page("http://a.test/", page("/a", text="Loading"))
+    for html, has_gained in (
+        (page("/a", "/b"), True),
+        (page(text="Otters"), True),
+        (page(), False),
+    ):
+        assert gained(before, Page(before.url, html)) == has_gained
+
+
+def test_no_page_of_the_postgresql_manual_is_escalated():
+    pages = sorted(sites.manual("postgresql").glob("*.html"))
+    assert len(pages) > 1000
+    assert not [
+        p for p in pages if sign_on(Page(f"http://a.test/{p.name}", p.read_text()), 200, 200, 5)
+    ]
+
+
+def test_a_missing_back_end_is_reported_with_its_fix():
+    options = RenderOptions(chromium_bin="/absent", obscura_bin="/absent")
+    rows = {row["name"]: row for row in report(options)}
+    assert [rows[name]["available"] for name in ("http", "obscura", "playwright")] == [1, 0, 0]
+    assert all(bool(row["enable"]) != row["available"] for row in rows.values())
+    require("auto", options)
+    for mode, words in (("auto", "CHROMIUM_BIN"), ("obscura", "cannot take steps")):
+        with pytest.raises(UserError, match=words):
+            require(mode, options, interaction=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("RENDER", "chrome"),
+        ("RENDER_URLS", '{"(": "http"}'),
+        ("RENDER_URLS", '{"/a": "yes"}'),
+        ("RENDER_TIMEZONE", "Paris"),
+        ("SOLVER_HOSTS", "*.a.test"),
+        ("PROXY_POOL", "ftp://user:s3cret@a.test:1"),
+    ],
+)
+def test_a_bad_setting_is_named(name, value):
+    with pytest.raises(UserError, match=f"Setting {name} ") as raised:
+        for topic in (RenderOptions, BlockOptions):
+            topic.read({name: value})
+    assert "s3cret" not in str(raised.value)
