@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import time
 from collections import Counter, deque
 from typing import Any, Self
@@ -23,12 +22,11 @@ from dd_crawler.options import topics
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.records import Candidate, Health, Lease, Outcome, Role, Turn
-from dd_crawler.urls import digest, fingerprint, resolve
+from dd_crawler.records import Health, Lease, Outcome, Turn
 from dd_crawler.worker import engine
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.progress import log_progress, log_summary
-from dd_crawler.worker.requests import pack_request, request_for
+from dd_crawler.worker.requests import candidate_for, request_for
 from dd_crawler.worker.worker import Worker
 
 logger = logging.getLogger("dd_crawler")
@@ -171,8 +169,10 @@ class Scheduler(BaseScheduler):
 
     def enqueue_request(self, request: Request) -> bool:
         assert self._worker
+        parent, _ = self._running.get(request.parent_id or 0, (None, None))
         try:
-            self._worker.ledger.loose.append(self._candidate_for(request))
+            candidate = candidate_for(request, parent, self._spider, self._context.takes_turns)
+            self._worker.ledger.loose.append(candidate)
         except (ValueError, TypeError) as problem:
             if not self._warned_of_local:
                 self._warned_of_local = True
@@ -185,32 +185,6 @@ class Scheduler(BaseScheduler):
         self._worker.end_reason = None
         self._worker.wake()
         return True
-
-    def _candidate_for(self, request: Request) -> Candidate:
-        url = resolve(request.url)
-        if not url:
-            raise ValueError("it is not http or https")
-        candidate = Candidate(url, priority=max(-(10**12), min(request.priority, 10**12)))
-        parent, _ = self._running.get(request.parent_id or 0, (None, None))
-        is_ours = self._context.takes_turns  # other projects track depth with Scrapy's middleware
-        if parent:
-            is_reissued = parent.report.outcome is None and parent.report.status is None
-            candidate.parent = digest(parent.candidate.url)
-            candidate.depth = parent.candidate.depth + (not is_reissued) if is_ours else 0
-            if is_reissued:  # by a downloader middleware, as a retry or a redirect
-                parent.report.end(Outcome.REDIRECTED, "reissued")
-        elif request.parent_id is None:
-            candidate.role = Role.SEED
-        if request.dont_filter or request.meta.get("skip_dupefilter_once"):
-            candidate.fingerprint = os.urandom(8)
-        elif is_ours and request.method == "GET":
-            candidate.fingerprint = fingerprint(url)
-        else:
-            candidate.fingerprint = self._crawler.request_fingerprinter.fingerprint(request)[
-                :8
-            ].ljust(8)
-        candidate.extras = {"request": pack_request(request, self._spider)}
-        return candidate
 
     def _processed(self, request: Request) -> None:
         if request.id not in self._running:

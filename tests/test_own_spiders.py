@@ -92,5 +92,11 @@ class Spider(RedisSpider):
     site = web.site({"/": page("/a"), "/a": page()})
     redis_server.client.lpush("old:start_urls", json.dumps({"url": site("/")}))
     settings = {"SCHEDULER": "dd_crawler.scheduler.Scheduler", "MAX_IDLE_TIME_BEFORE_CLOSE": 1}
-    cli.run("runspider", "spider.py", "-o", "out/items.jl", **settings, **SCRAPY)
+    settings["FEED_STORAGES"] = json.dumps({"": "dd_crawler.extensions.feeds.FileStorage"})
+    settings["FEED_EXPORTERS"] = json.dumps({"jl": "dd_crawler.extensions.feeds.JsonLinesExporter"})
+    (cli.folder / "out").mkdir()
+    (cli.folder / "out/items.jl").write_text('{"url": "torn')
+    cli.run(
+        "runspider", "spider.py", "-o", "out/items.jl", FEED_MODE="append", **settings, **SCRAPY
+    )
     assert cli.urls() == [site("/"), site("/a")]
