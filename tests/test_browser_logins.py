@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.apps import WORDS
 from tests.support.members import KEY, LOGIN, Members, write_credentials
 from tests.support.web import Reply
 
@@ -10,8 +11,8 @@ class Scripted(Members):
     """It has no form: a script makes the inputs and sends them."""
 
     def forms(self, token):
-        inputs = """<div><input placeholder=Email><input type=password id=p>
-            <button>Show</button><button id=go>Sign in</button></div>"""
+        inputs = f"""<div><input placeholder=Email><input type=password id=p>
+            <button>Show</button><button id=go>Sign in</button></div><p>{WORDS}"""
         return f"""<body><script>
             document.body.innerHTML = {json.dumps(inputs)};
             go.onclick = async () => {{
@@ -24,7 +25,7 @@ class Scripted(Members):
 
 class TwoSteps(Members):
     def forms(self, token):
-        return f"""<title>Sign in</title>
+        return f"""<title>Sign in</title><p>{WORDS}</p>
             <form method=post action=/subscribe><input name=email><button>Subscribe</button></form>
             <form method=post action=/name><input type=hidden name=token value={token}>
             <input name=user><button>Next</button></form>"""
@@ -34,7 +35,7 @@ class TwoSteps(Members):
             return super().submit(path, fields, sid)
         hidden = "".join(f"<input type=hidden name={k} value={v[0]}>" for k, v in fields.items())
         return Reply(
-            f"<form method=post action=/login>{hidden}<input type=password name=pass></form>"
+            f"<form method=post action=/login>{hidden}<input type=password name=pass></form>{WORDS}"
         )
 
 

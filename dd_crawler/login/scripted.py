@@ -7,32 +7,31 @@ from dd_crawler.login.accounts import Account
 from dd_crawler.login.forms import LoginForm
 from dd_crawler.login.walls import LOGIN_WORDS, PASSWORD_INPUT
 
-_AT_ONCE = {"optional": True, "timeout": 0.3}
-# Marks what sends the focused input: the likeliest button near it, or else the input itself.
-_MARK = """(() => {
+# Sends the focused input, by the likeliest button near it, unless the password is still to come.
+_SCRIPT = """(() => {
   const seen = node => node.getClientRects().length > 0;
   const input = document.activeElement;
-  document.querySelectorAll('[data-send]').forEach(node => node.removeAttribute('data-send'));
   const asksMore = [...document.querySelectorAll('[type=password]')].some(seen);
   if (input.type !== 'password' && asksMore) return;
   const words = node => node.innerText || node.value || '';
   const isOther = node => /regist|sign.?up|create|forgot|cancel| with /i.test(words(node));
   const isOurs = node => seen(node) && !isOther(node) && (!node.form || node.form === input.form);
   const saysSo = node => new RegExp(WORDS, 'i').test(words(node));
-  for (let scope = input.form || input.parentElement; scope; scope = scope.parentElement) {
-    const all = scope.querySelectorAll('button, [type=submit], [type=button], [role=button]');
-    const ours = [...all].filter(isOurs);
-    const button = ours.find(saysSo) || ours.find(node => input.form && node.type === 'submit');
-    if (button) return button.setAttribute('data-send', 'click');
-    if (scope === input.form) break;
-  }
-  input.setAttribute('data-send', 'press');
-})()""".replace("WORDS", json.dumps(f"{LOGIN_WORDS.pattern}|next|continue|submit|weiter"))
-_SEND: list[dict[str, Any]] = [
-    {"eval_js": _MARK},
-    {"press": {"selector": "[data-send=press]", "key": "Enter", **_AT_ONCE}},
-    {"click": {"selector": "[data-send=click]", **_AT_ONCE}},
-]
+  const send = () => {
+    for (let scope = input.form || input.parentElement; scope; scope = scope.parentElement) {
+      const all = scope.querySelectorAll('button, [type=submit], [type=button], [role=button]');
+      const ours = [...all].filter(isOurs);
+      const button = ours.find(saysSo) || ours.find(node => input.form && node.type === 'submit');
+      if (button) return button.click();
+      if (input.form) return input.form.requestSubmit();
+    }
+    for (const type of ['keydown', 'keypress', 'keyup'])
+      input.dispatchEvent(new KeyboardEvent(type, {key: 'Enter', keyCode: 13, bubbles: true}));
+  };
+  setTimeout(send, 50);  // a framework enables its button only after it has seen the typing
+})()"""
+_ONWARD = f"{LOGIN_WORDS.pattern}|next|continue|submit|weiter"
+_SEND = {"eval_js": _SCRIPT.replace("WORDS", json.dumps(_ONWARD))}
 
 
 def steps_for(form: LoginForm, account: Account) -> list[dict[str, Any]]:
@@ -40,10 +39,10 @@ def steps_for(form: LoginForm, account: Account) -> list[dict[str, Any]]:
     steps: list[dict[str, Any]] = []
     if form.user:
         user = _selector("input", form.user.attributes, ("name", "id", "placeholder", "type"))
-        steps += [{"fill": {"selector": f"{scope} {user}", "value": account.login}}, *_SEND]
+        steps += [{"fill": {"selector": f"{scope} {user}", "value": account.login}}, _SEND]
     # A second step has a form of its own.
     password = f"{scope if form.password else ''} {PASSWORD_INPUT}"
-    return [*steps, {"fill": {"selector": password, "value": account.password}}, *_SEND]
+    return [*steps, {"fill": {"selector": password, "value": account.password}}, _SEND]
 
 
 def _selector(tag: str, attributes: dict[str, str | None], names: tuple[str, ...]) -> str:
