@@ -45,13 +45,15 @@ def test_a_running_crawl_logs_in_and_fetches_earlier_pages_again(cli, web):
 
 
 def test_right_credentials_follow_wrong_ones_after_the_crawl_has_ended(cli, web):
-    members = Members(web)
-    cli.crawl([members("/")], *write_credentials(cli, wrong=[members("/")]), env=KEY)
+    members, by_file = Members(web), Members(web)
+    seeds = [members("/"), by_file("/")]
+    cli.crawl(seeds, *write_credentials(cli, wrong=seeds), env=KEY)
     assert "login" in cli.start("login", "dd_crawler", members("/"), env=KEY).error()
     cli.run("login", "dd_crawler", members("/login"), LOGIN, PASSWORD, env=KEY)
-    cli.crawl(env=KEY)
-    assert members.private_urls <= set(cli.urls())
-    assert len(members.submissions) == 3
+    cli.crawl((), *write_credentials(cli, by_file("/")), env=KEY)
+    for site in (members, by_file):
+        assert {site("/m/extra"), *site.private_urls} <= set(cli.urls())
+        assert len(site.submissions) == 3
 
 
 def test_login_forms_are_found_and_walls_are_skipped(cli, web):
@@ -118,9 +120,12 @@ def test_a_session_keeps_to_https_and_to_its_proxy(cli, web):
     leaky = Members(web, host="127.0.9.2", tls=tls, action=leaky_plain("/login"))
     arguments = write_credentials(cli, members("/"), leaky("/"))
     cli.settings["DOWNLOAD_VERIFY_CERTIFICATES"] = 0
-    cli.crawl([members("/"), leaky("/")], *arguments, env=KEY)
+    (cli.folder / "headers.txt").write_text("X-Key: secret")
+    cli.crawl([members("/"), leaky("/")], *arguments, HEADERS_FILE="headers.txt", env=KEY)
     assert members.private_urls <= set(cli.urls())
-    assert [(hit.path, hit.headers["Cookie"]) for hit in plain.page_hits] == [("/clear", None)]
+    assert plain.paths == ["/clear"]
+    assert {(hit.headers["Cookie"], hit.headers["X-Key"]) for hit in plain.hits} == {(None, None)}
+    assert {hit.headers["X-Key"] for hit in members.site.hits} == {"secret"}
     assert leaky_plain.hits == []
 
     proxied = Members(web)

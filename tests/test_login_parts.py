@@ -63,8 +63,8 @@ def test_logout_urls():
 
 
 def test_logout_texts():
-    yes = "Log out|LOGOUT [ann]|Sign Off|» Abmelden|Cerrar sesión|Выйти|Выход (ann)|ログアウト|退出登录"
-    yes += "|Çıkış yap|Not Ann? Sign out|Wyloguj się|Sair|로그아웃"
+    yes = "Log out|LOGOUT [ann]|Sign Off|» Abmelden|Cerrar sesión|Выйти|Выход (ann)"
+    yes += "|ログアウト|退出登录|Çıkış yap|Not Ann? Sign out|Wyloguj się|Sair|로그아웃"
     no = "Log in|Blog outline|Exit strategies|Salir de copas|How to log out of a frozen desktop"
     assert [text for text in yes.split("|") if not is_logout_text(text)] == []
     assert [text for text in no.split("|") if is_logout_text(text)] == []
@@ -72,7 +72,8 @@ def test_logout_texts():
 
 def test_a_logout_link_is_known_by_any_of_its_labels():
     html = """<a href=/a>A</a><a href=/a>Sign out</a><a href=/b><img alt="Log out"></a>
-        <a href=/c aria-label=Logout></a><a href=/>Log out</a><a href=#>Log out</a><a href=/d>D</a>"""
+        <a href=/c aria-label=Logout></a><a href=/>Log out</a><a href=#>Log out</a>
+        <a href=/d>D</a><a href=/manual#exit>exit()</a>"""
     assert logout_links(Page(f"{SITE}/page", html)) == {f"{SITE}/{name}" for name in "abc"}
 
 

@@ -19,6 +19,7 @@ def make_sites(web):
         expiring_in_place=Members(web, 30, lifetime=15, wall=lambda path: in_place.login_page()),
         expiring_to_404=Members(web, 30, lifetime=15, wall=lambda path: None),
         expiring_to_front=Members(web, 30, lifetime=15, wall=lambda path: redirect("/")),
+        expiring_to_403=Members(web, 30, lifetime=15, wall=lambda path: Reply("Forbidden", 403)),
         no_logout=Members(web, logout=""),
         trapdoor=Members(web, 20, extra=lambda n, sid: f"<a href=/door?t=a1b2c3d4e{n}>Hall</a>"),
         chatty=Members(web, extra=lambda n, sid: f"{PASSWORD} <a href=/m/1?s={sid}>{sid}</a>"),
@@ -39,7 +40,7 @@ def crawl(tmp_path_factory):
     folder = tmp_path_factory.mktemp("logins")
     with Web() as web, RedisServer(folder / "redis", "--rdbcompression", "no") as redis:
         cli = Cli(folder, REDIS_URL=redis.url, DOWNLOAD_DELAY=0, RETRY_BACKOFF=0.05)
-        cli.settings |= {"LOG_LEVEL": "DEBUG", "RENDER": "http", "ITEM_TEXT": 1}
+        cli.settings |= {"LOG_LEVEL": "DEBUG", "ITEM_TEXT": 1}
         sites = make_sites(web)
         members = [site for site in vars(sites).values() if isinstance(site, Members)]
         wrong = [sites.refusing, sites.refusing_quietly]
@@ -77,7 +78,8 @@ def test_one_login_serves_both_workers(crawl, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["expiring", "expiring_in_place", "expiring_to_404", "expiring_to_front"]
+    "name",
+    ["expiring", "expiring_in_place", "expiring_to_403", "expiring_to_404", "expiring_to_front"],
 )
 def test_an_expired_session_is_renewed_and_no_page_is_lost(crawl, name):
     members = getattr(crawl, name)

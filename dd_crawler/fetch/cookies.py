@@ -44,8 +44,10 @@ class Cookies:
         jar = self._find(site)
         if jar is None or (site in self._https_only and not url.startswith("https")):
             return ""
-        cookies = jar.filter_cookies(URL(url, encoded=True))
-        return "; ".join(f"{name}={cookie.coded_value}" for name, cookie in cookies.items())
+        # The jar would take a value's quotes off, and a browser sends it as it came.
+        as_given = {cookie.value: cookie.coded_value for cookie in jar}
+        cookies = jar.filter_cookies(URL(url, encoded=True)).items()
+        return "; ".join(f"{name}={as_given.get(c.value, c.value)}" for name, c in cookies)
 
     def store(self, url: str, set_cookie_headers: list[str]) -> None:
         site = site_of(url)

@@ -21,6 +21,7 @@ REST_SECONDS = 60
 _WAITS = (0, 1, 2)  # before each go, while the site or the service is away
 _ADVICE = {
     "wrong_credentials": "the site refused the credentials; give the right ones with `login`",
+    "tried_twice": "two tries showed no success; `login` allows two more",
     "no_login_form": "no login form was found; give the URL of the page that has it",
     "needs_browser": "its form needs a browser; install Chromium",
     "form_on_other_site": "its form is on another site, where credentials are never sent",

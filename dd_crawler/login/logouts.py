@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import unquote_plus
 
 from selectolax.lexbor import LexborNode
@@ -34,11 +35,15 @@ _TEXT = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_TEXT = 60
+# A link to a place within a page is one to read, as to a manual's entry for `exit()`.
+_CONTROLS = 'a:not([href*="#"]), a[href$="#"], button, input[type=submit i], area'
+_LABELS = ("title", "aria-label", "alt", "value")
 _VARYING = re.compile(r"(?<==)[^&]*[\d/%][^&]*|(?<=/)(?=[\w-]*\d)[\w-]{16,}(?=[/?]|$)")
 _TOKEN = re.compile(r"[=/](?=[\w-]*\d)[\w-]{10,}(?:$|[&/?])")
 CERTAIN = 2
 
 
+@lru_cache(maxsize=2048)  # a site's pages share most of their links
 def is_logout_url(url: str) -> bool:
     """The URL's own words count, not those of a URL that it only carries in its query."""
     path, _, query = url[url.index("/", 8) :].partition("?")
@@ -47,35 +52,31 @@ def is_logout_url(url: str) -> bool:
     return bool(_URL.search("&".join((f"{unquote_plus(path)}?{own}", *routed))))
 
 
+@lru_cache(maxsize=2048)
 def is_logout_text(text: str) -> bool:
     text = " ".join(text.split())
     return len(text) <= _LONGEST_TEXT and bool(_TEXT.fullmatch(text))
 
 
-def _labels(link: LexborNode) -> Iterator[str]:
-    yield link.text(separator=" ")
-    for node in (link, *link.css("img")[:1]):
+def _labelled_logouts(page: Document) -> Iterator[LexborNode]:
+    for node in page.tree.css(_CONTROLS):
         attributes = node.attributes
-        yield from (attributes.get(name) or "" for name in ("title", "aria-label", "alt", "value"))
-
-
-def is_labelled_logout(node: LexborNode) -> bool:
-    return any(is_logout_text(label) for label in _labels(node) if label)
+        labels = [node.text(separator=" ").strip(), *map(attributes.get, _LABELS)]
+        if not labels[0] and (image := node.css_first("img")):
+            labels += map(image.attributes.get, _LABELS)
+        if any(label and len(label) < 500 and is_logout_text(label) for label in labels):
+            yield node
 
 
 def logout_links(page: Document) -> set[str]:
-    return {
-        url
-        for url, node in page.anchors()
-        # A link to the page itself, or to the front page, leaves the work to a script.
-        if is_logout_url(url)
-        or (is_labelled_logout(node) and url != page.url and url.split("/", 3)[3])
-    }
+    labelled = (page.resolve(node.attributes.get("href") or "") for node in _labelled_logouts(page))
+    # A link to the page itself, or to the front page, leaves the work to a script.
+    own = {url for url in labelled if url and url != page.url and url.split("/", 3)[3]}
+    return own | set(filter(is_logout_url, page.links))
 
 
 def offers_logout(page: Document) -> bool:
-    controls = page.tree.css("a, button, input[type=submit i]")
-    return any(map(is_labelled_logout, controls)) or any(map(is_logout_url, page.links))
+    return any(map(is_logout_url, page.links)) or next(_labelled_logouts(page), None) is not None
 
 
 def marks_of(url: str) -> dict[str, int]:

@@ -50,11 +50,12 @@ class Store:
         vault.open(await notes.get("login:key") or b"")  # one wrong key must not stop all workers
         stored = await self.accounts()
         changed = [a for a in accounts if afresh or stored.get(a.site) != a]
+        for account in accounts:
+            await notes.delete(self._key("rest", account))
         for account in changed:
             await notes.put_cell("accounts", account.site, vault.seal(astuple(account)))
             if afresh:
                 await self.forgive(account)
-                await notes.delete(self._key("rest", account))
             if not await self.ticket(account):
                 await self.report(account, "pending")
         if changed:
@@ -107,8 +108,8 @@ class Store:
         status = orjson.loads(await self._notes.get_cell("logins", account.site) or b"{}")
         if status.get("state") == "failed":
             return str(status["reason"])
-        await self.report(account, "failed", "wrong_credentials")
-        return "wrong_credentials"
+        await self.report(account, "failed", "tried_twice")
+        return "tried_twice"
 
     async def logout_marks(self, site: str) -> dict[str, int]:
         cells = await self._notes.read_table(f"logout_links:{site}")

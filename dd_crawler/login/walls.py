@@ -4,7 +4,7 @@ A login page that was asked for by its own URL is no wall, and nor is a page wit
 """
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Protocol
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -54,9 +54,10 @@ class Document(Protocol):
     @property
     def links(self) -> dict[str, LexborNode]: ...
 
-    def anchors(self) -> Iterator[tuple[str, LexborNode]]: ...
+    def resolve(self, href: str) -> str | None: ...
 
 
+@lru_cache(maxsize=2048)  # a site's pages share most of their links
 def is_login_url(url: str) -> bool:
     return bool(_LOGIN_URL.search(url))
 

@@ -25,10 +25,11 @@ from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.login import LoginOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots import forbids_following
-from dd_crawler.records import Candidate, FetchError, Lease, Outcome
+from dd_crawler.records import Candidate, FetchError, Lease, Outcome, Role
 from dd_crawler.urls import site_of
 from dd_crawler.worker.context import Context
 from dd_crawler.worker.following import follow, links_in_scope
+from dd_crawler.worker.logins import errand_for, has_shelved_pages
 from dd_crawler.worker.requests import page_of
 
 logger = logging.getLogger("dd_crawler")
@@ -82,8 +83,13 @@ class Sessions:
 
     async def keep_up(self) -> bool:
         """Says whether it queued pages that were fetched before their site's login."""
+        from_file = self._unstored
         await self._load_accounts()
         worker, queued = self._context.worker, 0
+        for account in from_file:  # an earlier run may have fetched the site without them
+            if worker and await has_shelved_pages(worker.crawl, account.site):
+                errand = errand_for(account, self._context.options(CrawlOptions), Role.LINK)
+                queued += len(await worker.intake.add([errand]))
         while self._given_cookies:
             await self._sessions[self._given_cookies.pop()].share_cookies()
         while worker and self._shelved:
@@ -122,7 +128,9 @@ class Sessions:
             self._shelved.add(session.account.site)
         if session.ticket and (landing := session.entry.landing):
             session.entry.landing = None
-            self._queue(lease, landing)
+            cookies = self._context.http.cookies.export(lease.site)
+            secrets = secrets_in(landing, session.account.password, cookies)
+            self._queue(lease, without_parameters(landing, secrets))
 
     def _queue(self, lease: Lease, url: str) -> None:
         """What a login leads to is as good as a seed: no public page need link to it."""
@@ -155,8 +163,9 @@ class Sessions:
             "logged_in" in meta and session.ticket and session.ticket.proof
         )
         if "logged_in" in meta and response.status < 300 and isinstance(response, TextResponse):
-            self._clean(session, page_of(request, response))
+            self._drop_logout_links(session, page_of(request, response))
             self._warn_of_nofollow(site, page_of(request, response))
+            return self._without_secrets(session, request, response)
         return response
 
     async def _confirm(self, session: Session, request: Request, response: Response) -> Response:
@@ -197,19 +206,27 @@ class Sessions:
                 page.url,
             )
 
-    def _clean(self, session: Session, page: Page) -> None:
-        """Take from a member's page its logout links, and any secret that the site printed."""
+    def _drop_logout_links(self, session: Session, page: Page) -> None:
         site = session.account.site
         for url in logout_links(page):
             if site_of(url) == site and url in page.links:
                 del page.links[url]
                 session.labelled_logouts[url] = True
                 page.dropped[LOGOUT] += 1
-        cookies = self._context.http.cookies.export(site)
-        if secrets := secrets_in(page.html, session.account.password, cookies):
-            page.links = {without_parameters(u, secrets): n for u, n in page.links.items()}
-            page.html, page.text = blanked(page.html, secrets), blanked(page.text, secrets)
-            page.title = blanked(page.title, secrets)
+
+    def _without_secrets(
+        self, session: Session, request: Request, response: TextResponse
+    ) -> Response:
+        """For a site that prints the password or the session's cookie in its pages."""
+        cookies = self._context.http.cookies.export(session.account.site)
+        secrets = secrets_in(response.text, session.account.password, cookies)
+        if not secrets:
+            return response
+        links = page_of(request, response).links
+        response = response.replace(body=blanked(response.text, secrets))
+        page = page_of(request, response)
+        page.links = {without_parameters(url, secrets): node for url, node in links.items()}
+        return response
 
 
 def _mark(request: Request, session: Session) -> None:

@@ -7,6 +7,8 @@ from dd_crawler.login.walls import is_login_wall, redirects_to_login
 from dd_crawler.urls import resolve
 from dd_crawler.worker.requests import page_of
 
+_SMALL_PAGE = 8000
+
 
 def location_of(request: Request, response: Response) -> str | None:
     """Where a reply sends its visitor, by a header or by a meta refresh."""
@@ -18,9 +20,10 @@ def location_of(request: Request, response: Response) -> str | None:
 
 
 def may_ask_for_password(response: Response) -> bool:
-    """Far cheaper than asking the tree."""
+    """Far cheaper than asking the tree. Only small, old pages have it in capitals alone."""
     body = response.body
-    return isinstance(response, TextResponse) and (b"assword" in body or b"ASSWORD" in body)
+    is_named = b"assword" in body or (len(body) < _SMALL_PAGE and b"ASSWORD" in body)
+    return is_named and isinstance(response, TextResponse)
 
 
 def wall_of(request: Request, response: Response) -> str | None:

@@ -1,4 +1,4 @@
-"""Giving credentials to a crawl from outside it."""
+"""Giving credentials to a crawl from outside it, and having a worker use them."""
 
 import asyncio
 import os
@@ -10,7 +10,8 @@ from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.frontier.rules import SEED_SCORE
-from dd_crawler.login.accounts import account_from
+from dd_crawler.login.accounts import Account, account_from
+from dd_crawler.login.names import shelf_of
 from dd_crawler.login.store import Store
 from dd_crawler.login.vault import Vault
 from dd_crawler.options.crawl import CrawlOptions
@@ -26,9 +27,18 @@ async def add_login(crawl: Crawl, url: str, login: str, password: str) -> str:
         raise UserError(f"The login {problem}") from None
     await Store(RedisNotes(crawl), await asyncio.to_thread(Vault)).add([account], afresh=True)
     options = CrawlOptions.read(await crawl.shared_settings())
-    errand = Candidate(account.url, 0, SEED_SCORE * options.dd_priority_multiplier, role=Role.SEED)
-    request = Request(account.url, meta={"dont_obey_robotstxt": True})  # it is never sent
-    errand.extras = {"logs_in": True, "request": pack_request(request, Spider(crawl.name))}
-    errand.fingerprint = os.urandom(8)
-    await Intake(crawl, options).add([errand])
+    await Intake(crawl, options).add([errand_for(account, options, Role.SEED)])
     return account.site
+
+
+def errand_for(account: Account, options: CrawlOptions, role: Role) -> Candidate:
+    """A candidate whose lease logs in, for a site that may have no other URL queued."""
+    request = Request(account.url, meta={"dont_obey_robotstxt": True})  # it is never sent
+    extras = {"logs_in": True, "request": pack_request(request, Spider("login"))}
+    priority = SEED_SCORE * options.dd_priority_multiplier
+    return Candidate(account.url, 0, priority, role=role, extras=extras, fingerprint=os.urandom(8))
+
+
+async def has_shelved_pages(crawl: Crawl, site: str) -> bool:
+    shelf = crawl.key(crawl.partition_of(site), f"shelf:{shelf_of(site)}")
+    return bool(await crawl.connection.read("EXISTS", shelf))
