@@ -23,7 +23,7 @@ class Command(OnCrawl, ScrapyCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         # A password may look like an option, and must not be quoted as an unknown one.
-        self._credentials = args[1:]
+        self._credentials = [word for word in args[1:] if word != "--"]
         super().run(args[:1], opts)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:

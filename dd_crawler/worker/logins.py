@@ -16,7 +16,7 @@ from dd_crawler.login.store import Store
 from dd_crawler.login.vault import Vault
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Candidate, Role
-from dd_crawler.worker.requests import pack_request
+from dd_crawler.worker.stored_requests import pack_request
 
 
 async def add_login(crawl: Crawl, url: str, login: str, password: str) -> str:
