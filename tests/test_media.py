@@ -166,7 +166,9 @@ def s3(tmp_path, monkeypatch):
 
 def test_s3(cli, web, s3):
     site = web.site({"/": showing("/a.png"), "/a.png": file(b"a")})
-    cli.crawl([site("/")], FILES_STORE="s3://bucket/some/prefix/", **s3)
+    talkative = {"LOG_LEVEL": "DEBUG", "LOG_LEVELS": '{"scrapy": "DEBUG"}'}
+    worker = cli.crawl([site("/")], FILES_STORE="s3://bucket/some/prefix/", **s3, **talkative)
+    assert not [key for key in KEYS.values() if key in worker.stderr]
     assert objects(cli)[site("/")][site("/a.png")]["obj_stored_url"] == name_of(b"a")
     assert stored(cli.folder / "s3/bucket/some/prefix") == {name_of(b"a"): b"a"}
 

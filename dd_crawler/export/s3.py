@@ -1,6 +1,7 @@
 """A store of files in an S3 bucket."""
 
 import contextlib
+import logging
 import secrets
 
 import boto3
@@ -20,6 +21,7 @@ _CONFIG = Config(
 
 class Bucket:
     def __init__(self, options: MediaOptions) -> None:
+        logging.getLogger("botocore").setLevel(logging.INFO)  # its debug lines show tokens
         self.location = options.files_store.rstrip("/")
         self._bucket, _, self._prefix = f"{self.location}/".removeprefix("s3://").partition("/")
         try:

@@ -1,5 +1,6 @@
 """Checks every setting before anything starts."""
 
+import logging
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -19,6 +20,7 @@ class Addon:
         return cls(crawler)
 
     def update_settings(self, settings: Settings) -> None:
+        logging.getLogger("scrapy.crawler").addFilter(_hides_settings)
         for topic in topics():
             topic.read(settings)
         if settings["STATS_CLASS"] == STATSD_COLLECTOR:
@@ -27,6 +29,11 @@ class Addon:
             settings["LOG_LEVELS"].set("scrapy", "DEBUG", "project")
         if self._crawler.spidercls is DefaultSpider:  # `fetch`, `shell` and `view` need no Redis
             settings.set("SCHEDULER", "scrapy.core.scheduler.Scheduler", "project")
+
+
+def _hides_settings(record: logging.LogRecord) -> bool:
+    """Scrapy would list the settings that were given, passwords and keys among them."""
+    return not str(record.msg).startswith("Overridden settings")
 
 
 def _ask_for_statsd(settings: Settings) -> None:
