@@ -19,7 +19,9 @@ def make_sites(web):
         expiring_in_place=Members(web, 30, lifetime=15, wall=lambda path: in_place.login_page()),
         expiring_to_404=Members(web, 30, lifetime=15, wall=lambda path: None),
         expiring_to_front=Members(web, 30, lifetime=15, wall=lambda path: redirect("/")),
-        expiring_to_403=Members(web, 30, lifetime=15, wall=lambda path: Reply("Forbidden", 403)),
+        expiring_to_403=Members(
+            web, 30, lifetime=15, wall=lambda path: Reply("Access denied", 403)
+        ),
         no_logout=Members(web, logout=""),
         trapdoor=Members(web, 20, extra=lambda n, sid: f"<a href=/door?t=a1b2c3d4e{n}>Hall</a>"),
         chatty=Members(web, extra=lambda n, sid: f"{PASSWORD} <a href=/m/1?s={sid}>{sid}</a>"),
