@@ -186,6 +186,8 @@ def test_a_worker_s_error_is_the_run_s_and_a_false_start_leaves_no_trace(cli, we
         ("run http://SITE --colour red", "no option --colour"),
         ("run http://SITE -o items.jl", "names a folder"),
         ("run http://SITE -o /dev/null/out", "Cannot use /dev/null/out"),
+        ("reset", "Name the crawl"),
+        ("queue_stats", "There is no crawl in"),
         ("pause", "There is no crawl"),
         ("ban deepdeep a.com", "no crawl named 'deepdeep'"),
         ("serve --host 0.0.0.0 --port 0", "needs a token"),

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scrapy.commands import ScrapyCommand as _Command
 
     from dd_crawler.frontier.connection import Connection
+    from dd_crawler.frontier.crawl import Crawl
 else:
     _Command = object
 
@@ -59,27 +60,53 @@ class Plain(_Command):
 
 
 class OnCrawl(Plain):
-    """A command whose first argument names a spider, and so a crawl. It joins as no worker."""
+    """A command whose first argument may name a crawl; it need not, if only one can be meant.
 
-    usage = "<spider> [options]"
+    It joins as no worker.
+    """
+
+    usage = "[crawl] [options]"
+    takes_arguments = False
+    needs_name = False
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        asyncio.run(self._connected(args, opts))
+
+    async def _connected(self, args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.frontier.choosing import choose_crawl, is_crawl
         from dd_crawler.frontier.connection import Connection
 
-        name = self.options(CrawlOptions).crawl_name or (args[0] if args else "")
-        if not name:
-            raise UserError("Name the crawl's spider: dd_crawler or deepdeep")
-
-        async def connected() -> None:
-            connection = await Connection.open(self.options(RedisOptions))
-            try:
-                await self.act(connection, name, args[1:], opts)
-            finally:
-                await connection.close()
-
-        asyncio.run(connected())
+        name = self.options(CrawlOptions).crawl_name
+        if self.needs_name and not (name or args):
+            raise UserError(
+                "Name the crawl: by default it has its spider's, dd_crawler or deepdeep"
+            )
+        if len(args) > 1 and not self.takes_arguments:
+            raise UserError(f"Cannot use {args[1]!r}: name one crawl")
+        connection = await Connection.open(self.options(RedisOptions))
+        try:
+            is_name = not self.takes_arguments or args[:1] in (["dd_crawler"], ["deepdeep"])
+            if args and (is_name or await is_crawl(connection, args[0])):
+                name, args = name or args[0], args[1:]
+            await self.act(connection, name or (await choose_crawl(connection)).name, args, opts)
+        finally:
+            await connection.close()
 
     async def act(
         self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
     ) -> None:
+        raise NotImplementedError
+
+
+class Steering(OnCrawl):
+    """A command on a crawl that must exist."""
+
+    async def act(
+        self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
+    ) -> None:
+        from dd_crawler.frontier.crawl import Crawl
+
+        await self.steer(await Crawl.find(connection, name), args, opts)
+
+    async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
         raise NotImplementedError

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.steering import Steering
+from dd_crawler.commands.base import Steering
 
 if TYPE_CHECKING:
     from dd_crawler.frontier.crawl import Crawl

@@ -16,6 +16,9 @@ class Command(OnCrawl, ScrapyCommand):
     Other crawls, other keys and output files are left alone.
     """
 
+    usage = "<crawl> [options]"
+    needs_name = True
+
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--force", action="store_true", help="even if workers are running")
