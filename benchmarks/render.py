@@ -165,7 +165,7 @@ def backends(options: argparse.Namespace) -> bool:
                 [site("/0")], RENDER=name, CONCURRENT_REQUESTS=1, SCHEDULER_IDLE_BEFORE_CLOSE=2
             )
         latency = 1000 * statistics.median(line["latency"] for line in run.log)
-        print(f"| {name} | {latency:.0f} | {max(used for _, used in run.memory):.0f} |", flush=True)
+        print(f"| {name} | {latency:.1f} | {max(used for _, used in run.memory):.0f} |", flush=True)
     return True
 
 

@@ -57,14 +57,23 @@ def test_a_blocked_site_gives_what_its_sitemaps_and_feeds_say(cli, web):
 def test_sitemaps_and_feeds_can_be_an_ordinary_source(cli, web):
     feed = '<link rel=alternate type="application/atom+xml" href=/atom>'
     site = web.site(dict.fromkeys(("/mapped", "/posted", "/skipped"), feed + page()))
+    answers = [Reply("", 500), xml(sitemap("/mapped", "/skipped"))]
     site.pages |= {
-        "/": feed + page(),
-        "/sitemap.xml": xml(sitemap("/mapped", "/skipped")),
+        "/": '<meta http-equiv=refresh content="0; url=/home">',
+        "/home": feed + page(),
+        "/sitemap.xml": lambda hit: answers.pop(0),
         "/atom": xml("<feed xmlns='urn:atom'><entry><link href='/posted'/></entry></feed>"),
     }
     cli.crawl([site("/")], SITEMAPS_ENABLED=1, RSS_ENABLED=1, DENY_URLS="skipped")
-    assert cli.urls() == [site("/"), site("/mapped"), site("/posted")]
-    assert sorted(site.paths) == ["/", "/atom", "/mapped", "/posted", "/sitemap.xml"]
+    assert cli.urls() == [site("/home"), site("/mapped"), site("/posted")]
+    assert sorted(site.paths) == [
+        "/",
+        "/atom",
+        "/home",
+        "/mapped",
+        "/posted",
+        *["/sitemap.xml"] * 2,
+    ]
 
 
 def test_a_blocked_site_cools_down_and_moves_to_the_next_proxy(cli, web):

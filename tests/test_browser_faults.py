@@ -18,14 +18,16 @@ from dd_crawler.fetch.http import HttpClient
 from dd_crawler.options.network import NetworkOptions
 from tests.support.apps import (
     WORDS,
+    chromium_as_obscura,
     descendants,
     headless_shell,
     is_running,
     script,
     shell,
 )
+from tests.support.programs import program
 from tests.support.proxies import Privoxy, Socks5
-from tests.support.servers import make_certificate, wait_until
+from tests.support.servers import free_port, make_certificate, wait_until
 from tests.support.web import page
 
 SHOP, GONE = (f"{letter * 56}.onion" for letter in "ab")
@@ -38,6 +40,13 @@ atexit.register(lambda: print(*(m for m in sys.modules if "playwright" in m or "
 def held(release):
     """A reply that waits for leave."""
     return lambda hit: release.wait(100) and page()
+
+
+def kill_browsers_below(parent):
+    for pid, command in descendants(parent).items():
+        if "chrom" in command:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
 
 def test_without_a_browser_auto_keeps_the_page_and_a_pinned_one_is_an_error(cli, web):
@@ -66,10 +75,7 @@ def test_a_crash_and_an_endless_loop_lose_no_page_and_no_browser_outlives_the_wo
     )
     worker = cli.worker([site("/")], RENDER_TIMEOUT=6)
     wait_until(lambda: "/held" in site.paths)
-    for pid, command in descendants(worker.popen.pid).items():
-        if "chrom" in command:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+    kill_browsers_below(worker.popen.pid)
     release.set()
     wait_until(lambda: "/never" in site.paths and site("/loop") in cli.outcomes())
     started = descendants(worker.popen.pid)
@@ -195,3 +201,37 @@ def test_auto_tries_a_running_obscura_first_and_then_chromium(cli, web, devtools
     site = web.site({"/": shell(f"show('<a href=/hard>{WORDS}</a>')"), "/hard": hard})
     cli.crawl([site("/")], OBSCURA_URL=devtools_server)
     assert [item["metadata"]["backend"] for item in cli.items()] == ["obscura", "playwright"]
+
+
+def test_selenium_on_a_remote_server_restarts_a_crashed_browser_and_ends_its_session(cli, web):
+    release, port = threading.Event(), free_port()
+    site = web.site({"/": shell("show('at last')", "<script src=/held></script>")})
+    site.pages["/held"] = held(release)
+    grid = subprocess.Popen(
+        [program("chromedriver"), f"--port={port}"],
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        address = f"http://user:s3cret@127.0.0.1:{port}"
+        worker = cli.worker([site("/")], RENDER="selenium", SELENIUM_URL=address, LOG_LEVEL="DEBUG")
+        wait_until(lambda: "/held" in site.paths)
+        kill_browsers_below(grid.pid)
+        release.set()
+        assert "s3cret" not in worker.wait().stderr
+        assert ">at last<" in cli.items()[0]["raw_content"]
+        wait_until(
+            lambda: not any(map(is_running, descendants(grid.pid))), what="the session's end"
+        )
+    finally:
+        os.killpg(grid.pid, signal.SIGKILL)
+        grid.wait()
+
+
+def test_a_remote_browser_that_would_go_round_the_gateway_is_not_used(cli, web, tmp_path):
+    direct = chromium_as_obscura(tmp_path)
+    direct.write_text(direct.read_text().replace("--proxy-server=", "--no-proxy-server --unused="))
+    site = web.site({"/": shell()})
+    worker = cli.worker([site("/")], RENDER="obscura", OBSCURA_BIN=direct)
+    assert "do not come through this worker's gateway" in worker.error()
+    assert site.paths == [] and cli.stats()["len"] == 1

@@ -41,6 +41,7 @@ def test_yaml_and_json_agree_and_a_value_is_typed_as_written(tmp_path):
         ("- fill: {selector: a, value: s3cret, wait: 1}", "takes only selector, value"),
         ("- fill: {selector: a, value: 's3cret}", "Line 3 .* not YAML"),
         ("- goto: file:///etc/hostname", "http or https"),
+        ("- click: text=More", "CSS selector"),
         ("- press: Return", "one of Enter"),
         ("- load_more: {selector: a, times: 1e9}", "from 1 to 1000"),
         ("- screenshot\n" * 51, "at most 50"),

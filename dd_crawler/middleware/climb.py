@@ -174,7 +174,8 @@ class Climbs:
         sign = sign_on(page, status, options.render_shell_text, options.render_shell_links)
         if is_page and not sign:
             return Verdict.PAGE
-        if is_login_wall(status, page):
+        may_have_expired = "logged_in" in climb.request.meta and not sign
+        if may_have_expired or is_login_wall(status, page):
             return Verdict.FINAL
         if sign == "challenge" and is_page and not self._fit(climb):
             return Verdict.SHELL  # only a browser could tell it from an app's waiting screen
@@ -216,6 +217,8 @@ class Climbs:
     async def _give_up(self, climb: Climb, advice: Advice, *, reads_listings: bool) -> Response:
         climb.report()
         if not any(verdict in (Verdict.CHALLENGE, Verdict.BLOCKED) for _, verdict in climb.tried):
+            if climb.lease:
+                climb.lease.report.strategy_used = "browser"
             raise climb.error or FetchError(NO_BROWSER)
         refusal = climb.response
         assert refusal

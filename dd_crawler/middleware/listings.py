@@ -1,6 +1,7 @@
 """Reads a site's sitemaps and feeds, and offers their URLs as links of one of its pages."""
 
 import asyncio
+import itertools
 import math
 import time
 from collections import deque
@@ -15,10 +16,14 @@ from selectolax.lexbor import LexborNode
 
 from dd_crawler.extract.listings import MAX_SIZE, Entry, Listing, feeds_named_by, read_listing
 from dd_crawler.extract.page import Page
+from dd_crawler.login.walls import is_login_wall
 from dd_crawler.middleware.robots import RobotsMiddleware
 from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.render import BlockOptions
 from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.politeness.health import backoff
+from dd_crawler.politeness.robots import forbids_following
 from dd_crawler.records import FetchError
 from dd_crawler.urls import origin_of, resolve, site_of
 from dd_crawler.worker.context import context_of
@@ -62,10 +67,8 @@ class Listings:
 
     async def _get(self, url: str, beside: Request, most: int) -> Listing:
         for _ in range(_MAX_REDIRECTS + 1):
-            request = side_request(url, beside, download_maxsize=MAX_SIZE, truncate=True)
-            try:
-                response = await self._crawler.engine.download_async(request)
-            except FetchError:
+            if not (response := await self._download(url, beside)):
+                self._context.count("listings/failed")
                 break
             if response.status < 300:
                 self._context.count("listings/read")
@@ -75,6 +78,23 @@ class Listings:
                 break
             url = target
         return Listing()
+
+    async def _download(self, url: str, beside: Request) -> Response | None:
+        """A list is read once in a crawl, so a passing failure must not cost it."""
+        politeness = self._context.options(PolitenessOptions)
+        for attempts in itertools.count():
+            request = side_request(url, beside, download_maxsize=MAX_SIZE, truncate=True)
+            try:
+                response = await self._crawler.engine.download_async(request)
+                if response.status not in politeness.retry_http_codes:
+                    return response
+            except FetchError as error:
+                if not error.retry:
+                    break
+            if (wait := backoff(politeness, attempts)) is None:
+                break
+            await asyncio.sleep(wait)
+        return None
 
 
 class ListedLinks:
@@ -90,6 +110,8 @@ class ListedLinks:
 
     async def add_links(self, request: Request, response: Response) -> None:
         options, page, urls = self._context.options(BlockOptions), page_of(request, response), []
+        if not self._is_followed(page, response):
+            return
         if options.sitemaps_enabled and await self._is_new(origin_of(request.url), request):
             urls += await self._listings.sitemaps_of(request)
         if options.rss_enabled:
@@ -99,6 +121,15 @@ class ListedLinks:
             entries = await self._listings.read(urls, request)
             for url, node in (await asyncio.to_thread(_as_links, page.url, entries)).items():
                 page.links.setdefault(url, node)
+
+    def _is_followed(self, page: Page, response: Response) -> bool:
+        """The lists wait for a page whose links will be taken."""
+        politeness = self._context.options(PolitenessOptions)
+        is_nofollow = politeness.robotstxt_obey and forbids_following(
+            politeness.robotstxt_user_agent, page.meta, response.headers.getlist(b"X-Robots-Tag")
+        )
+        moves_on = page.refresh and page.refresh[0] <= 1
+        return not (is_nofollow or moves_on or is_login_wall(response.status, page))
 
     def _may_read(self, feed: str, request: Request) -> bool:
         limited = self._context.options(ScopeOptions).domain_limit

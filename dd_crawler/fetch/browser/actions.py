@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import logging
 import time
 from typing import Any
@@ -13,6 +14,7 @@ from dd_crawler.records import FetchError
 from dd_crawler.urls import resolve
 
 logger = logging.getLogger("dd_crawler")
+_LARGEST_RESULT = 1_000_000
 SETTLING = 10  # the most seconds for which a page is left to settle, each time
 
 
@@ -91,7 +93,12 @@ class Actions:
         await self._until("shows", step.selector)
 
     async def _eval_js(self, step: Step) -> None:
-        self.results.append(await self._driver.evaluate(step.script))
+        value = await self._driver.evaluate(step.script)
+        # A script's string may hold half a character, which no item could.
+        encoded = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        if len(encoded) > _LARGEST_RESULT:
+            raise CommandError("its result is over 1 MB")
+        self.results.append(json.loads(encoded))
 
     async def _screenshot(self, step: Step) -> None:
         self.screenshots.append(await self._driver.screenshot(full_page=step.full_page))

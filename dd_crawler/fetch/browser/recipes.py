@@ -30,6 +30,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 MOST_STEPS = 50
 _NUMBERS = {"timeout": (0.1, 300), "times": (1, 1000)}
 _FLAGS = ("optional", "full_page")
+_NOT_CSS = re.compile(r"^(?:\w+=|\(?\.?//)|:(?:has-text|text|contains)\(|:visible\b")
 _LONGEST_FILE = 1_000_000
 
 
@@ -162,6 +163,8 @@ def _value(name: str, given: Any) -> Any:
         text = next((key for key in KEYS if key.lower() == text.lower()), text)
         if text not in KEYS and len(text) != 1:
             raise ValueError(f"press one character, or one of {', '.join(KEYS)}")
+    if name == "selector" and _NOT_CSS.search(text):
+        raise ValueError("give a CSS selector, and not XPath or a selector by text")
     if name == "url" and not resolve(text, "http://relative.invalid/"):
         raise ValueError("give `goto` an http or https URL, or a path")
     return text

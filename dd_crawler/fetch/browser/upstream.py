@@ -14,6 +14,7 @@ from dd_crawler.records import FetchError, Health, Outcome
 from dd_crawler.urls import host_of, is_onion
 
 _NEXT_ADDRESS_AFTER = 5
+_PROXY_SECONDS = 3600  # the page's own time-out ends the wait
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,10 @@ async def _through(proxy: str, host: str, port: int, *, is_tunnel: bool) -> Upst
     else:  # many HTTP proxies tunnel to port 443 only
         login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode()
         header = b"Proxy-Authorization: Basic " + base64.b64encode(login)
-        streams = await asyncio.open_connection(parts.hostname, parts.port or 80)
+        streams = await asyncio.open_connection(
+            parts.hostname, parts.port or 80, ssl=parts.scheme == "https"
+        )
         return Upstream(*streams, is_proxy=True, headers=(header,) if parts.username else ())
-    return Upstream(*await asyncio.open_connection(sock=await tunnel.connect(host, port)))
+    return Upstream(
+        *await asyncio.open_connection(sock=await tunnel.connect(host, port, _PROXY_SECONDS))
+    )
