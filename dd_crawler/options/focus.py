@@ -1,16 +1,20 @@
 from dataclasses import dataclass
-from importlib.util import find_spec
 
-from dd_crawler.errors import UserError
 from dd_crawler.options.declare import Options, option
 
 
 @dataclass(frozen=True)
 class FocusOptions(Options):
-    """Domain discovery and pagination"""
+    """Focusing"""
 
     order = 45
 
+    good_link_score: float = option(
+        1.8,
+        "A link that scores less waits while much better ones are being fetched, even if the "
+        "worker is idle. Lower is faster and less focused; 0 never waits.",
+        shared=True,
+    )
     queue_max_relevant_domains: int = option(
         0,
         "Once this many sites have a relevant page, and `RESTRICT_DELAY` has passed, crawl only "
@@ -27,5 +31,7 @@ class FocusOptions(Options):
     )
 
     def __post_init__(self) -> None:
-        if self.autopager and not find_spec("autopager"):
-            raise UserError("AUTOPAGER needs a package: pip install 'dd-crawler[autopager]'")
+        if self.autopager:
+            from dd_crawler import extras
+
+            extras.require("autopager")

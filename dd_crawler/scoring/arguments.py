@@ -63,7 +63,7 @@ def read_wishes(given: dict[str, str], examples: Examples) -> Wishes:
     focus = (
         _start_from(load_link_model(given["clf"]), aim, learns) if "clf" in given else Focus(aim)
     )
-    if learns and not (classifier or focus.topic):
+    if learns and not (classifier or focus.aim.has_topic):
         raise UserError("learn=1 needs pages to be scored: give page_clf, keywords or examples")
     if examples.lessons:
         focus.learn(examples.lessons)
@@ -72,7 +72,7 @@ def read_wishes(given: dict[str, str], examples: Examples) -> Wishes:
 
 def _start_from(model: Focus, aim: Aim, learns: bool) -> Focus:
     """A saved link model, under the topic that is given now, or else under its own."""
-    if not aim.has_topic and not (aim.has_classifier and learns and model.topic):
+    if not aim.has_topic and not (aim.has_classifier and learns and model.aim.has_topic):
         model.aim = replace(model.aim, has_classifier=aim.has_classifier, learns=learns)
         return model
     focus = Focus(replace(aim, learns=learns), model.given)

@@ -14,7 +14,6 @@ NAME_WORDS = 5
 # Things that links have in common. The model learns what each value of each leads to.
 TRAITS = (
     "anchor",
-    "section",
     "place",
     "folder",
     "template",
@@ -25,9 +24,6 @@ TRAITS = (
     "word before",
     "word after",
 )
-# The first traits, which are handed down to the pages behind a link so that they can credit it.
-ROUTE_TRAITS = 3
-ROUTE_STEPS = 2
 TRAIT_SLOTS = 2**16
 
 # lua/lib/evidence.lua adds up the first floats of two sightings, and keeps the rest of the better.
@@ -36,15 +32,15 @@ EVIDENCE = np.dtype(
         ("sightings", "<f4"),
         ("parents", "<f4"),  # the scores of the pages that link to it
         ("context", "<f4"),  # the lift of the text around the links
+        ("near", "<f4"),  # and of the few words next to them
         ("stress", "<f4"),  # how much relevant pages repeat its name
         ("position", "<f4"),  # how far down those pages the links are
         ("given", "<f4"),  # its scores by a deep-deep model
         ("merit", "<f4"),  # the score of the sighting that the rest is from
+        ("scent", "<f2"),  # the best score on the way to it, fading with each step
         ("address", "<f2"),  # the lift of the words in its URL's folders
         ("words", "<u4", NAME_WORDS),  # its name: the anchor, then the end of the URL
         ("traits", "<u2", len(TRAITS)),
-        ("route", "<u2", (ROUTE_STEPS, ROUTE_TRAITS + 1)),
-        ("route_scores", "<f2", ROUTE_STEPS),
     ]
 )
 
@@ -62,12 +58,6 @@ def pack(records: Array) -> list[bytes]:
     return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
-def route_of(evidence: Array) -> Array:
-    """What the pages behind a link credit, when they turn out to be relevant."""
-    first_word = evidence["words"][..., :1] % TRAIT_SLOTS
-    return np.concatenate([evidence["traits"][..., :ROUTE_TRAITS], first_word], axis=-1)
-
-
 def _slot(value: str) -> int:
     return xxh32_intdigest(value.encode(errors="replace")) % TRAIT_SLOTS or 1
 
@@ -75,9 +65,9 @@ def _slot(value: str) -> int:
 def traits_of(link: Link, page_url: str) -> tuple[int, ...]:
     """All the traits but the two neighbouring words."""
     anchor, ending, shape = _anchor_traits(link.anchor)
-    site, site_slot, section, folder, template = _url_traits(link.url)
+    site, site_slot, folder, template = _url_traits(link.url)
     place = _slot(f"{link.place} {site == site_of(page_url)}")
-    return anchor, section, place, folder, template, site_slot, _slot(page_url), ending, shape
+    return anchor, place, folder, template, site_slot, _slot(page_url), ending, shape
 
 
 @lru_cache(maxsize=8192)
@@ -87,12 +77,11 @@ def _anchor_traits(anchor: str) -> tuple[int, int, int]:
 
 
 @lru_cache(maxsize=8192)
-def _url_traits(url: str) -> tuple[str, int, int, int, int]:
+def _url_traits(url: str) -> tuple[str, int, int, int]:
     _, _, host, rest = url.split("/", 3)
     path, _, query = rest.partition("?")
     *folders, last = path.rstrip("/").split("/")
     folder = "/".join(folders)
     template = f"{_SEGMENT.sub('0', folder)} {last.partition('.')[2][-5:]} {_VALUE.sub('', query)}"
     site = site_of(url)
-    section = _slot(f"{host}/{folders[0] if folders else ''}")
-    return site, _slot(site), section, _slot(f"{host}/{folder}"), _slot(template)
+    return site, _slot(site), _slot(f"{host}/{folder}"), _slot(template)

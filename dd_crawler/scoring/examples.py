@@ -8,7 +8,7 @@ from pathlib import Path
 from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.errors import UserError
-from dd_crawler.scoring.judge import text_of
+from dd_crawler.scoring.judge import example_lesson, text_of
 from dd_crawler.scoring.lessons import Lesson
 from dd_crawler.scoring.words import Words, normal
 from dd_crawler.textfiles import open_text
@@ -58,7 +58,7 @@ def read_examples(
             examples.urls.append(source)
         elif text := text_of(Words(normal(text_in(source, html_to_text)))):
             key = xxh3_64_hexdigest(text)
-            examples.lessons.append(Lesson(float(is_wanted), float(is_wanted), True, text=text))
+            examples.lessons.append(example_lesson(is_wanted, text))
         else:
             raise UserError(f"The example {source} has no words: leave it out")
         if examples.labels.setdefault(key, is_wanted) != is_wanted:

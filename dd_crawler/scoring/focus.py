@@ -10,11 +10,11 @@ from dd_crawler.scoring.deepdeep import DeepDeepModel
 from dd_crawler.scoring.keywords import Keywords
 from dd_crawler.scoring.lessons import Lesson
 from dd_crawler.scoring.lifts import Lifts
-from dd_crawler.scoring.link_model import LinkModel
+from dd_crawler.scoring.link_model import K, LinkModel, keys_of
 from dd_crawler.scoring.model_files import Stored, dense, sparse
 from dd_crawler.scoring.reading import Reading
 from dd_crawler.scoring.topic import Topic
-from dd_crawler.scoring.words import Array, bag_of
+from dd_crawler.scoring.words import Array
 
 KIND = "link model"
 
@@ -43,10 +43,7 @@ class Focus:
         self.learnt = 0  # lessons
         self.lifts = Lifts()
         self.links = LinkModel(self.lifts)
-        self.topic: Topic | None = None
-        if aim.has_topic:
-            self.topic = Topic(Keywords(aim.keywords) if aim.keywords else None, self.lifts)
-            self.topic.fit()
+        self.topic = Topic(Keywords(aim.keywords) if aim.keywords else None, self.lifts)
 
     @property
     def keeps_evidence(self) -> bool:
@@ -54,20 +51,19 @@ class Focus:
         return self.aim.learns or not self.given
 
     def learn(self, lessons: list[Lesson]) -> None:
-        self.learnt += len(lessons)
-        if led := [lesson for lesson in lessons if lesson.evidence and not lesson.is_example]:
-            records = evidences.unpack([lesson.evidence for lesson in led])
-            self.links.learn_links(records, np.array([lesson.score for lesson in led]))
+        self.learnt += sum(not lesson.is_of_links for lesson in lessons)
+        for regression, is_of_links in ((self.links.page, False), (self.links.beyond, True)):
+            if led := [x for x in lessons if x.evidence and x.is_of_links == is_of_links]:
+                records = evidences.unpack([lesson.evidence for lesson in led])
+                scores = [lesson.score for lesson in led]
+                regression.learn(self.links.features(records), keys_of(records), scores)
         texts = [(np.frombuffer(x.text, "<u4"), x) for x in lessons if x.text]
         for text, lesson in texts:
-            if self.topic:
-                self.topic.add(bag_of(text), lesson.verdict, lesson.is_example)
-            else:
+            self.topic.sample.add(text, lesson.verdict, lesson.is_example)
+            if lesson.probed:
                 probed = np.frombuffer(lesson.probed, "<u4")
-                self.lifts.set(probed, np.frombuffer(lesson.lifts, "<f4"))
-                self.lifts.calibrate(bag_of(text), lesson.score)
-        if self.topic:
-            self.topic.refresh()
+                self.lifts.tell(probed, np.frombuffer(lesson.lifts, "<f4"))
+        self.topic.refresh()
         for text, lesson in texts:
             self.links.learn_words(text, lesson.score)
 
@@ -76,18 +72,29 @@ class Focus:
         evidence = np.concatenate(
             [
                 page.evidence(
-                    self.lifts.guess(page.bag) if page.score is None else page.score, self.lifts
+                    self.topic.score(page.words, None) if page.score is None else page.score,
+                    self.lifts,
                 )
                 for page in readings
             ],
             dtype=evidences.EVIDENCE,
         )
-        evidence["merit"] = self.links.score(evidence)
-        return evidence
+        worth = self.links.worth(evidence)
+        evidence["merit"] = worth ** K["pow"] * K["scale"]
+        lessons, values = [], iter(worth.tolist())
+        for page in readings:
+            new = [v for link, v in zip(page.links, values) if link.url in page.first_seen]  # noqa: B905
+            if page.own:
+                top = int(K["top"])
+                lessons.append(
+                    Lesson(sum(sorted(new)[-top:]) / top, evidence=page.own, is_of_links=True)
+                )
+        return evidence, lessons
 
     def _arrays(self) -> dict[str, Array]:
         owners = {"lifts": self.lifts, "links": self.links, "topic": self.topic}
-        owners |= {"traits": self.links.traits, "routes": self.links.routes}  # type: ignore[dict-item]
+        owners |= {"sample": self.topic.sample}
+        owners |= {"page": self.links.page, "beyond": self.links.beyond}  # type: ignore[dict-item]
         return {
             f"{owner}.{name}": value
             for owner, part in owners.items()

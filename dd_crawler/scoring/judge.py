@@ -7,7 +7,9 @@ import numpy as np
 from dd_crawler.scoring.classifier import Classifier
 from dd_crawler.scoring.focus import Focus
 from dd_crawler.scoring.lessons import LONGEST_TEXT, Lesson
+from dd_crawler.scoring.odds import log_odds
 from dd_crawler.scoring.reading import Reading
+from dd_crawler.scoring.topic import SUREST
 from dd_crawler.scoring.words import Words
 
 # The words of every page are learnt at first, and later those of a share that falls to the least.
@@ -24,8 +26,8 @@ def judge(focus: Focus, classifier: Classifier | None, readings: list[Reading]) 
     if classifier:
         pages = [reading.page for reading in readings]
         scores = classifier.score([page.text for page in pages], [page.url for page in pages])
-        lessons = [Lesson(score) for score in scores.tolist()]
-    elif focus.topic:
+        lessons = [Lesson(s, float(log_odds(s).clip(-SUREST, SUREST))) for s in scores.tolist()]
+    elif focus.aim.has_topic:
         lessons = [_by_topic(focus, reading) for reading in readings]
     else:
         return []
@@ -36,7 +38,7 @@ def judge(focus: Focus, classifier: Classifier | None, readings: list[Reading]) 
         if focus.aim.learns and (lesson.is_example or random.random() < share):
             lesson.text = text_of(reading.words)
             worded += [(reading, lesson)] if lesson.text else []
-    if classifier and worded and not focus.topic:
+    if classifier and worded and not focus.aim.has_topic:
         _probe(focus, classifier, [reading for reading, _ in worded], worded[0][1])
     return lessons if focus.aim.learns else []
 
@@ -45,15 +47,18 @@ def text_of(words: Words) -> bytes:
     return words.ids[:LONGEST_TEXT].astype("<u4").tobytes()
 
 
+def example_lesson(is_wanted: bool, text: bytes = b"") -> Lesson:
+    return Lesson(float(is_wanted), SUREST if is_wanted else -SUREST, is_example=True, text=text)
+
+
 def _by_topic(focus: Focus, reading: Reading) -> Lesson:
-    assert focus.topic
     is_wanted = focus.aim.examples.get(reading.fingerprint.hex())
     if focus.aim.from_seeds and reading.is_seed and focus.learnt < _MOST_SEED_EXAMPLES:
         is_wanted = True
     if is_wanted is not None:
-        return Lesson(float(is_wanted), float(is_wanted), is_example=True)
+        return example_lesson(is_wanted)
     verdict = focus.topic.verdict(reading.words)
-    return Lesson(focus.topic.score(reading.bag, verdict), verdict)
+    return Lesson(focus.topic.score(reading.words, verdict), verdict)
 
 
 def _probe(focus: Focus, classifier: Classifier, readings: list[Reading], lesson: Lesson) -> None:
@@ -63,7 +68,7 @@ def _probe(focus: Focus, classifier: Classifier, readings: list[Reading], lesson
         return
     found: dict[int, tuple[int, str]] = {}
     for words in (part for reading in readings for part in (reading.names[0], reading.words)):
-        new = np.flatnonzero(focus.lifts.table.take(words.ids) == 0)
+        new = np.flatnonzero(focus.lifts.told.take(words.ids) == 0)
         ids, first, counts = np.unique(words.ids[new], return_index=True, return_counts=True)
         for stem, place, count in zip(ids.tolist(), new[first].tolist(), counts.tolist()):  # noqa: B905
             before, spelling = found.get(stem) or (0, words.spelling(place))

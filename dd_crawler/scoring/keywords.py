@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dd_crawler.errors import UserError
-from dd_crawler.scoring.words import UNSPACED, Array, Words, normal
+from dd_crawler.scoring.words import UNSPACED, Array, Words, normal, prominence
 
 _MOST = 2000
 _AGAINST = -1.5
@@ -38,7 +38,7 @@ def _fold(text: str) -> str:
 
 def _pattern(keyword: str) -> re.Pattern[str]:
     """Matches the keyword with other endings too. It starts with a literal, which is fast."""
-    parts = []
+    parts: list[str] = []
     for word in re.split(r"[ -]+", keyword):
         stem, ending = word, r"s?"
         if UNSPACED.search(word) or not word[-1:].isalnum():
@@ -66,8 +66,12 @@ class Keywords:
         self.wanted = int((self._signs > 0).sum())
 
     def counts(self, words: Words) -> Array:
+        """Each keyword's mentions, by their prominence."""
         text = _fold(words.text)
-        return np.array([len(pattern.findall(text)) for pattern in self._patterns])
+        offsets = ([match.start() for match in p.finditer(text)] for p in self._patterns)
+        return np.array(
+            [prominence(words.starts.searchsorted(o)).sum() if o else 0 for o in offsets]
+        )
 
     def strength(self, words: Words) -> float:
         """About 1 for a page that is just on the topic; below 0 if more speaks against it."""

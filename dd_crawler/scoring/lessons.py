@@ -19,6 +19,8 @@ class Lesson:
     probed: bytes = b""  # stems as uint32, which the classifier was asked about
     lifts: bytes = b""  # and its answers, as float32
 
+    is_of_links: bool = False
+
     def pack(self) -> bytes:
         packed: bytes = msgpack.packb([getattr(self, name) for name in self.__slots__])
         return packed

@@ -2,52 +2,46 @@
 
 import numpy as np
 
-from dd_crawler.scoring.odds import log_odds, probability
-from dd_crawler.scoring.words import WORD_SLOTS, Array, Bag
+from dd_crawler.scoring.words import WORD_SLOTS, Array
 
-L = {"reach": 20, "gain": 0.5, "short": 0.5}
+L = {"reach": 16, "near": 6, "gain": 0.3, "told": 0.7, "learnt": 0.7}
 _STRONGEST = 20
 
 
 class Lifts:
-    """A word's lift is near 1 if it is among the most telling, and below 0 if it tells against."""
+    """A word's lift is about 1 if it is among the most telling, and below 0 if it tells against.
+
+    It is the sum of what the user's keywords or classifier say of the word, and what the crawl's
+    pages have shown.
+    """
 
     def __init__(self) -> None:
-        self.table = np.zeros(WORD_SLOTS, np.float32)  # in any unit; 0 for an unknown word
-        self.strongest = np.full(_STRONGEST, 1e-6)
-        self.moments = np.zeros(5)  # of pages' lifts and log-odds, for a line through them
+        self.told = np.zeros(WORD_SLOTS, np.float32)  # in any unit; 0 for an unknown word
+        self.strongest = np.zeros(_STRONGEST)  # of those, which set the unit
+        self.learnt = np.zeros(WORD_SLOTS, np.float32)
 
-    def set(self, ids: Array, values: Array) -> None:
-        self.table[ids] = values
+    def tell(self, ids: Array, values: Array) -> None:
+        self.told[ids] = values
         self.strongest = np.sort(np.append(self.strongest, values))[-_STRONGEST:]
 
-    def clear(self) -> None:
-        self.table[:] = 0
-        self.strongest[:] = 1e-6
+    def learn(self, ids: Array, values: Array) -> None:
+        """These replace all that were learnt before."""
+        self.learnt[:] = 0
+        self.learnt[ids] = values / max(
+            1e-9, np.sort(np.abs(values * (values > 0)))[-_STRONGEST:].mean()
+        )
 
     def of(self, ids: Array) -> Array:
-        return np.asarray(self.table.take(ids) * np.float32(_STRONGEST / self.strongest.sum()))
+        unit = max(1e-6, float(self.strongest.sum()) / _STRONGEST)
+        return np.asarray(
+            self.told.take(ids) * (L["told"] / unit) + self.learnt.take(ids) * L["learnt"]
+        )
 
     def between(self, ids: Array, starts: Array, ends: Array) -> Array:
         """The lift of stretches of a text, from -1 to 1."""
         running = np.concatenate([[0], np.cumsum(self.of(ids))])
-        return np.tanh((running[ends] - running[starts]) * L["gain"])
+        return np.asarray(np.tanh((running[ends] - running[starts]) * L["gain"]))
 
-    def around(self, ids: Array, places: Array) -> Array:
-        return self.between(
-            ids, np.maximum(0, places - L["reach"]), np.minimum(len(ids), places + L["reach"])
-        )
-
-    def _of_page(self, bag: Bag) -> float:
-        weights = 1 + np.log(bag.counts)
-        return float(weights @ self.of(bag.ids) / np.sqrt(weights @ weights + 1))
-
-    def calibrate(self, bag: Bag, score: float) -> None:
-        lift, odds = self._of_page(bag), float(log_odds(score))
-        self.moments = self.moments * 0.995 + [1, lift, odds, lift * lift, lift * odds]
-
-    def guess(self, bag: Bag) -> float:
-        """A page's score, for a worker that has nothing better to judge it by."""
-        _, lift, odds, square, product = self.moments / (self.moments[0] + 1e-9)
-        slope = (product - lift * odds) / (square - lift * lift + 1e-3)
-        return float(probability(odds + slope * (self._of_page(bag) - lift)))
+    def around(self, ids: Array, places: Array, reach: str = "reach") -> Array:
+        r = int(L[reach])
+        return self.between(ids, np.maximum(0, places - r), np.minimum(len(ids), places + r))

@@ -19,8 +19,8 @@ class Sightings:
     def __init__(self) -> None:
         self._counts: dict[str, int] = {}
 
-    def split(self, urls: Iterable[str]) -> tuple[list[str], list[str]]:
-        """The links that are worth weighing, and those that this worker has weighed enough."""
+    def split(self, urls: Iterable[str]) -> tuple[list[str], list[str], set[str]]:
+        """The links worth weighing, those that this worker has weighed enough, and the new ones."""
         if len(self._counts) > _REMEMBERED:
             self._counts = {}
         fresh: list[str] = []
@@ -29,4 +29,4 @@ class Sightings:
         for url in urls:
             counts[url] = count = counts.get(url, 0) + 1
             (fresh if count <= _PATIENCE else tired).append(url)
-        return fresh, tired
+        return fresh, tired, {url for url in fresh if counts[url] == 1}

@@ -9,11 +9,11 @@ from dd_crawler.scoring.evidence import (
     EVIDENCE,
     NAME_WORDS,
     TRAIT_SLOTS,
-    route_of,
     traits_of,
     unpack,
 )
 from dd_crawler.scoring.lifts import Lifts
+from dd_crawler.scoring.link_model import K
 from dd_crawler.scoring.links import ParsedPage, describe_links, url_words
 from dd_crawler.scoring.words import Array, Bag, Words, bag_of, normal
 
@@ -26,6 +26,7 @@ class Reading:
         self.urls = urls
         self.own = own if len(own) == EVIDENCE.itemsize else b""
         self.is_seed = False
+        self.first_seen: Collection[str] = urls  # the links that no earlier page had
         self.fingerprint = b""  # of the URL that was asked for, before any redirect
         self.score: float | None = None
         self.given: Array | None = None  # each link's score by a deep-deep model
@@ -61,6 +62,7 @@ class Reading:
         evidence["sightings"] = 1
         evidence["parents"] = score
         evidence["context"] = lifts.around(words.ids, first)
+        evidence["near"] = lifts.around(words.ids, first, "near")
         evidence["position"] = first / max(1, len(words))
         if self.given is not None:
             evidence["given"] = self.given
@@ -76,10 +78,8 @@ class Reading:
         padded = np.concatenate([[0], words.ids, [0]])
         evidence["traits"][:, -2] = padded[first] % TRAIT_SLOTS
         evidence["traits"][:, -1] = padded[following + 1] % TRAIT_SLOTS
-        if self.own:
-            record = unpack([self.own])
-            evidence["route"] = [route_of(record)[0], *record["route"][0, :-1]]
-            evidence["route_scores"] = [score, *record["route_scores"][0, :-1]]
+        inherited = float(unpack([self.own])["scent"][0]) if self.own else 0
+        evidence["scent"] = max(score, inherited * K["fade"])
         return evidence
 
     def _repeats(self, names: Array) -> Array:

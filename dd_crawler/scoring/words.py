@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 WORD_SLOTS = 2**20
 # Cutting words short joins their forms in most languages. Saved models depend on this length.
-_STEM = 6
+_STEM = 7
 _LONGEST_TEXT = 200_000
 # Scripts whose words are not set apart by spaces, or that glue particles to them.
 UNSPACED = re.compile(
@@ -81,6 +81,14 @@ class Words:
     def spelling(self, index: int) -> str:
         start = self.starts[index]
         return self.text[start : start + self.lengths[index]].lower()
+
+
+PR = {"lead": 5, "leadn": 80}
+
+
+def prominence(places: Array) -> Array:
+    """How much the words at these places count: a page says what it is about at its start."""
+    return np.asarray(1 + PR["lead"] * np.exp(-places / PR["leadn"]))
 
 
 def bag_of(ids: Array) -> Bag:

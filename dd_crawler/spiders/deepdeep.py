@@ -19,7 +19,7 @@ class DeepDeepSpider(BaseSpider):
     name = "deepdeep"
     arguments = ("seeds", *MODEL_ARGUMENTS)
     weighs_every_link = True
-    trap_penalty = 0.1
+    trap_penalty = 0.3
 
     _wishes: "Wishes"
     _discovery: "Discovery | None" = None
@@ -38,7 +38,7 @@ class DeepDeepSpider(BaseSpider):
         self.context.upkeep.append(self._keep_up)
         self.context.after_adding += self._focusing.review, self._discover
         # A worker that is given nothing may yet find a way in the crawl that it joins.
-        self.scores_pages = bool(self._wishes.classifier or self._wishes.focus.topic)
+        self.scores_pages = bool(self._wishes.classifier or self._wishes.focus.aim.has_topic)
 
     async def _keep_up(self) -> bool:
         """A worker with no URLs of its own leaves it to one that has some to set the topic."""
@@ -65,8 +65,9 @@ class DeepDeepSpider(BaseSpider):
         from dd_crawler.scoring.reading import Reading
 
         source, extras = lease.candidate, lease.candidate.extras or {}
-        fresh, tired = self._sightings.split(urls)
+        fresh, tired, new = self._sightings.split(urls)
         reading = Reading(page, fresh, source.evidence)
+        reading.first_seen = new
         reading.is_seed = "seed" in extras
         reading.fingerprint = extras.get("via", [source.fingerprint or fingerprint(source.url)])[0]
         weighed = await self._focusing.weigh(reading)

@@ -26,7 +26,7 @@ Weighed = list[tuple[int, bytes]]  # each link's priority and evidence
 _BATCH = 32
 _GATHER = 0.002
 # Every worker learns every lesson, so with many workers only some pages may teach.
-_LESSONS_A_PAGE = 4
+_LESSONS_A_PAGE = 8  # a page gives two
 _MOST_CREDIT = 400
 _HIGHEST_SCORE = 9  # below a seed's
 
@@ -41,6 +41,7 @@ class Focusing:
         self._task: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "scoring")
         self._credit = _MOST_CREDIT
+        self._unsent: list[Lesson] = []  # what the last batch's links showed
         self._unreviewed = 0  # pages since the queue was last scored again
 
     @property
@@ -120,11 +121,11 @@ class Focusing:
         else:
             lessons = judge(*arguments)
         if self._shared and self.focus.aim.learns:
-            await self._learn(self._shared, lessons, len(readings))
+            await self._learn(self._shared, self._unsent + lessons, len(readings))
         if not self.focus.keeps_evidence:
             return [[(p, b"") for p in self._priorities(page.given)] for page in readings]
         self._unreviewed += len(readings)
-        evidence = self.focus.weigh(readings)
+        evidence, self._unsent = self.focus.weigh(readings)
         links = zip(self._priorities(evidence["merit"]), evidences.pack(evidence), strict=True)
         return [[next(links) for _ in reading.links] for reading in readings]
 

@@ -3,7 +3,7 @@
 --   lists_offers (also say which sites are still ready).
 -- Result: progress(), with leases (maps), wait (until something is due) and offers.
 -- If the reply is lost, renew.lua gives the leases back.
---include state seen sites queue turns
+--include state seen sites queue turns bar
 local SAMPLED_SITES = 256
 local UPKEEP = 200 -- entries that one call moves, of each kind
 local RECENTLY = 2500
@@ -93,23 +93,29 @@ end
 
 local function draw(most)
   local ready, race, leases = ready_sites(), {}, {}
-  for i = 1, #ready, 2 do race[#race + 1] = {interval(tonumber(ready[i + 1])), ready[i]} end
+  for i = 1, #ready, 2 do
+    local best = tonumber(ready[i + 1])
+    race[#race + 1] = {interval(best), ready[i], best}
+  end
+  local admits, save_bar = open_bar(tonumber(ready[2]))
   table.sort(race, function(a, b) return a[1] > b[1] end)
   for _ = 1, most + UPKEEP do
     local runner = #leases < most and table.remove(race)
     if not runner then break end
     local name = runner[2]
     local site = site_named(name)
-    if site.queued > 0 and (claimable_at(site) or now + 1) <= now then
+    if site.queued > 0 and (claimable_at(site) or now + 1) <= now and admits(runner[3]) then
       leases[#leases + 1] = lease_from(name, site)
       if site.queued > 0 and not site.gate then
-        runner[1] = later(runner[1], interval(best_of(name)))
+        runner[3] = best_of(name)
+        runner[1] = later(runner[1], interval(runner[3]))
         local position = #race + 1
         while position > 1 and race[position - 1][1] < runner[1] do position = position - 1 end
         table.insert(race, position, runner)
       end
     end
   end
+  save_bar()
   return leases, ready
 end
 
