@@ -90,8 +90,10 @@ def dashboard(folder: Path, sites: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sites", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
-    sizes = parser.parse_args().sites
+    parser.add_argument("--no-start-up", action="store_true")
+    given = parser.parse_args()
     with TemporaryDirectory(prefix="dd-benchmark-") as scratch:
-        start_up(Path(scratch))
-        for size in sizes:
+        if not given.no_start_up:
+            start_up(Path(scratch))
+        for size in given.sites:
             dashboard(Path(scratch), size)

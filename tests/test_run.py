@@ -94,7 +94,7 @@ def test_a_folder_holds_one_crawl(cli, web, redis_server):
     assert runs(cli, "two: b")[0]["crawl"] == "dd_crawler-2"
     assert len(read_lines(cli.folder / "two: b/worker-1_items.jl.gz")) == 5
     assert site.paths.count("/4") == 1
-    assert "already finished" in cli.run("run", "-o", "two: b").stdout
+    assert "reset dd_crawler-2" in cli.run("run", "-o", "two: b").stdout
 
     redis_server.client.flushall()
     assert "Starting over" in cli.run("run", site("/0"), "--max-pages", 1).stderr

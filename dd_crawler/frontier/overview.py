@@ -109,14 +109,18 @@ async def statistics(crawl: Crawl, most: int | None) -> dict[str, Any]:
 
 
 async def site_table(crawl: Crawl, table: str, most: int | None) -> dict[str, Any]:
-    """A table of notes: counts from the largest down, and anything else by site.
+    """A table of notes: counts from the largest down, and otherwise failures first.
 
     With `most`, a very long table is ranked by a sample of it.
     """
     cells = await RedisNotes(crawl).read_table(table, max(most, _RANKED_CELLS) if most else 10**9)
     rows = [(site, orjson.loads(value)) for site, value in cells.items()]
-    rows.sort(key=lambda row: (-row[1] if isinstance(row[1], int) else 0, row[0]))
+    rows.sort(key=lambda row: (-_weight(row[1]), row[0]))
     return dict(rows[:most])
+
+
+def _weight(cell: int | dict[str, Any]) -> int:
+    return cell if isinstance(cell, int) else cell.get("state") == "failed"
 
 
 async def rest_of(crawl: Crawl, site: str) -> float:

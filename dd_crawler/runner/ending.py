@@ -1,6 +1,7 @@
 """What a run says at its end."""
 
 import contextlib
+import shlex
 import sys
 
 from rich.console import Console
@@ -17,7 +18,7 @@ from dd_crawler.runner.plan import Plan
 _BEST = 8
 
 
-def sum_up(plan: Plan, options: CrawlOptions, before: Overview, after: Overview) -> None:
+def sum_up(plan: Plan, name: str, options: CrawlOptions, before: Overview, after: Overview) -> None:
     """Write the report and print its gist. Both cover all the runs in the folder."""
     summary = write_report(plan.folder, options.page_relevancy_threshold)
     console = Console(file=sys.stderr if plan.prints_urls else sys.stdout, highlight=False)
@@ -29,7 +30,7 @@ def sum_up(plan: Plan, options: CrawlOptions, before: Overview, after: Overview)
         console.out(
             "",
             *_figures(summary),
-            _state(options.max_pages, before, after),
+            _state(name, options.max_pages, before, after),
             f"Items:  {plan.folder / '*_items.jl.gz'}",
             f"Report: {plan.folder / 'report.html'}",
             sep="\n",
@@ -52,7 +53,7 @@ def _figures(summary: Summary) -> list[str]:
     return lines
 
 
-def _state(max_pages: int, before: Overview, after: Overview) -> str:
+def _state(name: str, max_pages: int, before: Overview, after: Overview) -> str:
     left = counted(after.queued + after.leased, "URL")
     if (after.queued or after.leased) and 0 < max_pages <= after.items:
         return (
@@ -61,5 +62,8 @@ def _state(max_pages: int, before: Overview, after: Overview) -> str:
     if after.queued or after.leased or not after.done:
         return f"Stopped with {left} queued: the same command resumes."
     if after.done == before.done:
-        return "This crawl is already finished. To crawl afresh, choose another -o folder."
+        return (
+            "This crawl is already finished. To start over, choose another -o, or first run: "
+            f"dd-crawler reset {shlex.quote(name)}"
+        )
     return "Finished: nothing is left to crawl."
