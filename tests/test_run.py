@@ -158,11 +158,11 @@ def test_a_terminal_gets_a_bar_and_a_closed_pipe_stops_the_run(cli, web, redis_s
     assert b"Traceback" not in screen
 
 
-def test_a_worker_s_error_is_the_run_s_and_a_false_start_leaves_no_trace(cli, web):
+def test_a_worker_s_error_is_the_run_s_and_a_false_start_leaves_no_trace(cli, web, redis_server):
     site = web.site({})
     error = cli.start("run", site("/"), "-w", 3, "-a", "colour=red").error()
     assert error.startswith("Error: Spider dd_crawler has no argument 'colour'")
-    assert site.hits == []
+    assert site.hits == redis_server.client.keys() == []
     failed = cli.start("run", site("/")).wait(1)
     assert "http_404" in failed.stderr
     assert "No page could be crawled" in failed.stderr

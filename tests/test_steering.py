@@ -20,16 +20,21 @@ from dd_crawler.scope.bans import ban_of_pattern, ban_of_place
 from dd_crawler.scope.seed_arguments import seeds_in
 from dd_crawler.service.controls import crawl_status, impose, lift, queue_seeds
 from dd_crawler.service.fate import fate_of
+from tests.support.topologies import cluster
 
 AT_ONCE = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 10_000}
 
 
 @pytest.fixture(params=[1, 3], ids=["one partition", "three partitions"])
 def on_crawl(request, redis_server):
+    return crawl_runner(redis_server.url, request.param)
+
+
+def crawl_runner(url, partitions):
     async def connected(scenario):
-        connection = await Connection.open(RedisOptions(redis_url=redis_server.url))
+        connection = await Connection.open(RedisOptions(redis_url=url))
         try:
-            crawl = await Crawl.create(connection, "c0 {*}", request.param)
+            crawl = await Crawl.create(connection, "c0 {*}", partitions)
             crawl.obey(AT_ONCE)
             await scenario(crawl)
         finally:
@@ -136,6 +141,12 @@ def test_a_pattern_purges_every_kind_of_queue_and_keeps_the_order_of_the_rest(on
         assert await add(crawl, long_lane[:1]) == ["queued"]
 
     on_crawl(scenario)
+
+
+def test_a_pattern_purges_a_cluster(tmp_path):
+    with cluster(tmp_path) as nodes:
+        on_cluster = crawl_runner(nodes[0].url, 0)
+        test_a_pattern_purges_every_kind_of_queue_and_keeps_the_order_of_the_rest(on_cluster)
 
 
 def test_a_banned_site_takes_no_urls_until_the_ban_is_lifted(on_crawl):

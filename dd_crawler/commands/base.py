@@ -3,6 +3,7 @@ a command, so the bases are mixins."""
 
 import argparse
 import asyncio
+import os
 import sys
 from typing import TYPE_CHECKING, TypeVar
 
@@ -54,6 +55,9 @@ class Plain(_Command):
             self.exitcode = 1
         except KeyboardInterrupt:
             self.exitcode = 130
+        except BrokenPipeError:  # the reader has left, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self.exitcode = 141
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         raise NotImplementedError

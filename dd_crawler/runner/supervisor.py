@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.connection import Connection
-from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.crawl import Crawl, delete_crawl
 from dd_crawler.frontier.history import current_speed
 from dd_crawler.frontier.overview import overview_of
 from dd_crawler.frontier.steering import declare_dead
@@ -77,6 +77,7 @@ class _Supervisor:
                 crew.kill()
                 self._display.drop_bar()
         if crew.error and not self._has_joined:
+            await self._leave_no_empty_crawl()
             raise crew.error
         from dd_crawler.runner.ending import sum_up
 
@@ -92,6 +93,13 @@ class _Supervisor:
         if not after.items and not crew.is_stopping:
             raise UserError("No page could be crawled: check the seeds against the reasons above")
         return 0
+
+    async def _leave_no_empty_crawl(self) -> None:
+        """After bad input it would take up a name, and be among those that a command could mean."""
+        with contextlib.suppress(UserError):
+            now = await overview_of(self._crawl)
+            if not (self._options.crawl_name or now.done or now.queued or now.leased):
+                await delete_crawl(self._crawl.connection, self._crawl.name)
 
     async def _watch(self, listing: Listing | None, resumes: bool) -> None:
         crew, looked_at, deadline = self._crew, 0.0, None
