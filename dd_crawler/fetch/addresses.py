@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
@@ -10,6 +11,8 @@ from dd_crawler.records import FetchError, Health, Outcome
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 REFUSED = "address_refused"
+# uvloop's own pool runs two look-ups at a time, so two dead domains would hold up all others.
+_LOOKUPS = ThreadPoolExecutor(64, "dns")
 
 
 @lru_cache(maxsize=4096)
@@ -35,15 +38,20 @@ def name_to_look_up(host: str) -> str:
     return "127.0.0.1" if name.endswith(".localhost") else host.strip("[]")
 
 
+async def look_up(host: str) -> list[str]:
+    """A host's addresses, from the system's resolver."""
+    found = await asyncio.get_running_loop().run_in_executor(
+        _LOOKUPS, socket.getaddrinfo, name_to_look_up(host), None, 0, socket.SOCK_STREAM
+    )
+    return [str(info[4][0]) for info in found]
+
+
 async def allowed_addresses(host: str, allowed: Networks) -> list[str]:
     """Look a host up, for a connection that is not ours to make."""
     try:
-        found = await asyncio.get_running_loop().getaddrinfo(
-            name_to_look_up(host), None, type=socket.SOCK_STREAM
-        )
-    except OSError:
+        addresses = await look_up(host)
+    except (OSError, UnicodeError):
         raise FetchError("dns", retry=True, health=Health.DOWN) from None
-    addresses = [str(info[4][0]) for info in found]
     if not all(is_allowed(address, allowed) for address in addresses):
         raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
     return addresses

@@ -8,10 +8,10 @@ from typing import Any
 from weakref import WeakSet
 
 import aiohttp
-from aiohttp.abc import ResolveResult
+from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.connector import Connection
 
-from dd_crawler.fetch.addresses import is_allowed, name_to_look_up
+from dd_crawler.fetch.addresses import is_allowed, look_up
 from dd_crawler.options.network import NetworkOptions
 
 _IDLE_HOSTS = 1000
@@ -27,19 +27,30 @@ class Departure:
 
     on_sent: Callable[[], None] | None
     reused_connection: bool = False
+    peer: tuple[str, int] | None = None  # address and port
 
 
 departure: ContextVar[Departure] = ContextVar("departure")
 
 
-class _Resolver(aiohttp.ThreadedResolver):
-    """The system's own, in a pool of threads."""
-
+class _Resolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        found = await super().resolve(name_to_look_up(host), port, family)
-        return [{**address, "hostname": host} for address in found]
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=socket.IPPROTO_TCP,
+                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
+            )
+            for address in await look_up(host)
+        ]
+
+    async def close(self) -> None:
+        pass
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -56,6 +67,8 @@ class _Connector(aiohttp.TCPConnector):
         leaving = departure.get()
         leaving.reused_connection = connection.protocol in self._used
         self._used.add(connection.protocol)
+        if connection.transport and (peer := connection.transport.get_extra_info("peername")):
+            leaving.peer = peer[:2]
         if leaving.on_sent:
             leaving.on_sent()
         return connection

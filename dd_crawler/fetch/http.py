@@ -14,6 +14,7 @@ from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.fetch.headers import may_be_credential, read_headers
 from dd_crawler.fetch.onion import drop_onion_referrers, is_proxy_page
 from dd_crawler.fetch.routes import Routes
+from dd_crawler.fetch.uplink import Uplink
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Health, Outcome, Reply
 from dd_crawler.urls import host_of, is_onion
@@ -45,6 +46,7 @@ class HttpClient:
         self.options = options
         self.routes = Routes(options)
         self.cookies = Cookies()
+        self.uplink = Uplink()
         extra = read_headers(options.headers_file) if options.headers_file else {}
         self._public_headers = CIMultiDict({"User-Agent": options.user_agent})
         self._public_headers.update(default_headers)
@@ -106,6 +108,8 @@ class HttpClient:
             allow_redirects=False,
             proxy=None if socks else proxy,
         ) as response:
+            if not proxy and (peer := departure.get().peer):
+                self.uplink.answered(host_of(request.url), *peer)
             if keeps_cookies and "Set-Cookie" in response.headers:
                 self.cookies.store(request.url, response.headers.getall("Set-Cookie"))
             body = await self._read(request, response)
@@ -161,6 +165,7 @@ class HttpClient:
         return b"".join(chunks)
 
     async def close(self) -> None:
+        self.uplink.close()
         for session in self._sessions.values():
             await session.close()
         self._sessions.clear()

@@ -16,6 +16,7 @@ from dd_crawler.records import FetchError, Health
 from dd_crawler.urls import site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.pacing import Pacer
+from dd_crawler.worker.turns import TurnSource
 
 
 class Downloader(ScrapyDownloader):
@@ -53,9 +54,17 @@ class Downloader(ScrapyDownloader):
 
     async def send(self, request: Request) -> Response:
         """Download in the site's turn, below all middlewares."""
-        turns, meta = self._context.turns, request.meta
-        if turns is None:
+        context = self._context
+        if context.turns is None:
             return await self._download_now(request)
+        while (response := await self._send_in_turn(request, context.turns)) is None:
+            await context.http.uplink.wait(give_up=context.fail)
+        await self._pacer.admit(len(response.body))
+        return response
+
+    async def _send_in_turn(self, request: Request, turns: TurnSource) -> Response | None:
+        """None if a crawl's worker has lost its network, which costs the site and page nothing."""
+        meta = request.meta
         turn = await turns.take(site_of(request.url))
         meta["on_sent"] = partial(turns.start, turn)
         health, pause = Health.UNKNOWN, 0.0
@@ -65,7 +74,11 @@ class Downloader(ScrapyDownloader):
             if response.status in (429, 503):
                 pause = retry_after(response.headers.get(b"Retry-After"))
                 health = Health.STRAINED if pause else health  # a site that names a time is alive
+            return response
         except FetchError as error:
+            may_wait = self._context.worker and request.method == "GET"
+            if may_wait and await self._context.http.uplink.is_to_blame(error.reason):
+                return None
             health = error.health
             raise
         finally:
@@ -73,10 +86,10 @@ class Downloader(ScrapyDownloader):
             lease = meta.get("lease")
             if health is Health.DOWN and lease and lease.attempts:
                 health = Health.STRAINED  # one broken page, tried again, is not a dead site
+            elif health is Health.DOWN and "tests_host" in meta:
+                health = Health.UNKNOWN  # nor is one dead host among the site's others
             turns.start(turn)
             turns.end(turn, health, pause)
-        await self._pacer.admit(len(response.body))
-        return response
 
     async def _download_now(self, request: Request) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider

@@ -41,9 +41,8 @@ class RobotsMiddleware:
         return list(rules.parsed.sitemaps) if rules.parsed else []
 
     async def _get(self, page: Request, url: str) -> Reply:
-        request = side_request(
-            url, page, dont_obey_robotstxt=True, download_maxsize=MAX_SIZE, truncate=True
-        )
+        request = side_request(url, page, dont_obey_robotstxt=True, tests_host=True)
+        request.meta.update(download_maxsize=MAX_SIZE, truncate=True)
         return reply_from(await self._crawler.engine.download_async(request))
 
     async def _set_crawl_delay(self, origin: str, seconds: float) -> None:

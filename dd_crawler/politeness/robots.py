@@ -1,11 +1,15 @@
-"""robots.txt by RFC 9309, fetched once for all workers; and the `nofollow` directive."""
+"""robots.txt by RFC 9309, fetched once for all workers; and the `nofollow` directive.
+
+It is the first request to a host, so this is also where a host that never answers is backed off
+from and given up, at no cost to the other hosts of its site.
+"""
 
 import asyncio
 import re
 import time
 import zlib
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from cachetools import LRUCache
@@ -18,6 +22,7 @@ from dd_crawler.urls import resolve
 
 MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
 _MAX_REDIRECTS = 5
+_FAILURES_REMEMBERED = 600  # seconds
 _CACHE_BYTES = 2_000_000  # of text; parsed rules take about twenty times that
 _DIRECTIVE_WITH_VALUE = re.compile(r"(?:max-[a-z-]+|unavailable_after)\s*:\s*[^,\s]*")
 # Gets a URL without following redirects, and raises FetchError if there is no reply.
@@ -32,6 +37,7 @@ class RobotsUnavailableError(FetchError):
 class Rules:
     parsed: Protego | None  # None allows everything
     problem: str | None
+    failures: int  # tries in a row that met a problem
     expires: float  # time.time
     size: int
 
@@ -59,7 +65,10 @@ class Robots:
             await self._loading[origin].wait()
         self._loading[origin] = asyncio.Event()
         try:
-            rules = self._cache[origin] = await self._load(origin, get)
+            loaded = await self._load(origin, get)
+            if loaded.problem and rules and not rules.problem:  # the RFC lets old rules stand
+                loaded = replace(rules, expires=loaded.expires)
+            rules = self._cache[origin] = loaded
         finally:
             self._loading.pop(origin).set()
         return rules
@@ -68,13 +77,14 @@ class Robots:
         """Raise a FetchError unless the URL may be fetched now."""
         rules = await self.rules_for(origin, get)
         if rules.problem:
-            raise RobotsUnavailableError(rules.problem, retry=True)
+            has_hope = rules.failures <= self._options().site_failure_limit
+            raise RobotsUnavailableError(rules.problem, retry=has_hope)
         if rules.parsed and not rules.parsed.can_fetch(url, self._options().robotstxt_user_agent):
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
 
     async def _load(self, origin: str, get: Get) -> Rules:
         stored = await once(self._notes, f"robots:{origin}", partial(self._fetch, origin, get))
-        expires, problem, packed = stored.split(b"\n", 2)
+        expires, failures, problem, packed = stored.split(b"\n", 3)
         text = zlib.decompress(packed).decode("utf-8-sig", "replace")
         parsed = None
         if text.strip():
@@ -85,13 +95,21 @@ class Robots:
             )
             delay = parsed.crawl_delay(self._options().robotstxt_user_agent) or 0
             await self._set_crawl_delay(origin, delay if delay > 0 else 0)
-        return Rules(parsed, problem.decode() or None, float(expires), len(text))
+        return Rules(parsed, problem.decode() or None, int(failures), float(expires), len(text))
 
     async def _fetch(self, origin: str, get: Get) -> tuple[bytes, float]:
         problem, body = await _download(f"{origin}/robots.txt", get)
         options = self._options()
-        ttl = max(options.retry_backoff * 0.9, 0.05) if problem else options.robotstxt_ttl
-        return f"{time.time() + ttl}\n{problem}\n".encode() + zlib.compress(body), ttl
+        failures, ttl = 0, options.robotstxt_ttl
+        if problem:
+            key = f"robots-failures:{origin}"
+            failures = int(await self._notes.get(key) or 0) + 1
+            await self._notes.put(key, b"%d" % failures, _FAILURES_REMEMBERED)
+            # A little less than its pages wait, so that each of their tries asks afresh.
+            ttl = max(options.retry_backoff * 0.9, 0.05) * 2 ** min(failures - 1, 4)
+            if failures > options.site_failure_limit:
+                ttl = max(ttl, options.site_cooldown)
+        return f"{time.time() + ttl}\n{failures}\n{problem}\n".encode() + zlib.compress(body), ttl
 
 
 async def _download(url: str, get: Get) -> tuple[str, bytes]:
