@@ -18,8 +18,9 @@ _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 _IGNORED_PARAMETER = re.compile(
     r"(?:utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|yclid|twclid|ttclid|igshid"
     r"|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|srsltid"
-    r"|phpsessid|jsessionid|aspsessionid\w*|sessionid|session_id|cfid|cftoken|oscsid|zenid)(?:=|$)"
-    r"|sid=[0-9a-f]{32}$",  # a shorter `sid` is often a story or a section
+    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    # A short value is often a story, a talk or a parliament's session.
+    r"|sid=[0-9a-f]{32}$|session_?id=\w{20}",
     re.IGNORECASE,
 )
 

@@ -6,7 +6,7 @@ import signal
 
 from tests.support.servers import RedisServer, wait_until
 from tests.support.storm import Storm
-from tests.support.web import Reply, page
+from tests.support.web import Reply, page, tree
 
 
 def test_killed_workers_lose_nothing(cli, web):
@@ -55,6 +55,33 @@ def test_workers_wait_out_a_restart_of_redis(cli, web, tmp_path):
         server.start()
         assert storm.finish()[0] == 0
         assert "Redis is back" in worker.stderr
+
+
+OFFLINE = """
+import os, socket, aiohappyeyeballs
+def unless_offline(call):
+    def guarded(*args, **kwargs):
+        if os.path.exists("offline"):
+            raise socket.gaierror(socket.EAI_AGAIN, "The cable is out")
+        return call(*args, **kwargs)
+    return guarded
+socket.getaddrinfo = unless_offline(socket.getaddrinfo)
+aiohappyeyeballs.start_connection = unless_offline(aiohappyeyeballs.start_connection)
+"""
+
+
+def test_a_worker_waits_out_the_loss_of_its_network(cli, web):
+    def pull_the_cable(_):
+        (cli.folder / "offline").touch()
+        return Reply(tree(5)["/0"], headers={"Connection": "close"})
+
+    (cli.folder / "sitecustomize.py").write_text(OFFLINE)
+    site = web.site(tree(5) | {"/0": pull_the_cable})
+    worker = cli.worker([site("/0")], REDIS_URL=None, RETRY_BACKOFF=1)
+    wait_until(lambda: "Paused until the network" in worker.stderr)
+    (cli.folder / "offline").unlink()
+    assert "The network is back" in worker.wait().stderr
+    assert len(cli.items()) == 5
 
 
 def test_the_private_server_is_restarted(cli, web):

@@ -123,17 +123,21 @@ def test_a_dead_site_is_given_up_cheaply_and_can_be_retried(cli, web):
         lambda hit: star(300)["/"] if hit.path in ("/", "/robots.txt") else Reply("", 502)
     )
     never_up = f"http://127.0.9.1:{free_port()}"
-    seeds = [dying("/"), *(f"{never_up}/{n}" for n in range(50))]
+    healthy = web.site(star(5) | {"/": page("/0"), "/0": Reply(page("/1", "/2"), delay=0.5)})
+    its_dead_host = f"http://{healthy.host}:{free_port()}"
+    seeds = [f"{origin}/{n}" for origin in (its_dead_host, never_up) for n in range(25)]
+    seeds += [dying("/"), healthy("/")]
     cli.crawl(seeds, SITE_FAILURE_LIMIT=2, SITE_COOLDOWN=0.5, DOWNLOAD_DELAY_MAX=0.05)
     assert len(dying.hits) < 30
     assert max(gaps(dying.hits)) > 0.5 - LATE
     assert [line["outcome"] for line in cli.log()].count("failed") == 350
     assert cli.outcomes()[dying("/299")] == ("failed", "site_dead")
+    assert sorted(healthy.paths) == ["/", "/0", "/1", "/2"]
 
     dying.pages = star(300)
     cli.run("retry", "dd_crawler")
     cli.crawl(SITE_FAILURE_LIMIT=2)
-    assert len(cli.items()) == 301
+    assert len(cli.items()) == 305
 
 
 def test_slow_sites_do_not_hold_up_fast_ones(cli, web):

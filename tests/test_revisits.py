@@ -53,3 +53,16 @@ def test_due_pages_are_revalidated(cli, web):
         site("/new"): "success",
     }
     assert cli.urls() == [site(p) for p in ("/", "/changing", "/changing", "/dated", "/new")]
+
+
+def test_a_resumed_crawl_keeps_its_items_and_obeys_a_narrower_scope(cli, web):
+    outside = web.site({"/": page()})
+    site = web.site({"/": page("/a", "/b", outside("/")), "/a": page(), "/b": page()})
+    cli.settings["ALLOWED_NETWORKS"] = "127.0.0.0/8"
+    cli.crawl([site("/")], output="all.csv", MAX_PAGES=1)
+    assert "-O would replace" in cli.start("crawl", "dd_crawler", "-O", "all.csv").error()
+    cli.run("fetch", "--spider", "dd_crawler", outside("/once"), MAX_PAGES=0)  # it takes no URLs
+    cli.crawl([site("/")], output="all.csv", DOMAIN_LIMIT=1, DENY_URLS="/b")
+    assert (site.paths, outside.paths) == (["/", "/a"], ["/once"])
+    assert len((cli.folder / "all.csv").read_text().splitlines()) == 1 + 2
+    assert "Queued 2 " in cli.run("retry", "dd_crawler").stdout

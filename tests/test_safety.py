@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from dd_crawler.errors import UserError
+from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.fetch.addresses import is_allowed
 from dd_crawler.fetch.headers import read_headers
 from dd_crawler.worker.pacing import Pacer
@@ -189,6 +190,12 @@ def test_a_worker_listens_on_no_port(cli, web):
     states = [row[3] for row in rows if f"socket:[{row[9]}]" in own]
     assert states  # its connections to the site and to Redis
     assert "0A" not in states  # listening
+
+
+def test_what_a_script_holds_is_not_nesting():
+    code = rb'if(a<b)c("<div><\/div>");' * 200
+    assert nests_deeper_than(code, 100)
+    assert not nests_deeper_than(b"<SCRIPT async>%s</SCRIPT>" % code, 100)
 
 
 def test_a_burst_of_replies_goes_on_a_few_at_a_time():

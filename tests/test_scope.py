@@ -183,6 +183,13 @@ def test_a_dated_archive_that_keeps_bringing_new_words_is_crawled_whole(cli, web
     assert site.paths == paths
 
 
+def test_a_calendar_and_a_dated_blog_are_different_families():
+    paths = "/events/2027-01", "/events/2027-02?view=list", "/2019/05/post", "/2020/06/"
+    links = [f"http://a.org{path}" for path in paths]
+    january, february, post, archive = Traps().families("http://a.org/2019/05/", 0, links, "", str)
+    assert 0 != january == february != post == archive != 0
+
+
 def test_a_flood_of_subdomains_is_one_suspect_family():
     links = [f"http://h{n}.example.org/" for n in range(100)]
     links += ["http://example.org/a", "http://www.example.org/", "http://other.org/"]

@@ -18,6 +18,7 @@ hrefs = st.text("ab/.?#:%2eE@\\ \t&=é;", max_size=14) | st.text(max_size=20)
         ("http://a.org/%7euser/%c3%a9%28", "http://a.org/~user/é("),
         ("http://a.org/?q=a+b", "http://a.org/?q=a%20b&utm_medium=x&fbclid=1"),
         ("http://a.org/x;jsessionid=AB12?", "http://a.org/x?sid=" + "0f" * 16),
+        ("http://a.org/x", "http://a.org/x?SessionID=" + "k3" * 12),
         ("http://user:pass@bücher.de/", "http://xn--bcher-kva.de/"),
     ],
 )
@@ -31,6 +32,7 @@ def test_spellings_of_one_page(one, other):
         ("/a/b", "/a%2Fb"),
         ("/?a=1&b=2", "/?a=1%26b=2"),
         ("/?sid=1", "/?sid=2"),
+        ("/talk?session_id=1041", "/talk?session_id=1042"),
         ("/A", "/a"),
         ("/?q=%2B", "/?q=+"),
     ],

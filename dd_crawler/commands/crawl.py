@@ -38,7 +38,8 @@ class Command(Plain, crawl.Command):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         process = self.crawler_process
-        assert isinstance(process, AsyncCrawlerProcess)
+        if not isinstance(process, AsyncCrawlerProcess):
+            raise UserError("dd-crawler runs on asyncio: leave TWISTED_REACTOR unset")
         spiders = process.spider_loader.list()
         if len(args) != 1 or args[0] not in spiders:
             raise UserError(f"Name one spider to run: {' or '.join(sorted(spiders))}")

@@ -54,6 +54,10 @@ class Appender(io.BufferedIOBase):
             ) from None
         except OSError as error:
             raise self._unwritable(error) from None
+        status = os.fstat(self._descriptor)
+        self.continues = status.st_size > 0 and not overwrite  # what an earlier run wrote
+        # When the content that is to be replaced was written; 0 if there is none.
+        self.replaces_from = status.st_mtime if status.st_size and overwrite else 0
         start = os.pread(self._descriptor, 2, 0) if self._is_regular and not overwrite else b""
         if start and gzipped != b"\x1f\x8b".startswith(start):
             kind = "not gzipped" if gzipped else "gzipped"

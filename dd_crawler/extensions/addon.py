@@ -5,7 +5,6 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
-from scrapy.utils.spider import DefaultSpider
 
 from dd_crawler.options import topics
 from dd_crawler.options.monitoring import STATSD_COLLECTOR, MonitoringOptions
@@ -27,8 +26,14 @@ class Addon:
             _ask_for_statsd(settings)
         if (settings.getpriority("LOG_LEVEL") or 0) > SETTINGS_PRIORITIES["project"]:
             settings["LOG_LEVELS"].set("scrapy", "DEBUG", "project")
-        if self._crawler.spidercls is DefaultSpider:  # `fetch`, `shell` and `view` need no Redis
+        if _is_one_off(self._crawler):
             settings.set("SCHEDULER", "scrapy.core.scheduler.Scheduler", "project")
+
+
+def _is_one_off(crawler: Crawler) -> bool:
+    """Scrapy's `fetch`, `view`, `parse` and `shell` must not take the URLs of a spider's crawl."""
+    is_shell = crawler.settings.getpriority("DUPEFILTER_CLASS") == SETTINGS_PRIORITIES["command"]
+    return is_shell or crawler.spidercls.start.__module__.startswith("scrapy.commands")
 
 
 def _hides_settings(record: logging.LogRecord) -> bool:

@@ -116,6 +116,11 @@ class JsonLinesExporter(BaseItemExporter):
 
 
 class CsvExporter(CsvItemExporter):
+    def __init__(self, file: Any, **options: Any) -> None:
+        if isinstance(file, Appender) and file.continues:
+            options["include_headers_line"] = False
+        super().__init__(file, **options)
+
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         """A page that starts like a formula must not run as one in a spreadsheet."""
         cell = super().serialize_field(field, name, value)

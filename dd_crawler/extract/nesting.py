@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-_TAG = re.compile(rb"<(/?)([a-zA-Z][^\s/<>]{0,40})")
+# A script is passed over: its `a<b`, and the markup in its strings, open nothing.
+_TAG = re.compile(rb"(?is)<script[\s>].*?(?:</script|\Z)|<(/?)([a-z][^\s/<>]{0,40})")
 # Elements that need no end tag, so that leaving it out nests nothing.
 _UNNESTED = frozenset(
     b"a area base br col dd dt embed hr img input li link meta option p param source td th tr "
@@ -19,8 +20,8 @@ def nests_deeper_than(body: bytes, limit: int) -> bool:
     still_open: Counter[bytes] = Counter()
     depth = 0
     for tag in _TAG.finditer(body):
-        name = tag[2].lower()
-        if name in _UNNESTED:
+        name = tag[2] and tag[2].lower()
+        if not name or name in _UNNESTED:
             continue
         if not tag[1]:
             still_open[name] += 1

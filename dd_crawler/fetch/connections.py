@@ -104,11 +104,14 @@ def open_session(
             socket_factory=guarded_socket if guarded else None,
             **shared,
         )
+    # Left alone, the SOCKS library would wait only a minute for a circuit to be built.
+    connect_timeout = options.onion_timeout if socks else None
+    if guarded:  # the site's other hosts wait while a request has yet to leave
+        connect_timeout = options.download_timeout / 4
     session = aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
-        # Left alone, the SOCKS library would wait only a minute for a circuit to be built.
-        timeout=aiohttp.ClientTimeout(sock_connect=options.onion_timeout if socks else None),
+        timeout=aiohttp.ClientTimeout(sock_connect=connect_timeout),
         max_field_size=65536,  # real Content-Security-Policy headers pass aiohttp's 8 kB
         max_headers=256,
     )

@@ -47,6 +47,7 @@ class HttpClient:
         self.routes = Routes(options)
         self.cookies = Cookies()
         self.uplink = Uplink()
+        self.transfers = 0  # bodies that are coming in
         extra = read_headers(options.headers_file) if options.headers_file else {}
         self._public_headers = CIMultiDict({"User-Agent": options.user_agent})
         self._public_headers.update(default_headers)
@@ -112,7 +113,11 @@ class HttpClient:
                 self.uplink.answered(host_of(request.url), *peer)
             if keeps_cookies and "Set-Cookie" in response.headers:
                 self.cookies.store(request.url, response.headers.getall("Set-Cookie"))
-            body = await self._read(request, response)
+            self.transfers += 1
+            try:
+                body = await self._read(request, response)
+            finally:
+                self.transfers -= 1
             if proxy and not socks and is_proxy_page(response.status, response.headers, body):
                 raise FetchError("proxy", retry=True, health=Health.DOWN)
             return Reply(request.url, response.status, list(response.raw_headers), body)

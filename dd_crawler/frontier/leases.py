@@ -16,6 +16,7 @@ from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.records import Lease, Turn
 
 _GRACE_AFTER_OUTAGE = 3  # seconds for other workers to come back before their leases are taken
+_LONG_SILENCE = 10
 _BUDGET_LOCK = "budget-lock"
 
 
@@ -37,6 +38,7 @@ class Leases:
         self._intake = intake
         self._worker = worker
         self._offers: dict[int, list[tuple[str, float]]] = {}
+        self._renewed_at = math.inf  # by the wall clock, which runs on during sleep
 
     async def claim(self, want: int, *, seeding: bool = False, takes_suspect: bool = True) -> Claim:
         budget = self._intake.options.max_pages
@@ -176,6 +178,9 @@ class Leases:
     ) -> None:
         """Keep these, give back any others in this worker's name, and free lapsed workers' too."""
         held = [f"L{lease.token}" for lease in leases] + [f"T{turn.token}" for turn in turns]
+        if time.time() - self._renewed_at > _LONG_SILENCE:  # if the machine slept, so did others
+            self._crawl.connection.back_since = time.monotonic()
+        self._renewed_at = time.time()
         reaps = time.monotonic() - self._crawl.connection.back_since > _GRACE_AFTER_OUTAGE
         for partition in self._crawl.partitions:
             told = {"status": status, "counts": counts or {}} if partition == 0 else {"counts": {}}

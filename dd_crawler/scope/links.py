@@ -20,7 +20,7 @@ class LinkFilter:
         self._endings = tuple(_ending(ending.lower().lstrip("*")) for ending in endings)
 
     def is_banned(self, url: str) -> bool:
-        """Unlike the other rules, a ban holds for URLs that are queued already, and for seeds."""
+        """Unlike the other rules, a ban holds for seeds too."""
         return bool(self._banned) and any(pattern.search(url) for pattern in self._banned)
 
     def refusal(self, url: str) -> str | None:

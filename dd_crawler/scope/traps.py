@@ -1,7 +1,7 @@
 """Telling endless generated pages from large honest sites.
 
-No shape of URL proves a trap, so a shape only puts a link into a suspect *family*: a site's
-calendar, one listing's facets, its many subdomains, or the links of one much-copied text.
+No shape of URL proves a trap, so a shape only puts a link into a suspect *family*: one of a site's
+calendars, one listing's facets, its many subdomains, or the links of one much-copied text.
 Suspects wait behind other links. The frontier closes a family once too many of its pages were
 *barren*: they had no new words, and led to no new ordinary page. Numbered products and their
 page lists are never suspects, and a dated archive keeps bringing new words.
@@ -20,6 +20,7 @@ _DATE = re.compile(
     r"|[ck]alend|[?&](?:year|month|week|day|date)=",
     re.IGNORECASE,
 )
+_SECTION = re.compile(r"/[^\d/?]*")
 _PAGING = re.compile(r"(?:p|pg|page|paged|start|offset|from|skip)=", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?:\w*id|sku|product|item|article|topic|t|n|no)=\d", re.IGNORECASE)
 _WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
@@ -35,7 +36,7 @@ def _family(name: str) -> int:
     return xxh32_intdigest(name.encode()) or 1
 
 
-_CALENDAR, _SUBDOMAINS = _family("calendar"), _family("subdomains")
+_SUBDOMAINS = _family("subdomains")
 
 
 class Traps:
@@ -57,8 +58,10 @@ class Traps:
         for link in links:
             family = 0
             if link.startswith(origin) and own_family != _SUBDOMAINS:
-                if is_dated and _DATE.search(link, len(origin) - 1):
-                    family = _CALENDAR
+                if is_dated and (date := _DATE.search(link, len(origin) - 1)):
+                    # By its section, so that an endless calendar does not close a dated blog.
+                    section = _SECTION.findall(link, len(origin) - 1, date.start() + 1)[0]
+                    family = _family(f"calendar {section}")
                 else:
                     family = _facet_family(url, own_family, link) or copied
             elif site_of_host(host := host_of(link)) == site:

@@ -11,7 +11,10 @@ _BUSY_SHARE = 0.8
 
 
 class Capacity:
-    """A request that waits on a slow site costs nothing, so it makes way for a fast site's."""
+    """A request that waits on a slow site costs nothing, so it makes way for a fast site's.
+
+    One whose body is coming in does not: on a slow link, more of them would all time out.
+    """
 
     def __init__(self, context: Context) -> None:
         self.in_progress: dict[Lease, float] = {}  # since when, oldest first
@@ -24,6 +27,7 @@ class Capacity:
         self._extra = 0 if is_hard_cap or not context.takes_turns else options.stalled_requests
         self._sampled = time.monotonic(), time.process_time()
         self._is_busy = False
+        self._context = context
 
     def enter(self, lease: Lease) -> None:
         self.in_progress[lease] = time.monotonic()
@@ -46,7 +50,7 @@ class Capacity:
         age = _STALLED_AFTER * (10 if self._is_busy else 1)
         stalled = 0
         for since in self.in_progress.values():
-            if now - since < age or stalled == self._extra:
+            if now - since < age:
                 break
             stalled += 1
-        return stalled
+        return max(0, min(stalled - self._context.http.transfers, self._extra))

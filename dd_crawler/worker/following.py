@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from dd_crawler.frontier.codec import FAILED_SHELF
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Candidate, Lease, Outcome, Role
@@ -24,6 +25,22 @@ def links_in_scope(context: Context, urls: Iterable[str], depth: int) -> list[st
         else:
             admitted.append(url)
     return admitted
+
+
+def is_refused(context: Context, lease: Lease) -> bool:
+    """End a lease that is not to be fetched: the rules may have changed since it was queued."""
+    candidate, reason = lease.candidate, lease.refusal
+    if not reason and context.link_filter.is_banned(candidate.url):
+        reason = "banned"
+    if not reason and candidate.parent and "request" not in (candidate.extras or ()):
+        reason = context.link_filter.refusal(candidate.url)
+    if not reason:
+        return False
+    has_failed = reason in ("site_dead", "kills_workers")
+    lease.report.end(Outcome.FAILED if has_failed else Outcome.SKIPPED, reason)
+    if reason in ("offsite", "denied", "not_allowed", "ending"):
+        lease.report.shelf = FAILED_SHELF  # so that `retry` undoes a mistyped setting
+    return True
 
 
 def follow(context: Context, lease: Lease, candidates: Iterable[Candidate], page_url: str) -> None:

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable
 
+from dd_crawler.errors import UserError
 from dd_crawler.export.appender import Appender
 from dd_crawler.export.tally import Tally
 from dd_crawler.frontier.codec import FAILED_SHELF
@@ -42,6 +43,15 @@ class Ledger:
     @property
     def is_behind(self) -> bool:
         return len(self._unflushed) > _MOST_UNFLUSHED
+
+    def refuse_to_replace_items(self, since: float) -> None:
+        """The pages of an earlier run are not fetched again, so `-O` would lose them."""
+        for output in self._context.outputs:
+            if isinstance(output, Appender) and output.replaces_from >= since:
+                raise UserError(
+                    f"-O would replace this crawl's items in {output.path}: append with -o, name "
+                    "another file, or `reset` the crawl"
+                )
 
     def hand_in(self, lease: Lease) -> None:
         self._done.append(lease)

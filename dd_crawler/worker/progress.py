@@ -5,6 +5,7 @@ import shlex
 import time
 from collections import Counter
 
+from dd_crawler.records import Outcome
 from dd_crawler.worker.worker import Worker
 
 logger = logging.getLogger("dd_crawler")
@@ -26,12 +27,13 @@ def log_progress(worker: Worker) -> None:
 
 def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[str]) -> None:
     totals = worker.leases.totals
+    name, crawl = worker.crawl.name, shlex.quote(spider_name)
+    if name != spider_name:
+        crawl += f" -s CRAWL_NAME={shlex.quote(name)}"
     if reason == "finished" and totals["ended"] == worker.ended_at_join > 0:
-        name = worker.crawl.name
-        named = "" if name == spider_name else f" -s CRAWL_NAME={shlex.quote(name)}"
         logger.warning(
-            "Crawl %r is already finished, with %d items. To start over: dd-crawler reset %s%s",
-            *(name, totals["items"], shlex.quote(spider_name), named),
+            "Crawl %r is already finished, with %d items. To start over: dd-crawler reset %s",
+            *(name, totals["items"], crawl),
         )
         return
     logger.info(
@@ -54,6 +56,8 @@ def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[
             logger.info(
                 "%s: %s", title, ", ".join(f"{n} {name}" for name, n in counts.most_common())
             )
+    if any(outcome == Outcome.FAILED for outcome, _ in worker.ledger.tally.outcomes):
+        logger.info("To queue the failed URLs again: dd-crawler retry %s", crawl)
 
 
 def _own_work(worker: Worker) -> str:

@@ -24,9 +24,10 @@ from dd_crawler.frontier.start_urls import StartUrls
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.records import Lease, Outcome
+from dd_crawler.records import Lease
 from dd_crawler.worker.capacity import Capacity
 from dd_crawler.worker.context import Context
+from dd_crawler.worker.following import is_refused
 from dd_crawler.worker.ledger import Ledger
 from dd_crawler.worker.seeding import add_seeds, take_start_urls
 from dd_crawler.worker.turns import Turns
@@ -94,7 +95,10 @@ class Worker:
         if self._has_seeds:
             await self.crawl.share_settings(self._context.shared_settings())
         await self._follow_shared_settings()
-        self.ended_at_join = (await self.leases.look())["ended"]
+        totals = await self.leases.look()
+        self.ended_at_join = totals["ended"]
+        if totals["items"] and not self._context.options(CrawlOptions).recrawl_after:
+            self.ledger.refuse_to_replace_items(since=self.crawl.started)
         if start_urls_key:
             self._start_urls = StartUrls(self.crawl.connection, start_urls_key)
         if seeds is not None:
@@ -165,13 +169,9 @@ class Worker:
         for lease in claim.leases:
             self._idle_since = None
             self.ledger.held.add(lease)
-            if lease.refusal:
-                failed = lease.refusal in ("site_dead", "kills_workers")
-                lease.report.end(Outcome.FAILED if failed else Outcome.SKIPPED, lease.refusal)
-                self.ledger.hand_in(lease)
-            elif self._context.link_filter.is_banned(lease.candidate.url):
-                lease.report.end(Outcome.SKIPPED, "banned")
-                self.turns.drop_one_spare(lease.site)
+            if is_refused(self._context, lease):
+                if not lease.refusal:  # it came with a turn
+                    self.turns.drop_one_spare(lease.site)
                 self.ledger.hand_in(lease)
             else:
                 self._capacity.enter(lease)

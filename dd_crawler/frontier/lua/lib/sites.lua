@@ -33,6 +33,7 @@ end
 
 -- Why its queued URLs are to end without a request, if they are.
 local function refusal_of(site)
+  if rules.domain_limit and not site.in_scope then return 'offsite' end -- queued before the limit
   return closure_of(site) or (site.dead_until > now and 'site_dead') or nil
 end
 
