@@ -49,7 +49,7 @@ async def rescore(
         best_here, others_here = (
             min(_REVIEWED_A_CALL, math.ceil(n / len(crawl.partitions))) for n in (best, others)
         )
-        amounts = {"best": best_here, "others": others_here}
+        amounts: dict[str, Any] = {"best": best_here, "others": others_here}
         for _ in range(20):
             found = await crawl.run(
                 "review", partition, changed=_REVIEWED_A_CALL, sites=_BEST_SITES, **amounts

@@ -25,7 +25,6 @@ class Wishes:
     focus: Focus
     classifier: Classifier | None
     examples: Examples
-    has_clf: bool
 
     def clash_with(self, aim: Aim) -> str | None:
         """The argument that a crawl with this aim was not started with, if there is one."""
@@ -34,7 +33,7 @@ class Wishes:
             return "keywords"
         if own.examples and own.examples != aim.examples:
             return "examples"
-        return "page_clf" if self.classifier and aim.has_topic and aim.learns else None
+        return "page_clf" if self.classifier and aim.has_topic and aim.learns_topic else None
 
 
 def read_wishes(given: dict[str, str], examples: Examples) -> Wishes:
@@ -67,15 +66,16 @@ def read_wishes(given: dict[str, str], examples: Examples) -> Wishes:
         raise UserError("learn=1 needs pages to be scored: give page_clf, keywords or examples")
     if examples.lessons:
         focus.learn(examples.lessons)
-    return Wishes(focus, classifier, examples, "clf" in given)
+    return Wishes(focus, classifier, examples)
 
 
 def _start_from(model: Focus, aim: Aim, learns: bool) -> Focus:
     """A saved link model, under the topic that is given now, or else under its own."""
     if not aim.has_topic and not (aim.has_classifier and learns and model.aim.has_topic):
-        model.aim = replace(model.aim, has_classifier=aim.has_classifier, learns=learns)
+        model.aim = replace(model.aim, learns_links=learns, learns_topic=learns)
+        model.aim.has_classifier = aim.has_classifier
         return model
-    focus = Focus(replace(aim, learns=learns), model.given)
+    focus = Focus(replace(aim, learns_links=learns), model.given)
     focus.links, model.links.lifts = model.links, focus.lifts
     return focus
 

@@ -1,5 +1,6 @@
 """The user's page classifier: a black box with `predict_proba`, or a file that `train` made."""
 
+import math
 import time
 import warnings
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ INPUTS = ("text", "text_url")
 _FIRST_PROBES = 1.0
 _PROBE_SHARE = 0.1
 _NO_URL = "http://example.invalid/"
+_NO_WORD = "qzqzqz"
 _SUREST = 1e-6
 
 
@@ -28,7 +30,7 @@ class Classifier:
         self._takes_urls = takes_urls
         self._allowance = _FIRST_PROBES
         self._word_cost = 0.01
-        self._blank = log_odds(self._ask([""], [_NO_URL]), _SUREST)
+        self._blank = log_odds(self._ask([_NO_WORD], [_NO_URL]), _SUREST)
 
     @classmethod
     def load(cls, path: str, classifier_input: str = "text") -> "Classifier":
@@ -77,7 +79,12 @@ class Classifier:
     def lifts(self, words: list[str]) -> Array:
         """How far each word, as a text by itself, moves the score. None of these is 0."""
         started = time.perf_counter()
-        lifts = log_odds(self._ask(words, [_NO_URL] * len(words)), _SUREST) - self._blank
+        try:
+            lifts = log_odds(self._ask(words, [_NO_URL] * len(words)), _SUREST) - self._blank
+        except (
+            Exception
+        ):  # it was made for whole pages, so the crawl does without its view of words
+            self._allowance, lifts = -math.inf, np.zeros(len(words))
         spent = time.perf_counter() - started
         self._allowance -= spent
         self._word_cost = spent / len(words)

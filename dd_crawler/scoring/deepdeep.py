@@ -13,29 +13,31 @@ from dd_crawler.scoring.words import Array
 from dd_crawler.urls import site_of
 
 _HASHING = ("analyzer", "binary", "n_features", "ngram_range", "norm", "token_pattern")
-_SAME_SITE = "_same_domain_feature"
-_PAGE = "_html_text_lower"
+# deep-deep's own names for what its blocks of features are made of.
+_SAME_SITE, _PAGE = "_same_domain_feature", "_html_text_lower"
+_PATH, _WHOLE_URL = "_clean_url", "_clean_url_keep_domain"
+_SOURCES = {
+    "_link_inside_text": "anchor",
+    _SAME_SITE: "same site",
+    _PATH: "path",
+    _WHOLE_URL: "URL",
+    _PAGE: "page",
+}
 _MOST_WEIGHTS = 2**25
 
 
-def _anchor(url: str, node: Any) -> str:
+def _text(source: str, url: str, node: Any) -> str:
+    if source == _WHOLE_URL:
+        return canonicalize_url(url)
+    if source == _PATH:
+        parts = urlsplit(canonicalize_url(url))
+        return unquote_plus(f"{parts.path}?{parts.query}").lower()
+    if node is None:  # the target of a meta refresh
+        return ""
     images = (child for child in node.iter() if child.tag == "img")
     alt = next((image.attributes["alt"] or "" for image in images if "alt" in image.attrs), "")
     text = " ".join(f"{node.text()} {alt}".split())
     return f"{text} {node.attributes.get('title') or ''}".lower()
-
-
-def _path(url: str, node: Any) -> str:
-    parts = urlsplit(canonicalize_url(url))
-    return unquote_plus(f"{parts.path}?{parts.query}").lower()
-
-
-# By the names of deep-deep's own preprocessors.
-_LINK_TEXTS = {
-    "_link_inside_text": _anchor,
-    "_clean_url": _path,
-    "_clean_url_keep_domain": lambda url, node: canonicalize_url(url),
-}
 
 
 class DeepDeepModel:
@@ -75,30 +77,27 @@ class DeepDeepModel:
         ]
 
     def score(self, page: ParsedPage, urls: Collection[str]) -> Array:
-        scores = np.full(len(urls), self.about["base"])
-        if not urls:
-            return scores
+        terms = self.terms(page, urls).values() if urls else ()
+        return sum(terms, np.full(len(urls), self.about["base"]))
+
+    def terms(self, page: ParsedPage, urls: Collection[str]) -> dict[str, Array]:
+        """What each block of features adds to each link's score."""
         nodes = dict(page.anchors())  # of two links to one URL, deep-deep goes by the last
-        blocks = np.split(self.weights, self._ends[:-1])
-        for block, hasher, weights in zip(
-            self.about["blocks"], self._vectorizers, blocks, strict=True
-        ):
+        terms = {}
+        blocks = self.about["blocks"], self._vectorizers, np.split(self.weights, self._ends[:-1])
+        for block, hasher, weights in zip(*blocks, strict=True):
             source = block["source"]
             if source == _SAME_SITE:
-                scores += weights[0] * np.array([site_of(u) == site_of(page.url) for u in urls])
-                continue
-            if source == _PAGE:
+                features = np.array([[site_of(url) == site_of(page.url)] for url in urls])
+            elif source == _PAGE:
                 import html_text
 
-                texts = [html_text.extract_text(page.html, guess_layout=False).lower()]
+                text = html_text.extract_text(page.html, guess_layout=False)
+                features = hasher.transform([text.lower()])
             else:
-                text_of = _LINK_TEXTS[source]
-                is_bare = text_of is _anchor  # the target of a meta refresh has no element
-                texts = [
-                    "" if is_bare and u not in nodes else text_of(u, nodes.get(u)) for u in urls
-                ]
-            scores += hasher.transform(texts) @ weights
-        return scores
+                features = hasher.transform([_text(source, url, nodes.get(url)) for url in urls])
+            terms[_SOURCES[source]] = np.broadcast_to(features @ weights, len(urls))
+        return terms
 
 
 def _block(part: Any) -> dict[str, Any]:
@@ -106,6 +105,6 @@ def _block(part: Any) -> dict[str, Any]:
     source = getattr(state.get("preprocessor") or state.get("func"), "name", part.name)
     if source == _SAME_SITE:
         return {"source": source}
-    if source not in (*_LINK_TEXTS, _PAGE) or part.name != "HashingVectorizer":
+    if source not in _SOURCES or part.name != "HashingVectorizer":
         raise ValueError(f"it uses {source}, which is not supported")
     return {"source": source, **{name: state[name] for name in _HASHING}}

@@ -11,19 +11,20 @@ from dd_crawler.scoring.words import Array
 from dd_crawler.urls import site_of
 
 NAME_WORDS = 5
-# Things that links have in common. The model learns what each value of each leads to.
-TRAITS = (
-    "anchor",
-    "place",
-    "folder",
-    "template",
-    "site",
-    "parent",
-    "ending",
-    "shape",
-    "word before",
-    "word after",
-)
+# Things that links have in common, each with how much one of its values is expected to matter.
+# The model learns what each value leads to.
+TRAITS = {
+    "anchor": 0.6,
+    "place": 1,  # among the page's elements
+    "folder": 1,
+    "URL pattern": 0.5,
+    "site": 1,
+    "parent": 1.2,
+    "anchor ending": 0.8,
+    "anchor shape": 0.3,
+    "previous word": 0.2,
+    "next word": 0.2,
+}
 TRAIT_SLOTS = 2**16
 
 # lua/lib/evidence.lua adds up the first floats of two sightings, and keeps the rest of the better.
@@ -44,7 +45,9 @@ EVIDENCE = np.dtype(
     ]
 )
 
-_SHAPES = [(re.compile(r"\d+"), "0"), (re.compile(r"[^\W\d_]+"), "a")]
+_SUMS = 7
+
+_NUMBER = re.compile(r"\d+")
 _VALUE = re.compile(r"=[^&]*")
 _SEGMENT = re.compile(r"[^/?&=.]*\d[^/?&=.]*")
 
@@ -56,6 +59,14 @@ def unpack(evidence: list[bytes]) -> Array:
 def pack(records: Array) -> list[bytes]:
     whole, size = records.tobytes(), EVIDENCE.itemsize
     return [whole[start : start + size] for start in range(0, len(whole), size)]
+
+
+def merge(old: bytes, new: bytes) -> bytes:
+    """As the frontier does it."""
+    first, second = (np.frombuffer(packed, "<f4", _SUMS + 1) for packed in (old, new))
+    better = new if second[-1] > first[-1] else old
+    sums: bytes = (first + second)[:_SUMS].tobytes()
+    return sums + better[len(sums) :]
 
 
 def _slot(value: str) -> int:
@@ -73,7 +84,7 @@ def traits_of(link: Link, page_url: str) -> tuple[int, ...]:
 @lru_cache(maxsize=8192)
 def _anchor_traits(anchor: str) -> tuple[int, int, int]:
     shape = "".join("0" if w[0].isdigit() else "aA"[w[0].isupper()] for w in anchor.split()[:4])
-    return _slot(_SHAPES[0][0].sub("0", anchor.lower())), _slot(anchor[-3:].lower()), _slot(shape)
+    return _slot(_NUMBER.sub("0", anchor.lower())), _slot(anchor[-3:].lower()), _slot(shape)
 
 
 @lru_cache(maxsize=8192)

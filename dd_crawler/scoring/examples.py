@@ -8,8 +8,7 @@ from pathlib import Path
 from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.errors import UserError
-from dd_crawler.scoring.judge import example_lesson, text_of
-from dd_crawler.scoring.lessons import Lesson
+from dd_crawler.scoring.lessons import LONGEST_TEXT, Lesson
 from dd_crawler.scoring.words import Words, normal
 from dd_crawler.textfiles import open_text
 from dd_crawler.urls import fingerprint
@@ -55,10 +54,10 @@ def read_examples(
     for source, is_wanted in _listed(Path(given).expanduser(), to_url):
         if isinstance(source, str):
             key = fingerprint(source).hex()
-            examples.urls.append(source)
-        elif text := text_of(Words(normal(text_in(source, html_to_text)))):
+            examples.urls += [] if key in examples.labels else [source]
+        elif text := _stems(text_in(source, html_to_text)):
             key = xxh3_64_hexdigest(text)
-            examples.lessons.append(example_lesson(is_wanted, text))
+            examples.lessons.append(Lesson.of_example(is_wanted, text))
         else:
             raise UserError(f"The example {source} has no words: leave it out")
         if examples.labels.setdefault(key, is_wanted) != is_wanted:
@@ -71,6 +70,10 @@ def read_examples(
     if not examples.labels:
         raise UserError(f"{given} has no examples: put a URL or a file's name on each line")
     return examples
+
+
+def _stems(text: str) -> bytes:
+    return Words(normal(text)).ids[:LONGEST_TEXT].astype("<u4").tobytes()
 
 
 def _listed(path: Path, to_url: Callable[[str], str]) -> Iterator[tuple[str | Path, bool]]:

@@ -1,6 +1,7 @@
 """All that a crawl knows of its topic and its links: the state that workers share."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -8,15 +9,16 @@ import numpy as np
 from dd_crawler.scoring import evidence as evidences
 from dd_crawler.scoring.deepdeep import DeepDeepModel
 from dd_crawler.scoring.keywords import Keywords
-from dd_crawler.scoring.lessons import Lesson
+from dd_crawler.scoring.lessons import EXAMPLE, Lesson
 from dd_crawler.scoring.lifts import Lifts
-from dd_crawler.scoring.link_model import K, LinkModel, keys_of
+from dd_crawler.scoring.link_model import LinkModel, score_of
 from dd_crawler.scoring.model_files import Stored, dense, sparse
 from dd_crawler.scoring.reading import Reading
 from dd_crawler.scoring.topic import Topic
 from dd_crawler.scoring.words import Array
 
 KIND = "link model"
+_BEST_LINKS = 3  # of a page, whose mean is its worth as a hub
 
 
 @dataclass
@@ -28,7 +30,8 @@ class Aim:
     examples: dict[str, bool] = field(default_factory=dict)
     from_seeds: bool = False
     has_classifier: bool = False
-    learns: bool = True
+    learns_links: bool = True
+    learns_topic: bool = True
 
     @property
     def has_topic(self) -> bool:
@@ -40,7 +43,7 @@ class Focus:
     def __init__(self, aim: Aim, given: DeepDeepModel | None = None) -> None:
         self.aim = aim
         self.given = given
-        self.learnt = 0  # lessons
+        self.learnt = 0  # pages
         self.lifts = Lifts()
         self.links = LinkModel(self.lifts)
         self.topic = Topic(Keywords(aim.keywords) if aim.keywords else None, self.lifts)
@@ -48,72 +51,74 @@ class Focus:
     @property
     def keeps_evidence(self) -> bool:
         """A deep-deep model that is used as it stands scores each link once, on sight."""
-        return self.aim.learns or not self.given
+        return self.aim.learns_links or not self.given
+
+    @property
+    def missing_examples(self) -> int:
+        return len(self.aim.examples) - int((self.topic.sample.filled["role"] == EXAMPLE).sum())
 
     def learn(self, lessons: list[Lesson]) -> None:
         self.learnt += sum(not lesson.is_of_links for lesson in lessons)
+        links = self.links if self.aim.learns_links else None
         for regression, is_of_links in ((self.links.page, False), (self.links.beyond, True)):
-            if led := [x for x in lessons if x.evidence and x.is_of_links == is_of_links]:
-                records = evidences.unpack([lesson.evidence for lesson in led])
-                scores = [lesson.score for lesson in led]
-                regression.learn(self.links.features(records), keys_of(records), scores)
-        texts = [(np.frombuffer(x.text, "<u4"), x) for x in lessons if x.text]
+            led = [one for one in lessons if one.evidence and one.is_of_links == is_of_links]
+            if links and led:
+                evidence = evidences.unpack([lesson.evidence for lesson in led])
+                links.learn(regression, evidence, [lesson.score for lesson in led])
+        texts = [(np.frombuffer(one.text, "<u4"), one) for one in lessons if one.text]
         for text, lesson in texts:
-            self.topic.sample.add(text, lesson.verdict, lesson.is_example)
+            self.topic.sample.add(text, lesson.verdict, lesson.role)
             if lesson.probed:
                 probed = np.frombuffer(lesson.probed, "<u4")
                 self.lifts.tell(probed, np.frombuffer(lesson.lifts, "<f4"))
-        self.topic.refresh()
-        for text, lesson in texts:
-            self.links.learn_words(text, lesson.score)
+        self.topic.refresh(now=any(lesson.role == EXAMPLE for lesson in lessons))
+        if links:
+            for text, lesson in texts:
+                links.lexicon.learn(text, lesson.score, self.lifts)
 
-    def weigh(self, readings: list[Reading]) -> Array:
-        """The evidence of all these pages' links, in order, each with its score as `merit`."""
-        evidence = np.concatenate(
-            [
-                page.evidence(
-                    self.topic.score(page.words, None) if page.score is None else page.score,
-                    self.lifts,
-                )
-                for page in readings
-            ],
-            dtype=evidences.EVIDENCE,
-        )
+    def weigh(self, readings: list[Reading]) -> tuple[Array, list[Lesson]]:
+        """The evidence of all these pages' links, in order, each with its score as `merit`; and
+        the lessons of how good the pages were as hubs."""
+        parts = [page.evidence(self._score_of(page), self.lifts) for page in readings]
+        evidence = evidences.unpack([part.tobytes() for part in parts]).copy()
         worth = self.links.worth(evidence)
-        evidence["merit"] = worth ** K["pow"] * K["scale"]
+        evidence["merit"] = score_of(worth)
         lessons, values = [], iter(worth.tolist())
         for page in readings:
-            new = [v for link, v in zip(page.links, values) if link.url in page.first_seen]  # noqa: B905
-            if page.own:
-                top = int(K["top"])
-                lessons.append(
-                    Lesson(sum(sorted(new)[-top:]) / top, evidence=page.own, is_of_links=True)
-                )
+            links = zip(page.links, islice(values, len(page.links)), strict=True)
+            new = sorted(value for link, value in links if link.url in page.first_seen)
+            if page.own and page.score is not None and self.aim.learns_links:
+                beyond = sum(new[-_BEST_LINKS:]) / _BEST_LINKS
+                lessons.append(Lesson(beyond, evidence=page.own, is_of_links=True))
         return evidence, lessons
 
+    def _score_of(self, page: Reading) -> float:
+        return self.topic.score(page.text, None) if page.score is None else page.score
+
     def _arrays(self) -> dict[str, Array]:
-        owners = {"lifts": self.lifts, "links": self.links, "topic": self.topic}
-        owners |= {"sample": self.topic.sample}
-        owners |= {"page": self.links.page, "beyond": self.links.beyond}  # type: ignore[dict-item]
-        return {
+        """Every array that is learnt, by its name in a model file."""
+        links, topic = self.links, self.topic
+        parts = {"lifts": self.lifts, "topic": topic, "sample": topic.sample}
+        parts |= {"lexicon": links.lexicon, "page": links.page, "beyond": links.beyond}
+        arrays = {
             f"{owner}.{name}": value
-            for owner, part in owners.items()
-            for name, value in (vars(part) if part else {}).items()
+            for owner, part in parts.items()
+            for name, value in vars(part).items()
             if isinstance(value, np.ndarray) and not name.startswith("_")
         }
+        return arrays | ({"given": self.given.weights} if self.given else {})
 
     def store(self) -> Stored:
         about: dict[str, Any] = {"aim": asdict(self.aim), "learnt": self.learnt}
-        arrays = self._arrays()
-        if self.given:
-            about["given"], arrays["given"] = self.given.about, self.given.weights
-        return Stored(KIND, about, sparse(arrays))
+        about |= {"given": self.given.about} if self.given else {}
+        return Stored(KIND, about, sparse(self._arrays()))
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
         about = stored.about
-        given = DeepDeepModel(about["given"]) if "given" in about else None
-        focus = cls(Aim(**about["aim"]), given)
+        focus = cls(
+            Aim(**about["aim"]), DeepDeepModel(about["given"]) if "given" in about else None
+        )
         focus.learnt = about["learnt"]
-        dense(stored.arrays, focus._arrays() | ({"given": given.weights} if given else {}))
+        dense(stored.arrays, focus._arrays())
         return focus

@@ -6,11 +6,9 @@ import numpy as np
 
 from dd_crawler.scoring.classifier import Classifier
 from dd_crawler.scoring.focus import Focus
-from dd_crawler.scoring.lessons import LONGEST_TEXT, Lesson
-from dd_crawler.scoring.odds import log_odds
+from dd_crawler.scoring.lessons import HINT, PAGE, Lesson
+from dd_crawler.scoring.odds import SUREST, log_odds
 from dd_crawler.scoring.reading import Reading
-from dd_crawler.scoring.topic import SUREST
-from dd_crawler.scoring.words import Words
 
 # The words of every page are learnt at first, and later those of a share that falls to the least.
 _ALL_WORDS_UNTIL = 500
@@ -26,43 +24,48 @@ def judge(focus: Focus, classifier: Classifier | None, readings: list[Reading]) 
     if classifier:
         pages = [reading.page for reading in readings]
         scores = classifier.score([page.text for page in pages], [page.url for page in pages])
-        lessons = [Lesson(s, float(log_odds(s).clip(-SUREST, SUREST))) for s in scores.tolist()]
-    elif focus.aim.has_topic:
-        lessons = [_by_topic(focus, reading) for reading in readings]
-    else:
-        return []
+        for reading, score in zip(readings, scores.tolist(), strict=True):
+            reading.score = score
     share = max(_LEAST_SHARE, _ALL_WORDS_UNTIL / (focus.learnt + 1))
-    worded = []
-    for reading, lesson in zip(readings, lessons, strict=True):
-        reading.score, lesson.evidence = lesson.score, reading.own
-        if focus.aim.learns and (lesson.is_example or random.random() < share):
-            lesson.text = text_of(reading.words)
-            worded += [(reading, lesson)] if lesson.text else []
+    lessons, worded = [], []
+    for reading in readings:
+        if reading.score is not None:
+            lesson = Lesson(reading.score, float(log_odds(reading.score).clip(-SUREST, SUREST)))
+        elif focus.aim.has_topic:
+            lesson = _by_topic(focus, reading)
+            reading.score = lesson.score
+        else:
+            continue
+        if focus.aim.learns_topic:
+            lessons.append(lesson)
+            lesson.evidence = reading.own
+            if (lesson.role or random.random() < share) and len(reading.text):
+                lesson.text = reading.text.astype("<u4").tobytes()
+                worded.append((reading, lesson))
     if classifier and worded and not focus.aim.has_topic:
         _probe(focus, classifier, [reading for reading, _ in worded], worded[0][1])
-    return lessons if focus.aim.learns else []
-
-
-def text_of(words: Words) -> bytes:
-    return words.ids[:LONGEST_TEXT].astype("<u4").tobytes()
-
-
-def example_lesson(is_wanted: bool, text: bytes = b"") -> Lesson:
-    return Lesson(float(is_wanted), SUREST if is_wanted else -SUREST, is_example=True, text=text)
+    return lessons
 
 
 def _by_topic(focus: Focus, reading: Reading) -> Lesson:
     is_wanted = focus.aim.examples.get(reading.fingerprint.hex())
-    if focus.aim.from_seeds and reading.is_seed and focus.learnt < _MOST_SEED_EXAMPLES:
+    is_early_seed = reading.is_seed and focus.learnt < _MOST_SEED_EXAMPLES
+    if focus.aim.from_seeds and is_early_seed:
         is_wanted = True
     if is_wanted is not None:
-        return example_lesson(is_wanted)
-    verdict = focus.topic.verdict(reading.words)
-    return Lesson(focus.topic.score(reading.words, verdict), verdict)
+        return Lesson.of_example(is_wanted)
+    keywords = focus.topic.keywords
+    verdict = keywords.verdict(reading.words, reading.heading) if keywords else -SUREST
+    return Lesson(
+        focus.topic.score(reading.text, verdict), verdict, HINT if is_early_seed else PAGE
+    )
 
 
 def _probe(focus: Focus, classifier: Classifier, readings: list[Reading], lesson: Lesson) -> None:
-    """Ask the classifier about the pages' most frequent new words, and add that to a lesson."""
+    """Ask the classifier about the pages' most frequent new words, and add that to a lesson.
+
+    Once its view of each word is known, any passage can be scored without asking it again.
+    """
     most = classifier.affordable_words
     if not most:
         return
@@ -70,7 +73,7 @@ def _probe(focus: Focus, classifier: Classifier, readings: list[Reading], lesson
     for words in (part for reading in readings for part in (reading.names[0], reading.words)):
         new = np.flatnonzero(focus.lifts.told.take(words.ids) == 0)
         ids, first, counts = np.unique(words.ids[new], return_index=True, return_counts=True)
-        for stem, place, count in zip(ids.tolist(), new[first].tolist(), counts.tolist()):  # noqa: B905
+        for stem, place, count in np.column_stack([ids, new[first], counts]).tolist():
             before, spelling = found.get(stem) or (0, words.spelling(place))
             found[stem] = before + count, spelling
     if stems := sorted(found, key=lambda stem: -found[stem][0])[:most]:

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from dd_crawler.errors import UserError
+from dd_crawler.scoring.odds import SUREST
 from dd_crawler.scoring.words import UNSPACED, Array, Words, normal, prominence
 
 _MOST = 2000
 _AGAINST = -1.5
+_SHORT_PAGE = 400  # words
+_JUST_RELEVANT = 1.9
 _SEPARATOR = re.compile(r"[,;\n\r\t、،؛]")
 _MINUS = "-−–—"
 
@@ -65,19 +68,18 @@ class Keywords:
         self._signs = np.array([_AGAINST if word[0] == "-" else 1 for word in keywords])
         self.wanted = int((self._signs > 0).sum())
 
-    def counts(self, words: Words) -> Array:
-        """Each keyword's mentions, by their prominence."""
-        text = _fold(words.text)
-        offsets = ([match.start() for match in p.finditer(text)] for p in self._patterns)
-        return np.array(
-            [prominence(words.starts.searchsorted(o)).sum() if o else 0 for o in offsets]
-        )
-
-    def strength(self, words: Words) -> float:
-        """About 1 for a page that is just on the topic; below 0 if more speaks against it."""
-        length = max(1, len(words) / 400) ** 0.75
-        strength = np.log1p(self.counts(words) / length) @ self._signs
-        return float(strength / max(1, self.wanted / 5) ** 0.3)
+    def verdict(self, words: Words, start: int = 0) -> float:
+        """A page's log-odds by the keywords alone. Its own text begins at the word `start`."""
+        text, mentions = _fold(words.text), np.zeros(len(self._patterns))
+        for number, pattern in enumerate(self._patterns):
+            if offsets := [match.start() for match in pattern.finditer(text)]:
+                places = (words.starts.searchsorted(offsets) - start) % max(1, len(words))
+                mentions[number] = prominence(places).sum()
+        length = max(1, len(words) / _SHORT_PAGE) ** 0.75
+        # More keywords match more by chance, but no page has them all.
+        needed = _JUST_RELEVANT * (max(1, self.wanted) / 5) ** 0.3
+        strength = np.log1p(mentions / length) @ self._signs / needed
+        return float(np.clip(2 * np.log(max(strength, 1e-3)), -SUREST, SUREST))
 
     def stems(self) -> Iterator[tuple[Array, float]]:
         """Each keyword's stems, and the lift of each: those of a phrase share one word's."""

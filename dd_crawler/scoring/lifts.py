@@ -4,7 +4,9 @@ import numpy as np
 
 from dd_crawler.scoring.words import WORD_SLOTS, Array
 
-L = {"reach": 16, "near": 6, "gain": 0.3, "told": 0.7, "learnt": 0.7}
+PASSAGE, NEARBY = 16, 6  # words on each side
+_TOLD, _LEARNT = 0.9, 0.7
+_STRETCH_GAIN = 0.3
 _STRONGEST = 20
 
 
@@ -27,21 +29,21 @@ class Lifts:
     def learn(self, ids: Array, values: Array) -> None:
         """These replace all that were learnt before."""
         self.learnt[:] = 0
-        self.learnt[ids] = values / max(
-            1e-9, np.sort(np.abs(values * (values > 0)))[-_STRONGEST:].mean()
-        )
+        unit = np.sort(np.maximum(values, 0))[-_STRONGEST:].mean()
+        if unit > 1e-9:
+            self.learnt[ids] = np.maximum(values / unit, -3) * _LEARNT
 
     def of(self, ids: Array) -> Array:
-        unit = max(1e-6, float(self.strongest.sum()) / _STRONGEST)
-        return np.asarray(
-            self.told.take(ids) * (L["told"] / unit) + self.learnt.take(ids) * L["learnt"]
-        )
+        # Until some word has spoken for the topic, a faint one must not pass for the strongest.
+        unit = max(1e-3, float(self.strongest.sum()) / _STRONGEST)
+        told = np.maximum(self.told.take(ids) * (_TOLD / unit), -5)
+        return np.asarray(told + self.learnt.take(ids))
 
     def between(self, ids: Array, starts: Array, ends: Array) -> Array:
         """The lift of stretches of a text, from -1 to 1."""
         running = np.concatenate([[0], np.cumsum(self.of(ids))])
-        return np.asarray(np.tanh((running[ends] - running[starts]) * L["gain"]))
+        return np.asarray(np.tanh((running[ends] - running[starts]) * _STRETCH_GAIN))
 
-    def around(self, ids: Array, places: Array, reach: str = "reach") -> Array:
-        r = int(L[reach])
-        return self.between(ids, np.maximum(0, places - r), np.minimum(len(ids), places + r))
+    def around(self, ids: Array, places: Array, reach: Array | int) -> Array:
+        starts, ends = np.maximum(0, places - reach), np.minimum(len(ids), places + reach)
+        return self.between(ids, starts, ends)

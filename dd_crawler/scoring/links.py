@@ -22,6 +22,12 @@ class ParsedPage(Protocol):
     html: str
 
     @property
+    def tree(self) -> Any: ...
+
+    @property
+    def title(self) -> str: ...
+
+    @property
     def text(self) -> str: ...
 
     @property

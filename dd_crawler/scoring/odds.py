@@ -4,6 +4,8 @@ import numpy as np
 
 from dd_crawler.scoring.words import Array
 
+SUREST = 3.5  # the log-odds of a label
+
 
 def probability(log_odds: Array | float) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(np.multiply(log_odds, 0.5)))

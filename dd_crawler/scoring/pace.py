@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 _REMEMBERED = 100_000
-_PATIENCE = 16
+_PATIENCE = 32
 _SETTLED_AFTER = 300  # lessons
 
 

@@ -7,9 +7,13 @@ import numpy as np
 
 from dd_crawler.scoring.model_files import Stored, dense, sparse
 from dd_crawler.scoring.odds import probability
-from dd_crawler.scoring.words import WORD_SLOTS, Array, Bag, Words, bag_of, normal
+from dd_crawler.scoring.words import WORD_SLOTS, Array, Bag, Words, normal, prominent
 
 KIND = "page classifier"
+
+
+def bag_for(text: str) -> Bag:
+    return prominent(Words(normal(text)).ids)
 
 
 class PageModel:
@@ -26,7 +30,7 @@ class PageModel:
         return float(self.bias[0] + self.vector(bag) @ self.weights.take(bag.ids))
 
     def predict_proba(self, texts: Sequence[str]) -> Array:
-        odds = [self.log_odds(bag_of(Words(normal(text)).ids)) for text in texts]
+        odds = [self.log_odds(bag_for(text)) for text in texts]
         chances = probability(np.array(odds))
         return np.column_stack([1 - chances, chances])
 

@@ -12,10 +12,12 @@ from dd_crawler.scoring.evidence import (
     traits_of,
     unpack,
 )
-from dd_crawler.scoring.lifts import Lifts
-from dd_crawler.scoring.link_model import K
+from dd_crawler.scoring.lessons import LONGEST_TEXT
+from dd_crawler.scoring.lifts import NEARBY, PASSAGE, Lifts
 from dd_crawler.scoring.links import ParsedPage, describe_links, url_words
 from dd_crawler.scoring.words import Array, Bag, Words, bag_of, normal
+
+_SCENT_KEPT = 0.8  # from one step to the next
 
 
 class Reading:
@@ -36,6 +38,20 @@ class Reading:
     @cached_property
     def words(self) -> Words:
         return Words(self._text)
+
+    @cached_property
+    def heading(self) -> int:
+        """The word at which the page's own text begins. What comes before is mostly menus."""
+        node = self.page.tree.css_first("h1")
+        heading = normal(" ".join(node.text(separator=" ").split())[:100]) if node else ""
+        offset = self._text.find(heading, len(self.page.title)) if heading else 0
+        return int(self.words.starts.searchsorted(offset)) % max(1, len(self.words))
+
+    @cached_property
+    def text(self) -> Array:
+        """The stems that a topic is judged by: those from the heading on, and then the menus."""
+        ids = self.words.ids
+        return np.concatenate([ids[self.heading :], ids[: self.heading]])[:LONGEST_TEXT]
 
     @cached_property
     def bag(self) -> Bag:
@@ -61,8 +77,8 @@ class Reading:
         first, following = words.starts.searchsorted(np.array(spans)).T
         evidence["sightings"] = 1
         evidence["parents"] = score
-        evidence["context"] = lifts.around(words.ids, first)
-        evidence["near"] = lifts.around(words.ids, first, "near")
+        reach = np.array([[PASSAGE], [NEARBY]])
+        evidence["context"], evidence["near"] = lifts.around(words.ids, first, reach)
         evidence["position"] = first / max(1, len(words))
         if self.given is not None:
             evidence["given"] = self.given
@@ -79,7 +95,7 @@ class Reading:
         evidence["traits"][:, -2] = padded[first] % TRAIT_SLOTS
         evidence["traits"][:, -1] = padded[following + 1] % TRAIT_SLOTS
         inherited = float(unpack([self.own])["scent"][0]) if self.own else 0
-        evidence["scent"] = max(score, inherited * K["fade"])
+        evidence["scent"] = max(score, inherited * _SCENT_KEPT)
         return evidence
 
     def _repeats(self, names: Array) -> Array:

@@ -5,7 +5,9 @@ import numpy as np
 from dd_crawler.scoring.odds import probability
 from dd_crawler.scoring.words import Array
 
-R = {"drift": 1e-3, "mem": 10, "curv": 0.05}
+_DOUBT_REGAINED = 5e-4  # with each case
+_MOST_EXPERIENCE = 10
+_LEAST_CURVATURE = 0.05
 
 
 class Regression:
@@ -18,9 +20,13 @@ class Regression:
     def __init__(self, weights: Array, doubts: Array, key_doubts: Array, keys: int) -> None:
         self.weights = weights.astype(float)
         self.doubt = np.diag(doubts).astype(float)
-        self.keyed = np.zeros((keys, 2), np.float32)  # what has been seen of each, and its weight
+        self.keyed = np.zeros((keys, 2), np.float32)  # each one's experience and weight
         self._first_doubt = self.doubt.copy()
         self._key_doubts = key_doubts
+
+    def experience(self, keys: Array) -> Array:
+        """0 for a key that has not been seen, and about a tenth more with each case."""
+        return np.asarray(self.keyed.take(keys, axis=0)[..., 0])
 
     def keyed_terms(self, keys: Array) -> Array:
         return np.asarray(self.keyed.take(keys, axis=0)[..., 1])
@@ -36,12 +42,12 @@ class Regression:
             key_doubts = (own > 0) / (1 / self._key_doubts + cells[:, 0])
             chance = float(probability(row @ self.weights + cells[:, 1].sum()))
             spread = self.doubt @ row
-            curvature = max(chance * (1 - chance), R["curv"])
+            curvature = max(chance * (1 - chance), _LEAST_CURVATURE)
             step = 1 / (1 + curvature * (row @ spread + key_doubts.sum()))
             self.weights += spread * (step * (outcome - chance))
             self.doubt -= np.outer(spread * (curvature * step), spread)
             cells[:, 1] += key_doubts * (step * (outcome - chance))
-            cells[:, 0] = np.minimum(cells[:, 0] + curvature * step, R["mem"])
+            cells[:, 0] = np.minimum(cells[:, 0] + curvature * step, _MOST_EXPERIENCE)
             self.keyed[own] = cells
         # Some doubt comes back, so that the model follows a crawl into new country.
-        self.doubt += min(1, R["drift"] * len(outcomes)) * (self._first_doubt - self.doubt)
+        self.doubt += min(1, _DOUBT_REGAINED * len(outcomes)) * (self._first_doubt - self.doubt)

@@ -2,63 +2,25 @@
 
 import numpy as np
 
-from dd_crawler.scoring.words import Array, Bag, prominence
+from dd_crawler.scoring.words import PROMINENT_STEMS, Array, prominent
 
-T = {
-    "kt": 1.8,
-    "ks": 1.8,
-    "refit": 1.1,
-    "kw": 3,
-    "mix": 0.9,
-    "lmix": 1,
-    "n0": 4,
-    "n1": 5,
-    "li": 0.7,
-    "pw": 1.35,
-    "cent": 0.45,
-    "h0": 0,
-    "agree": 1.8,
-    "topq": 0.4,
-    "self": 0.7,
-    "lo": 0.15,
-    "cap": 0.6,
-    "slope": 7,
-    "mid": 0.35,
-    "lam": 0.5,
-    "exw": 2,
-    "rounds": 4,
-    "b": 1.7,
-    "kmax": 3.5,
-    "clip": 5,
-    "anch": 0.2,
-    "tfp": 0.25,
-    "idf0": 0.5,
-    "burst": 0.8,
-}
 _PAGES = 300
 _CHERISHED = 100  # the examples and the best pages stay, when the crawl has run out of such
-_STEMS = 400
+_LEAST_RARITY = 0.5
 _PAGE = np.dtype(
     [
-        ("ids", "<u4", _STEMS),
-        ("counts", "<f2", _STEMS),
-        ("verdict", "<f4"),  # log-odds, by the keywords or by the user's label
+        ("ids", "<u4", PROMINENT_STEMS),
+        ("counts", "<f2", PROMINENT_STEMS),
+        ("verdict", "<f4"),  # log-odds, as in a Lesson
         ("label", "<f4"),  # log-odds, by the teacher at the last fit
-        ("is_example", "?"),
+        ("role", "u1"),
     ]
 )
 
 
-def stressed(ids: Array) -> Bag:
-    """A text's most prominent stems."""
-    stems, which = np.unique(ids, return_inverse=True)
-    counts = np.bincount(which, prominence(np.arange(len(ids))), len(stems))
-    kept = np.argsort(-counts, kind="stable")[:_STEMS]
-    return Bag(stems[kept], counts[kept])
-
-
 def term_weights(counts: Array) -> Array:
-    return (counts ** T["tfp"] - 1) / T["tfp"] + 1
+    """1 for one mention, and then a little steeper than a logarithm."""
+    return np.asarray(4 * counts**0.25 - 3)
 
 
 class Sample:
@@ -70,18 +32,18 @@ class Sample:
     def filled(self) -> Array:
         return self.pages[: self.offered[0]]
 
-    def add(self, text: Array, verdict: float, is_example: bool) -> None:
+    def add(self, text: Array, verdict: float, role: int) -> None:
         place = int(self.offered[0])
         self.offered += 1
         if place >= _PAGES:
-            examples = int(self.pages["is_example"].sum())
-            worth = self.pages["label"] + 100 * self.pages["is_example"]
+            examples = int(np.count_nonzero(self.pages["role"]))
+            worth = self.pages["label"] + 100 * (self.pages["role"] > 0)
             spare = np.sort(np.argsort(worth, kind="stable")[: -max(_CHERISHED, examples)])
             if not len(spare):
                 return
             place = spare[place % len(spare)]
-        bag = stressed(text)
-        self.pages[place] = 0, 0, verdict, verdict, is_example
+        bag = prominent(text)
+        self.pages[place] = 0, 0, verdict, verdict, role
         self.pages["ids"][place, : len(bag.ids)] = bag.ids
         self.pages["counts"][place, : len(bag.ids)] = bag.counts
 
@@ -102,9 +64,9 @@ class Matrix:
         rates = counts / (np.bincount(self.rows, counts)[self.rows] + 100)
         shares = rates / np.bincount(self.columns, rates)[self.columns]
         in_effect = np.exp(-np.bincount(self.columns, shares * np.log(shares)))
-        spread = in_effect ** T["burst"] * holders ** (1 - T["burst"])
-        self.rarity = np.log((size + 1) / (spread + 0.5)) + T["idf0"]
-        self.rarest = np.log((size + 1) / 1.5) + T["idf0"]
+        spread = in_effect**0.8 * holders**0.2
+        self.rarity = np.log((size + 1) / (spread + 0.5)) + _LEAST_RARITY
+        self.rarest = np.log((size + 1) / 1.5) + _LEAST_RARITY
         values = term_weights(counts) * self.rarity[self.columns]
         self.values = values / np.sqrt(np.bincount(self.rows, values * values))[self.rows]
 

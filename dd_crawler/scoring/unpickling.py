@@ -46,7 +46,7 @@ class _Reader(pickle._Unpickler):
 
     def _build(self) -> None:
         """joblib puts an array's bytes straight after the object that describes it."""
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        self.load_build()  # type: ignore[attr-defined]
         if getattr(self.stack[-1], "name", None) != "NumpyArrayWrapper":
             return
         about = self.stack[-1].state

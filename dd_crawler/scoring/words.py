@@ -15,6 +15,8 @@ WORD_SLOTS = 2**20
 # Cutting words short joins their forms in most languages. Saved models depend on this length.
 _STEM = 7
 _LONGEST_TEXT = 200_000
+_LEAD, _LEAD_WEIGHT = 80, 5
+PROMINENT_STEMS = 400
 # Scripts whose words are not set apart by spaces, or that glue particles to them.
 UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
@@ -41,7 +43,7 @@ def normal(text: str) -> str:
 
 @dataclass(frozen=True)
 class Bag:
-    """A text's distinct stems, sorted, and how often each occurs."""
+    """A text's distinct stems, and how often each occurs."""
 
     ids: Array
     counts: Array
@@ -83,14 +85,20 @@ class Words:
         return self.text[start : start + self.lengths[index]].lower()
 
 
-PR = {"lead": 5, "leadn": 80}
-
-
 def prominence(places: Array) -> Array:
     """How much the words at these places count: a page says what it is about at its start."""
-    return np.asarray(1 + PR["lead"] * np.exp(-places / PR["leadn"]))
+    return np.asarray(1 + _LEAD_WEIGHT * np.exp(-places / _LEAD))
+
+
+def prominent(ids: Array) -> Bag:
+    """A text's most prominent stems, each with the prominence of its mentions."""
+    stems, which = np.unique(ids, return_inverse=True)
+    counts = np.bincount(which, prominence(np.arange(len(ids))), len(stems))
+    kept = np.argsort(-counts, kind="stable")[:PROMINENT_STEMS]
+    return Bag(stems[kept], counts[kept])
 
 
 def bag_of(ids: Array) -> Bag:
+    """All the stems, sorted."""
     stems, counts = np.unique(ids, return_counts=True)
     return Bag(stems, counts)

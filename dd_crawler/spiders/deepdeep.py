@@ -1,8 +1,9 @@
 from typing import TYPE_CHECKING
 
 from dd_crawler.extract.page import Page
+from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.focus import FocusOptions
-from dd_crawler.records import Candidate, Lease
+from dd_crawler.records import Candidate, Lease, Role
 from dd_crawler.spiders.base import BaseSpider
 from dd_crawler.urls import fingerprint
 
@@ -42,7 +43,7 @@ class DeepDeepSpider(BaseSpider):
 
     async def _keep_up(self) -> bool:
         """A worker with no URLs of its own leaves it to one that has some to set the topic."""
-        from dd_crawler.worker.seeding import add_seeds
+        from dd_crawler.frontier.rules import SEED_SCORE
 
         worker, examples = self.context.worker, self._wishes.examples
         assert worker
@@ -51,7 +52,10 @@ class DeepDeepSpider(BaseSpider):
         urls, examples.urls = examples.urls, []
         if urls and is_first and not self.seed_urls:
             await worker.crawl.share_settings(self.context.shared_settings())
-        return bool(await add_seeds(worker.intake, urls))
+        # They go ahead of the seeds, whose pages cannot be scored without them.
+        priority = (SEED_SCORE + 1) * self.context.options(CrawlOptions).dd_priority_multiplier
+        seeds = [Candidate(url, 0, priority, role=Role.SEED, extras={"seed": True}) for url in urls]
+        return bool(seeds and await worker.intake.add(seeds))
 
     async def _discover(self) -> None:
         options = self.context.options(FocusOptions)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +15,7 @@ from dd_crawler.scoring.arguments import Wishes
 from dd_crawler.scoring.focus import Focus
 from dd_crawler.scoring.judge import judge
 from dd_crawler.scoring.lessons import Lesson
+from dd_crawler.scoring.link_model import score_of
 from dd_crawler.scoring.pace import reviews_for
 from dd_crawler.scoring.reading import Reading
 from dd_crawler.scoring.words import Array
@@ -23,7 +25,9 @@ from dd_crawler.worker.shared_model import SharedModel
 logger = logging.getLogger("dd_crawler")
 
 Weighed = list[tuple[int, bytes]]  # each link's priority and evidence
+Waiting = tuple[Reading, asyncio.Future[Weighed]]
 _BATCH = 32
+_EXAMPLES_WAIT = 5  # seconds for each next one, which may have failed
 _GATHER = 0.002
 # Every worker learns every lesson, so with many workers only some pages may teach.
 _LESSONS_A_PAGE = 8  # a page gives two
@@ -37,11 +41,12 @@ class Focusing:
         self._wishes = wishes
         self._trap_penalty = trap_penalty
         self._shared: SharedModel | None = None
-        self._waiting: list[tuple[Reading, asyncio.Future[Weighed]]] = []
+        self._waiting: list[Waiting] = []
         self._task: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "scoring")
         self._credit = _MOST_CREDIT
         self._unsent: list[Lesson] = []  # what the last batch's links showed
+        self._missing = 0, 0.0  # examples, and since when that many
         self._unreviewed = 0  # pages since the queue was last scored again
 
     @property
@@ -63,12 +68,12 @@ class Focusing:
                 return True
             return await self.join(may_found=True)
         aim = found.focus.aim
-        if wishes.has_clf and not wishes.focus.aim.learns:
+        if not wishes.focus.aim.learns_topic:  # a `clf` that stands as it is needs no other
             self._shared = own
         elif clash := wishes.clash_with(aim):
             raise UserError(
                 f"Crawl {worker.crawl.name!r} was started with another topic: leave out {clash} to "
-                f"go on with it, or start anew with another CRAWL_NAME or `dd-crawler reset`"
+                "go on with it, or start anew with another CRAWL_NAME or `dd-crawler reset`"
             )
         else:
             self._shared = found
@@ -90,17 +95,35 @@ class Focusing:
     async def _work(self) -> None:
         while self._waiting:
             await asyncio.sleep(_GATHER)
-            batch = self._waiting[:_BATCH]
-            del self._waiting[:_BATCH]
-            await self._settle(batch)
+            try:
+                await self.join(may_found=True)
+                if batch := await self._next_batch():
+                    await self._settle(batch)
+            except UserError as error:
+                self._context.fail(error)  # which drops the pages that wait
+                return
 
-    async def _settle(self, batch: list[tuple[Reading, asyncio.Future[Weighed]]]) -> None:
+    async def _next_batch(self) -> list[Waiting]:
+        """Pages that come before the examples wait for them, as there is nothing to score by."""
+        due = self._waiting
+        focus = self.focus
+        if focus.learnt <= len(focus.aim.examples) and (missing := focus.missing_examples) > 0:
+            if missing != self._missing[0]:
+                self._missing = missing, time.monotonic()
+            if time.monotonic() - self._missing[1] < _EXAMPLES_WAIT:
+                due = [one for one in due if one[0].fingerprint.hex() in focus.aim.examples]
+        if not due and self._shared:
+            await asyncio.sleep(0.05)
+            await self._shared.exchange([])  # another worker may have fetched them
+        batch = due[:_BATCH]
+        self._waiting = [one for one in self._waiting if one not in batch]
+        return batch
+
+    async def _settle(self, batch: list[Waiting]) -> None:
         try:
             results = await self._round([reading for reading, _ in batch])
-        except UserError as error:
-            self._context.fail(error)
-            for _, result in batch:
-                result.cancel()
+        except UserError:
+            raise
         except Exception as error:
             if len(batch) > 1:  # one page that breaks the classifier takes no others with it
                 for page in batch:
@@ -113,14 +136,13 @@ class Focusing:
                     result.set_result(weighed)
 
     async def _round(self, readings: list[Reading]) -> list[Weighed]:
-        await self.join(may_found=True)
         arguments = self.focus, self._wishes.classifier, readings
         if self._wishes.classifier or self.focus.given:  # others' code may take any time
             loop = asyncio.get_running_loop()
             lessons = await loop.run_in_executor(self._thread, judge, *arguments)
         else:
             lessons = judge(*arguments)
-        if self._shared and self.focus.aim.learns:
+        if self._shared and self.focus.aim.learns_topic:
             await self._learn(self._shared, self._unsent + lessons, len(readings))
         if not self.focus.keeps_evidence:
             return [[(p, b"") for p in self._priorities(page.given)] for page in readings]
@@ -132,7 +154,7 @@ class Focusing:
     async def _learn(self, shared: SharedModel, lessons: list[Lesson], pages: int) -> None:
         self._credit = min(_MOST_CREDIT, self._credit + pages * _LESSONS_A_PAGE)
         if self._credit < 0:
-            lessons = [lesson for lesson in lessons if lesson.is_example]
+            lessons = [lesson for lesson in lessons if lesson.role]
         self._credit = max(-_MOST_CREDIT, self._credit - await shared.exchange(lessons))
 
     def _priorities(self, scores: Array | None) -> list[int]:
@@ -151,7 +173,9 @@ class Focusing:
         multiplier = self._context.options(CrawlOptions).dd_priority_multiplier
         await rescore(
             worker.crawl,
-            lambda joined: self._priorities(focus.links.score(evidences.unpack([joined]))),
-            *(reviews_for(pages, focus.learnt) if focus.aim.learns else (0, 0)),
+            lambda joined: self._priorities(
+                score_of(focus.links.worth(evidences.unpack([joined])))
+            ),
+            *(reviews_for(pages, focus.learnt) if focus.aim.learns_links else (0, 0)),
             int(self._trap_penalty * multiplier),
         )

@@ -1,0 +1,53 @@
+import argparse
+
+from scrapy.commands import ScrapyCommand
+
+from dd_crawler.commands.base import Plain
+from dd_crawler.commands.model_arguments import add_model_options, model_arguments
+from dd_crawler.errors import UserError
+from dd_crawler.options.redis import RedisOptions
+
+
+class Command(Plain, ScrapyCommand):
+    """Show a page's score and its best and worst links, with the reasons.
+
+    Give the topic with -a, as for the deepdeep spider, or take a crawl's model with --crawl.
+    """
+
+    usage = "<url> [options]"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add_model_options(parser)
+        parser.add_argument(
+            "--top", type=int, default=5, metavar="N", help="links of each kind (5)"
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        import uvloop
+        from scrapy.utils.log import configure_logging
+
+        from dd_crawler.scope.seeds import seed_url
+
+        if len(args) != 1 or not (opts.model or opts.crawl):
+            raise UserError(
+                'Give a URL and a topic, as in: dd-crawler explain example.org -a keywords="bird, '
+                "nest\"; or use a crawl's model with --crawl deepdeep"
+            )
+        try:
+            url = seed_url(args[0])
+        except ValueError as problem:
+            raise UserError(f"Cannot explain that URL: {problem}") from None
+        configure_logging(self.settings)
+        print(*uvloop.run(self._explain(url, opts)), sep="\n")
+
+    async def _explain(self, url: str, opts: argparse.Namespace) -> list[str]:
+        from dd_crawler.service.explanation import explain
+        from dd_crawler.service.training.saved import model_of_crawl
+        from dd_crawler.worker.wishes import wishes_from
+
+        assert self.settings
+        wishes = wishes_from(model_arguments(opts))
+        if opts.crawl:
+            wishes.focus = await model_of_crawl(opts.crawl, self.options(RedisOptions))
+        return await explain(url, wishes, self.settings, max(1, opts.top))

@@ -1,0 +1,32 @@
+"""The `-a` arguments that `train` and `explain` share with the `deepdeep` spider."""
+
+import argparse
+
+from dd_crawler.errors import UserError
+from dd_crawler.spiders.deepdeep import MODEL_ARGUMENTS
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-a",
+        dest="model",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"as for the deepdeep spider: {', '.join(MODEL_ARGUMENTS)}",
+    )
+    parser.add_argument(
+        "--crawl", metavar="NAME", help="take the model of this crawl in Redis, such as deepdeep"
+    )
+
+
+def model_arguments(opts: argparse.Namespace) -> dict[str, str]:
+    given = {name: value for name, _, value in (pair.partition("=") for pair in opts.model)}
+    for name, value in given.items():
+        if name not in MODEL_ARGUMENTS or not value:
+            raise UserError(
+                f"Cannot use -a {name}: give NAME=VALUE, with one of {', '.join(MODEL_ARGUMENTS)}"
+            )
+        if opts.crawl and name not in ("page_clf", "classifier_input"):
+            raise UserError(f"--crawl brings its own topic and link model: leave out -a {name}")
+    return given
