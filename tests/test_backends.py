@@ -77,6 +77,8 @@ def crawl(request, tmp_path_factory, shared_redis):
             ),
             "/reach": reaching_for(private, udp.getsockname()[1]),
             "/form": FORM,
+            "/cut": Reply(iter([page(text=WORDS).encode()]), headers={"Content-Length": 9999}),
+            "/sandboxed": Reply(page(text=WORDS), headers={"Content-Security-Policy": "sandbox"}),
         }
         site = web.site(pages)
         pages["/"] = Reply(page(*pages), headers={"Set-Cookie": "visitor=1; HttpOnly"})
@@ -96,6 +98,7 @@ def crawl(request, tmp_path_factory, shared_redis):
             RENDER_CONTEXTS=1,
             OBSCURA_BIN=chromium_as_obscura(folder) if name == "obscura" else None,
             DOWNLOAD_DELAY=0,
+            RETRY_TIMES=0,
             DOWNLOAD_MAXSIZE=300_000,
             HEADERS_FILE="headers.txt",
             USER_AGENT="contract/1",
@@ -119,6 +122,7 @@ def test_a_page_comes_with_its_text_its_headers_and_its_strategy(crawl):
     strategy = "browser" if crawl.can.javascript else "http"
     assert item["metadata"]["strategy_used"] == crawl.log["/latin"]["strategy_used"] == strategy
     assert item["metadata"].get("backend", "http") == crawl.can.name
+    assert WORDS in crawl.items["/sandboxed"]["raw_content"]
     assert "ERROR" not in crawl.stderr
 
 
@@ -128,6 +132,7 @@ def test_what_is_no_page_ends_as_it_does_over_http(crawl):
     assert crawl.outcomes["/gone"] == ("failed", "http_404")
     assert crawl.outcomes["/data"] == ("skipped", "not_a_page")
     assert crawl.outcomes["/bomb"] == ("skipped", "too_large")
+    assert crawl.outcomes["/cut"] == ("failed", "broken_reply")
     assert crawl.site.paths.count("/latin") == 1
 
 

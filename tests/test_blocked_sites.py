@@ -3,6 +3,7 @@
 import gzip
 import json
 
+from dd_crawler.fetch.habits import RECHECK_EVERY
 from tests.support.apps import WORDS, challenge, cleared
 from tests.support.proxies import Socks5
 from tests.support.web import Reply, page, redirect
@@ -52,6 +53,14 @@ def test_a_blocked_site_gives_what_its_sitemaps_and_feeds_say(cli, web):
     assert "/denied" not in site.paths and other.hits == []
     listed = max(hit.started for hit in site.hits if hit.path.endswith((".xml", ".gz")))
     assert min(hit.started for hit in site.hits if hit.path == "/story") > listed + 0.29
+
+
+def test_a_site_that_blocks_everything_is_soon_left_nearly_alone(cli, web):
+    listed = {"/robots.txt": "", "/sitemap.xml": xml(sitemap(*(f"/{n}" for n in range(100))))}
+    site = web.site(lambda hit: listed.get(hit.path, BLOCK))
+    cli.crawl([site("/")], CHROMIUM_BIN="/absent", SITE_COOLDOWN=0, CONCURRENT_REQUESTS=1)
+    assert len(cli.items()) == 100
+    assert len([path for path in site.paths if path[1:].isdigit()]) == 2 + 98 // RECHECK_EVERY
 
 
 def test_sitemaps_and_feeds_can_be_an_ordinary_source(cli, web):

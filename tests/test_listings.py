@@ -39,6 +39,13 @@ def test_a_sitemap_as_sites_really_serve_it(body):
     assert read_listing(BASE, body, 1).entries == ENTRIES[:1]
 
 
+def test_a_long_sitemap_is_read_whole_but_not_past_megabytes_of_padding():
+    records = [f"<url><loc>/{n}?a&amp;b</loc></url>" for n in range(5000)]
+    body = f"<urlset>{''.join(records)}{'<a/>' * 600_000}<url><loc>/late</loc></url></urlset>"
+    entries = read_listing(BASE, body.encode(), 50_000).entries
+    assert [entry.url for entry in entries] == [f"http://a.test/{n}?a&b" for n in range(5000)]
+
+
 def test_a_text_sitemap():
     listing = read_listing(BASE, b"http://a.test/a\r\n\r\nhttp://a.test/b\r\n", 10)
     assert [entry.url for entry in listing.entries] == ["http://a.test/a", "http://a.test/b"]

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
+from itertools import islice
 from typing import Any, Literal
 
 from lxml import etree
@@ -17,6 +18,7 @@ from dd_crawler.urls import resolve
 MAX_SIZE = 50 * 2**20  # the sitemap protocol's own limit, after decompression
 _LONGEST_TITLE, _LONGEST_SUMMARY = 300, 2000
 _LONGEST_MARKUP = 20_000
+_PIECE, _LONGEST_RECORD = 2**16, 2 * 2**20  # bytes
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 _RECORDS = ("{*}url", "{*}sitemap", "{*}item", "{*}entry")
 _DATES = ("publication_date", "pubDate", "published", "updated", "date", "lastmod")
@@ -70,7 +72,7 @@ def read_listing(url: str, body: bytes, most: int) -> Listing:
         found = (resolve(line.decode(errors="replace")) for _, line in lines)
         listing.entries = [Entry(page, "sitemap") for page in found if page]
         return listing
-    for kind, record in _records(body):
+    for kind, record in islice(_records(body), 2 * most + 1000):  # some may have no usable URL
         if len(listing.entries) + len(listing.sitemaps) >= most:
             break
         entry = _sitemap_entry(url, record) if kind in ("url", "sitemap") else _story(url, record)
@@ -82,17 +84,26 @@ def read_listing(url: str, body: bytes, most: int) -> Listing:
 
 
 def _records(body: bytes) -> Iterator[tuple[str, Any]]:
-    # A bare & is the commonest fault in a sitemap, and the parser's own mending would drop it.
-    if b"<![CDATA[" not in body:
-        body = _BARE_AMPERSAND.sub(b"&amp;", body)
+    """It reads a piece at a time and keeps no record, so that memory stays small."""
     safe = {"resolve_entities": False, "no_network": True, "load_dtd": False}
-    try:
-        for _, record in etree.iterparse(io.BytesIO(body), tag=_RECORDS, recover=True, **safe):
+    parser = etree.XMLPullParser(tag=_RECORDS, recover=True, **safe)
+    # A bare & is the commonest fault in a sitemap, and the parser's own mending would drop it.
+    mends = b"<![CDATA[" not in body
+    start = last_record = 0
+    while start < len(body) and start - last_record < _LONGEST_RECORD:
+        end = body.rfind(b">", start, start + _PIECE) + 1 or start + _PIECE
+        piece, start = body[start:end], end
+        try:
+            parser.feed(_BARE_AMPERSAND.sub(b"&amp;", piece) if mends else piece)
+        except etree.XMLSyntaxError:
+            start = len(body)
+        for _, record in parser.read_events():
             if len(record):  # RSS has a <url> too, which is its logo's
+                last_record = start
                 yield _name(record), record
                 record.clear()
-    except etree.XMLSyntaxError:
-        return
+                while record.getprevious() is not None and record.getparent() is not None:
+                    del record.getparent()[0]
 
 
 def _name(node: Any) -> str:

@@ -25,8 +25,9 @@ class Capabilities:
     conditional_get: bool
     cookies: bool  # shared with the other back ends
     concurrency: int  # pages at once in one worker, by default
-    # As benchmarks/backends.py measures them. None has not been measured.
-    latency_ms: int | None
+    # As benchmarks/render.py measures them: one small page on loopback, and the memory of a
+    # whole worker. None has not been measured.
+    latency_ms: float | None
     memory_mb: int | None
 
 
@@ -34,10 +35,10 @@ class Capabilities:
 BACKENDS = {
     backend.name: backend
     for backend in (
-        Capabilities("http", False, False, True, True, 100, None, None),
+        Capabilities("http", False, False, True, True, 100, 0.3, 70),
         Capabilities("obscura", True, False, False, False, 4, None, None),
-        Capabilities("playwright", True, True, False, True, 4, None, None),
-        Capabilities("selenium", True, True, False, True, 1, None, None),
+        Capabilities("playwright", True, True, False, True, 4, 330, 420),
+        Capabilities("selenium", True, True, False, True, 1, 400, 610),
     )
 }
 

@@ -84,6 +84,8 @@ class Climbs:
         advice = habit.advice()
         is_recheck = advice != Advice() and habit.is_due_for_recheck()
         if advice.is_walled and not is_recheck and (listed := summary_from_queue(climb.lease)):
+            if self._context.worker:  # no request is sent, so the site's next URL need not wait
+                self._context.worker.turns.drop_one_spare(site)
             return listed
         if is_recheck or climb.is_pinned:
             advice = Advice(is_walled=advice.is_walled)

@@ -73,13 +73,15 @@ class Driver:
         content = None
         while not self.guard.end and time.monotonic() - began < patience:
             await asyncio.sleep(POLL)
-            self._check_size()
+            self._check_document()
             try:
                 look = await self.call("look")
             except CommandError:  # it is between two documents
                 changed_at = time.monotonic()
                 continue
             now, waits = time.monotonic(), self.traffic.waits()
+            if look["loading"]:  # half a document is no page, so only the time-out ends this wait
+                began = now
             if look["loading"] or content != (look["text"], look["links"]):
                 content, changed_at = (look["text"], look["links"]), now
             is_blank = look["text"] < _BLANK_TEXT and not look["links"]
@@ -94,10 +96,12 @@ class Driver:
             if not (is_blank or is_slow) and now - changed_at > max(_RESTLESS_AFTER, quiet):
                 return
 
-    def _check_size(self) -> None:
+    def _check_document(self) -> None:
         document, limit = self.traffic.document, self.visit.max_size
         if document and limit and document.size > limit:
-            raise _too_large()
+            raise too_large()
+        if document and document.error not in (None, "net::ERR_ABORTED") and not self.guard.end:
+            raise FetchError("broken_reply", retry=True)
 
     async def read(self) -> Reply:
         """The page as it is now."""
@@ -112,7 +116,7 @@ class Driver:
             raise self.guard.end
         if self.guard.end:
             return self.guard.end
-        self._check_size()
+        self._check_document()
         limit, document = self.visit.max_size, self.guard.document or self._unguarded_document()
         content = await self.call("content", limit and limit + 1)
         text, location = str(content["html"]), resolve(content["location"])
@@ -131,7 +135,7 @@ class Driver:
             text += f'<a href="{html.escape(wanted)}"></a>'
         body = text.encode()
         if limit and len(body) > limit:
-            raise _too_large()
+            raise too_large()
         headers = [header for header in document.headers if header[0].lower() not in _STALE]
         headers.append((b"Content-Type", b"text/html; charset=utf-8"))
         url = location if location and self.visit.follows else document.url
@@ -154,5 +158,5 @@ class Driver:
         return base64.b64decode((await self.tab.send("Page.captureScreenshot", **area))["data"])
 
 
-def _too_large() -> FetchError:
+def too_large() -> FetchError:
     return FetchError("too_large", outcome=Outcome.SKIPPED, health=Health.WELL)

@@ -5,7 +5,7 @@ window[Symbol.for("dd-crawler")] = (() => {
   window.open = () => null;
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport", "SharedWorker"])
     delete window[name];
-  if (navigator.serviceWorker) navigator.serviceWorker.register = () => new Promise(() => {});
+  if (window.ServiceWorkerContainer) ServiceWorkerContainer.prototype.register = () => new Promise(() => {});
 
   // A timer that is soon due may bring content. A chain of them is a clock or an animation.
   const timers = new Map();

@@ -35,7 +35,7 @@ class Exchange:
 class Traffic:
     def __init__(self, main_frame: str) -> None:
         self.changed_at = time.monotonic()
-        self.document: Exchange | None = None  # the main frame's latest
+        self.document: Exchange | None = None  # the main frame's latest that was answered
         self._main_frame = main_frame
         self._all: list[Exchange] = []
         self._open: dict[str, Exchange] = {}
@@ -53,12 +53,12 @@ class Traffic:
                 return
             exchange = self._open[identity] = Exchange(url, request["method"], kind, now, now)
             self._all.append(exchange)
-            if kind == "Document" and details.get("frameId") == self._main_frame:
-                self.document = exchange
         elif exchange is None:
             return
         elif event == "responseReceived":
             exchange.status = details["response"]["status"]
+            if exchange.kind == "Document" and details.get("frameId") == self._main_frame:
+                self.document = exchange
         elif event == "dataReceived":
             exchange.size += details["dataLength"]
         else:

@@ -11,7 +11,7 @@ from dd_crawler.fetch.browser import traffic
 from dd_crawler.fetch.browser.actions import Actions
 from dd_crawler.fetch.browser.backend import CommandError, Tab, UnusableError
 from dd_crawler.fetch.browser.cookies import CookieLoan
-from dd_crawler.fetch.browser.driver import Driver
+from dd_crawler.fetch.browser.driver import Driver, too_large
 from dd_crawler.fetch.browser.gateway import USER, Passage
 from dd_crawler.fetch.browser.visit import Rendering, Visit
 from dd_crawler.fetch.capabilities import Capabilities
@@ -102,6 +102,8 @@ class Window:
                 self._explain(error, driver)
             elif await actions.pass_challenge():
                 await actions.run(visit.steps)
+            if self.passage.allowance <= 0 and not loads_media:  # where a video may be to blame
+                raise too_large()
             reply = await driver.read()
             if shoots and reply.body:
                 actions.screenshots.append(await driver.screenshot())
