@@ -71,7 +71,9 @@ def crawl(tmp_path_factory, shared_redis):
                     "/robots.txt": "User-agent: *\nDisallow: /denied",
                     "/slow?key=s3cret": Reply("", delay=0.5),
                     "/file.zip": Reply("PK", headers={"Content-Type": "application/zip"}),
-                    "/inner": shell("show('inner')"),
+                    "/inner": shell(
+                        "show(`inner ${Intl.DateTimeFormat().resolvedOptions().timeZone}`)"
+                    ),
                     **dict.fromkeys(("/inside", "/arrived", "/deep/near"), page(text=WORDS)),
                 }
             ),
@@ -104,6 +106,7 @@ def crawl(tmp_path_factory, shared_redis):
             RENDER_RECIPES="recipes.json",
             RENDER_NETWORK_LOG=1,
             RENDER_LOCALE="de_DE",
+            RENDER_TIMEZONE="Europe/Berlin",
             RETRY_TIMES=0,
             LOG_LEVEL="DEBUG",
         )
@@ -169,7 +172,7 @@ def test_recipes_are_bounded_and_keep_the_rules(crawl):
     more, endless = html(crawl, crawl.odd("/more")), html(crawl, crawl.odd("/endless"))
     assert "part 2" in more and "part 3" not in more
     assert "screen 2" in endless and "screen 4" not in endless
-    assert "inner<p>" in html(crawl, crawl.odd("/inner"))
+    assert "inner Europe/Berlin<p>" in html(crawl, crawl.odd("/inner"))
     assert "/denied" not in crawl.odd.paths
     assert crawl.outcomes[crawl.odd("/lacking")] == ("failed", "recipe_failed")
     assert f"Step 1 (fill) ran out of time on {crawl.odd('/lacking')}" in crawl.stderr

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import socket
 import ssl
 import subprocess
 import sys
@@ -40,6 +41,11 @@ atexit.register(lambda: print(*(m for m in sys.modules if "playwright" in m or "
 def held(release):
     """A reply that waits for leave."""
     return lambda hit: release.wait(100) and page()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def kill_browsers_below(parent):
@@ -213,6 +219,7 @@ def test_selenium_on_a_remote_server_restarts_a_crashed_browser_and_ends_its_ses
         start_new_session=True,
     )
     try:
+        wait_until(lambda: is_listening(port))
         address = f"http://user:s3cret@127.0.0.1:{port}"
         worker = cli.worker([site("/")], RENDER="selenium", SELENIUM_URL=address, LOG_LEVEL="DEBUG")
         wait_until(lambda: "/held" in site.paths)

@@ -1,6 +1,7 @@
 """The ladder's choices, with no process: its signs, its next rung, and what it remembers."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from benchmarks import sites
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.signs import gained, sign_on
-from dd_crawler.fetch.capabilities import report, require
+from dd_crawler.fetch.capabilities import BACKENDS, report, require
 from dd_crawler.fetch.habits import RECHECK_EVERY, Habits
 from dd_crawler.fetch.ladder import Advice, Means, Rung, Verdict, next_rung
 from dd_crawler.frontier.notes import MemoryNotes
@@ -130,6 +131,14 @@ def test_no_page_of_the_postgresql_manual_is_escalated():
     assert not [
         p for p in pages if sign_on(Page(f"http://a.test/{p.name}", p.read_text()), 200, 200, 5)
     ]
+
+
+def test_the_manual_shows_the_table_of_back_ends_as_it_is():
+    manual = (Path(__file__).parents[1] / "docs/backends.md").read_text()
+    for can in BACKENDS.values():
+        flags = can.javascript, can.interaction, can.conditional_get, can.cookies
+        cells = " | ".join("yes" if flag else "no" for flag in flags)
+        assert f"| `{can.name}` | {cells} | {can.concurrency} |" in manual
 
 
 def test_a_missing_back_end_is_reported_with_its_fix():

@@ -23,10 +23,10 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.render import BlockOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.politeness.health import backoff
-from dd_crawler.politeness.robots import forbids_following
 from dd_crawler.records import FetchError
 from dd_crawler.urls import origin_of, resolve, site_of
 from dd_crawler.worker.context import context_of
+from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.requests import page_of, side_request
 
 USUAL_FEEDS = ("/feed", "/rss.xml", "/atom.xml", "/feed.xml")
@@ -110,7 +110,7 @@ class ListedLinks:
 
     async def add_links(self, request: Request, response: Response) -> None:
         options, page, urls = self._context.options(BlockOptions), page_of(request, response), []
-        if not self._is_followed(page, response):
+        if not self._is_followed(request, response):
             return
         if options.sitemaps_enabled and await self._is_new(origin_of(request.url), request):
             urls += await self._listings.sitemaps_of(request)
@@ -122,14 +122,12 @@ class ListedLinks:
             for url, node in (await asyncio.to_thread(_as_links, page.url, entries)).items():
                 page.links.setdefault(url, node)
 
-    def _is_followed(self, page: Page, response: Response) -> bool:
+    def _is_followed(self, request: Request, response: Response) -> bool:
         """The lists wait for a page whose links will be taken."""
-        politeness = self._context.options(PolitenessOptions)
-        is_nofollow = politeness.robotstxt_obey and forbids_following(
-            politeness.robotstxt_user_agent, page.meta, response.headers.getlist(b"X-Robots-Tag")
-        )
+        page = page_of(request, response)
         moves_on = page.refresh and page.refresh[0] <= 1
-        return not (is_nofollow or moves_on or is_login_wall(response.status, page))
+        is_wall = is_login_wall(response.status, page)
+        return not (moves_on or is_wall or is_nofollow(self._context, request, response))
 
     def _may_read(self, feed: str, request: Request) -> bool:
         limited = self._context.options(ScopeOptions).domain_limit

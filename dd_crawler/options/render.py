@@ -46,6 +46,12 @@ def _hosts(given: Any) -> tuple[str, ...]:
     return tuple(host_of(url) for url in urls if url)
 
 
+def _server(given: Any) -> str:
+    if given and not resolve(given):
+        raise ValueError("a URL such as http://grid:4444")
+    return str(given)
+
+
 def _proxies(given: Any) -> tuple[str, ...]:
     return tuple(map(proxy_url, words(given)))
 
@@ -98,7 +104,9 @@ class RenderOptions(Options):
     )
     browser_sandbox: bool = option(True, "Run Chromium in its sandbox. It has none under root.")
     chromedriver_bin: str = option("", "chromedriver. Empty means the one on PATH.")
-    selenium_url: str = option("", "A Selenium grid to use in place of chromedriver.", secret=True)
+    selenium_url: str = option(
+        "", "A Selenium grid to use in place of chromedriver.", secret=True, parse=_server
+    )
     obscura_url: str = option("", "A running obscura's DevTools address.", secret=True)
     obscura_bin: str = option("", "obscura. Empty means the one on PATH.")
     render_gateway_host: str = option(

@@ -125,6 +125,7 @@ class Actions:
             if not (token := await visit.solve(kind, site_key, visit.url)):
                 return False
             await self._try("answer", kind, token)
+            await driver.settle(SETTLING)
         deadline, has_waited = time.monotonic() + visit.challenge_wait, False
         while await self._is_challenge():
             if time.monotonic() >= deadline:

@@ -6,8 +6,10 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from selenium import webdriver
+from selenium.common import WebDriverException
 from selenium.webdriver.common.proxy import Proxy, ProxyType
 from selenium.webdriver.remote.client_config import ClientConfig
+from yarl import URL
 
 from dd_crawler.fetch.browser.backend import (
     CommandError,
@@ -21,7 +23,6 @@ from dd_crawler.fetch.browser.gateway import Passage
 from dd_crawler.fetch.browser.programs import Program
 from dd_crawler.fetch.capabilities import find_chromedriver, find_chromium
 from dd_crawler.options.render import RenderOptions
-from dd_crawler.urls import without_password
 
 _COMMAND_SECONDS = 60
 
@@ -36,7 +37,7 @@ class Selenium:
         self._chromedriver: Program | None = None
         self._session: webdriver.Remote | None = None
         self._devtools: DevTools | None = None
-        for name in ("selenium", "urllib3"):  # they would log the grid's password
+        for name in ("selenium", "urllib3"):  # they would log each request's headers
             logging.getLogger(name).setLevel(logging.ERROR)
 
     async def open_tab(self, passage: Passage) -> Tab:
@@ -57,16 +58,25 @@ class Selenium:
         for flag in flags if has_sandbox(self._options) else [*flags, "--no-sandbox"]:
             chrome.add_argument(flag)
         direct = Proxy({"proxyType": ProxyType.DIRECT})
-        config = ClientConfig(url, proxy=direct, timeout=_COMMAND_SECONDS)
+        given, url = URL(url), str(URL(url).with_user(None)).rstrip("/")
+        config = ClientConfig(
+            url,
+            proxy=direct,
+            timeout=_COMMAND_SECONDS,
+            username=given.user,
+            password=given.password,
+        )
         try:
             session = self._session = await asyncio.wrap_future(
                 self._thread.submit(webdriver.Remote, url, options=chrome, client_config=config)
             )
-        except Exception as error:
-            cause = without_password(str(error).strip().partition("\n")[0])
+        except WebDriverException as error:
+            cause = (error.msg or "").strip().partition("\n")[0][:200]
             raise UnusableError(f"no WebDriver session was made ({cause})") from None
-        given = session.capabilities
-        address = given.get("se:cdp") or given.get("goog:chromeOptions", {}).get("debuggerAddress")
+        except Exception:
+            raise UnusableError("no WebDriver server answers; check SELENIUM_URL") from None
+        has = session.capabilities
+        address = has.get("se:cdp") or has.get("goog:chromeOptions", {}).get("debuggerAddress")
         try:
             return await DevTools.connect(address or "")
         except CommandError as error:
