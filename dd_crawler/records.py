@@ -140,6 +140,10 @@ class FetchError(Exception):
         self.status = status
 
 
+class PostponedError(FetchError):
+    """The page was not asked for, as it has to wait. It gets more tries than one that failed."""
+
+
 class Notes(Protocol):
     """Small facts that a crawl's workers share: in Redis, or in memory where there is no crawl.
 

@@ -82,6 +82,13 @@ def test_delay_and_concurrency_hold_across_workers_by_default(cli, web):
     assert most_in_flight(slow.page_hits) == 4
 
 
+def test_a_page_that_must_wait_an_hour_does_not_hold_up_the_budget(cli, web):
+    sleepy = web.site(star(1) | robots("User-agent: *\nCrawl-delay: 3600"))
+    awake = web.site(star(5))
+    cli.crawl([sleepy("/"), awake("/")], MAX_PAGES=3)
+    assert (sleepy.paths, len(awake.paths)) == ([], 3)
+
+
 def test_concurrency_holds_across_workers_with_no_delay(cli, web):
     site = web.site(star(60), delay=0.15)
     cli.crawl([site("/")], workers=3, CONCURRENT_REQUESTS_PER_DOMAIN=3)

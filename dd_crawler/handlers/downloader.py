@@ -12,11 +12,13 @@ from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
 from dd_crawler.politeness.health import health_of, retry_after
-from dd_crawler.records import FetchError, Health
+from dd_crawler.records import FetchError, Health, PostponedError, Turn
 from dd_crawler.urls import site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.pacing import Pacer
 from dd_crawler.worker.turns import TurnSource
+
+_LONGEST_WAIT = 5  # seconds for a first turn
 
 
 class Downloader(ScrapyDownloader):
@@ -65,7 +67,7 @@ class Downloader(ScrapyDownloader):
     async def _send_in_turn(self, request: Request, turns: TurnSource) -> Response | None:
         """None if a crawl's worker has lost its network, which costs the site and page nothing."""
         meta = request.meta
-        turn = await turns.take(site_of(request.url))
+        turn = await self._take_turn(request, turns)
         meta["on_sent"] = partial(turns.start, turn)
         health, pause = Health.UNKNOWN, 0.0
         try:
@@ -90,6 +92,18 @@ class Downloader(ScrapyDownloader):
                 health = Health.UNKNOWN  # nor is one dead host among the site's others
             turns.start(turn)
             turns.end(turn, health, pause)
+
+    async def _take_turn(self, request: Request, turns: TurnSource) -> Turn:
+        """A page whose robots.txt asks for a long delay waits in the frontier: here it would hold
+        a place in the worker, and one of MAX_PAGES."""
+        lease = request.meta.get("lease") if self._context.worker else None
+        is_first = lease and not lease.attempts and "download_latency" not in request.meta
+        may_leave = is_first and "leaves_outcome" not in request.meta
+        try:
+            async with asyncio.timeout(_LONGEST_WAIT if may_leave else None):
+                return await turns.take(site_of(request.url))
+        except TimeoutError:
+            raise PostponedError("site_paused", retry=True) from None
 
     async def _download_now(self, request: Request) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider

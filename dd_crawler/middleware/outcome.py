@@ -11,8 +11,7 @@ from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.politeness.health import backoff
-from dd_crawler.politeness.robots import RobotsUnavailableError
-from dd_crawler.records import FetchError, Lease, Outcome
+from dd_crawler.records import FetchError, Lease, Outcome, PostponedError
 from dd_crawler.urls import resolve
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.following import redirect, returns_to_chain
@@ -21,7 +20,7 @@ from dd_crawler.worker.requests import page_of
 _REDIRECTS = (301, 302, 303, 307, 308)
 _INSTANT_REFRESH = 1  # seconds; a later one leaves time to read the page
 _COOKIE_HOPS = 4
-_ROBOTS_TRIES = 3
+_POSTPONEMENTS = 3
 _VALIDATORS = {b"ETag": "If-None-Match", b"Last-Modified": "If-Modified-Since"}
 
 
@@ -118,8 +117,7 @@ class OutcomeMiddleware:
         report = lease.report
         report.status = error.status
         if error.retry:
-            # Waiting for robots.txt asks nothing of the page's own tries.
-            extra_tries = _ROBOTS_TRIES if isinstance(error, RobotsUnavailableError) else 0
+            extra_tries = _POSTPONEMENTS if isinstance(error, PostponedError) else 0
             report.retry_in = backoff(
                 self._context.options(PolitenessOptions), lease.attempts, extra_tries
             )

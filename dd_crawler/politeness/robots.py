@@ -17,7 +17,7 @@ from protego import Protego
 
 from dd_crawler.once import once
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.records import FetchError, Notes, Outcome, Reply
+from dd_crawler.records import FetchError, Notes, Outcome, PostponedError, Reply
 from dd_crawler.urls import resolve
 
 MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
@@ -27,10 +27,6 @@ _CACHE_BYTES = 2_000_000  # of text; parsed rules take about twenty times that
 _DIRECTIVE_WITH_VALUE = re.compile(r"(?:max-[a-z-]+|unavailable_after)\s*:\s*[^,\s]*")
 # Gets a URL without following redirects, and raises FetchError if there is no reply.
 Get = Callable[[str], Awaitable[Reply]]
-
-
-class RobotsUnavailableError(FetchError):
-    """The site cannot say what it allows just now, so its pages have to wait."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +74,7 @@ class Robots:
         rules = await self.rules_for(origin, get)
         if rules.problem:
             has_hope = rules.failures <= self._options().site_failure_limit
-            raise RobotsUnavailableError(rules.problem, retry=has_hope)
+            raise PostponedError(rules.problem, retry=has_hope)
         if rules.parsed and not rules.parsed.can_fetch(url, self._options().robotstxt_user_agent):
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
 

@@ -1,6 +1,7 @@
 """What a worker says as it runs and when it stops."""
 
 import logging
+import math
 import shlex
 import time
 from collections import Counter
@@ -19,6 +20,8 @@ _ENDINGS = {
 def log_progress(worker: Worker) -> None:
     totals = worker.leases.totals
     state = "; the crawl is paused" if totals["paused"] else ""
+    if not (state or totals["leased"]) and 5 < worker.idle_for < math.inf:
+        state = f"; no site may be asked for another {worker.idle_for:.0f} s"
     logger.info(
         "%s. Crawl: %d done, %d leased, %d queued%s",
         *(_own_work(worker), totals["ended"], totals["leased"], totals["queued"], state),

@@ -50,6 +50,7 @@ class Worker:
         self.end_reason: str | None = None  # set while the crawl has nothing more for this worker
         self.ended_at_join = 0
         self.accepts_work = True
+        self.idle_for = 0.0  # seconds until a site or a retry is due, if nothing is in progress
         self.started = time.time()
         self.intake = Intake(crawl, context.options(CrawlOptions), self.id)
         self.leases = Leases(crawl, self.intake, self.id)
@@ -154,6 +155,7 @@ class Worker:
             ),
         )
         self._receive(claim)
+        self.idle_for = 0 if self._capacity.in_progress else claim.wait
         if not knows_crawl and self.leases.totals["seen"]:
             await self._follow_shared_settings()
             return 0

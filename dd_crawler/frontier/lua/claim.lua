@@ -132,6 +132,6 @@ save_sites()
 
 local result = progress()
 result.leases = leases
-result.wait = math.max(0, math.min(soonest('resting'), soonest('delayed'), now + 1000) - now)
+result.wait = math.max(0, math.min(soonest('resting'), soonest('delayed')) - now)
 if args.lists_offers then result.drawn_from, result.offers = drawn_from, ready_sites() end
 return reply(result)
