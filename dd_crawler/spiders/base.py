@@ -15,9 +15,7 @@ from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.focus import FocusOptions
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.output import OutputOptions
-from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
-from dd_crawler.politeness.robots import forbids_following
 from dd_crawler.records import Candidate, Lease, Outcome
 from dd_crawler.scope.seeds import read_seeds
 from dd_crawler.scope.traps import Traps
@@ -25,6 +23,7 @@ from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
 from dd_crawler.worker.context import Context, context_of
 from dd_crawler.worker.following import follow, links_in_scope
+from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.paging import put_pages_first
 from dd_crawler.worker.requests import page_of
 
@@ -118,10 +117,8 @@ class BaseSpider(Spider):
         links = list(page.links)
         if page.refresh and page.refresh[1] != page.url:
             links.append(page.refresh[1])
-        politeness = self.context.options(PolitenessOptions)
-        if politeness.robotstxt_obey and forbids_following(
-            politeness.robotstxt_user_agent, page.meta, response.headers.getlist(b"X-Robots-Tag")
-        ):
+        assert response.request
+        if is_nofollow(self.context, response.request, response):
             page.dropped["nofollow"] += len(links)
             return []
         most = self.context.options(NetworkOptions).max_links_per_page
