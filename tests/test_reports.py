@@ -118,7 +118,10 @@ def test_gzipped_logs_and_logs_of_one_name(tmp_path):
     assert summary.requests == 8
     assert len({worker.name for worker in summary.workers}) == 2
 
-    paths[0].write_bytes(paths[0].read_bytes()[:-9])
+    paths[0].write_bytes(paths[0].read_bytes() * 2 + paths[0].read_bytes()[:12])  # torn by a kill
+    assert write_report(paths[0].parent).requests == 8
+
+    paths[0].write_text(FIRST)
     with pytest.raises(UserError, match="Cannot read"):
         Summary(paths, 0.5)
 

@@ -12,7 +12,7 @@ from dd_crawler.options.crawl import CrawlOptions
 class Command(Plain, ScrapyCommand):
     """Show speed, relevance and a table by site, from response logs.
 
-    A folder stands for its *.log.jl files.
+    A folder stands for its *.log.jl and *.log.jl.gz files.
     """
 
     usage = "<log or folder>... [options]"

@@ -12,7 +12,7 @@ from dd_crawler.reports.summary import Summary
 
 
 def find_logs(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.log.jl"))
+    return sorted([*folder.glob("*.log.jl"), *folder.glob("*.log.jl.gz")])
 
 
 def write_report(folder: Path, threshold: float = 0.5) -> Summary:

@@ -4,6 +4,8 @@ import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Annotated
 
@@ -37,11 +39,22 @@ def read_log(path: Path) -> Iterator[tuple[list[Line], int]]:
     """
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            while block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
+            for block in _blocks(file):
                 yield _decode(block.removeprefix(codecs.BOM_UTF8))
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UserError(f"Cannot read {path} ({cause}): give a RESPONSE_LOG_FILE") from None
+
+
+def _blocks(file: BufferedIOBase) -> Iterator[bytes]:
+    block = bytearray()
+    with suppress(EOFError):  # the torn end of a gzipped log
+        while chunk := file.read1(_BATCH_BYTES):
+            block += chunk
+            if len(block) >= _BATCH_BYTES:
+                yield bytes(block + file.readline(_BATCH_BYTES))
+                block.clear()
+    yield bytes(block)
 
 
 def _decode(block: bytes) -> tuple[list[Line], int]:
