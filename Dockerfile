@@ -20,8 +20,8 @@ FROM base AS chromium
 RUN apt-get update \
     && apt-get install -y --no-install-recommends chromium-headless-shell fonts-liberation \
     && rm -rf /var/lib/apt/lists/*
-# Chromium's sandbox needs user namespaces, which Docker's default seccomp profile refuses.
-ENV DD_BROWSER_SANDBOX=0
+# The entrypoint turns Chromium's sandbox off only if the container has no room for it.
+ENV DD_BROWSER_SANDBOX=auto
 USER crawler
 
 # Last, so that it is what a plain `docker build .` gives.

@@ -7,6 +7,7 @@ It works on the current folder, and reads the variables that docs/docker.md list
 import os
 import shlex
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,8 +21,22 @@ SETTINGS = {
 }
 
 
+def allows_sandbox() -> bool:
+    """Tries what Chromium's sandbox does: new namespaces, and a chroot in them."""
+    trial = ["unshare", "--map-root-user", "--pid", "--net", "--fork", "--root=/", "true"]
+    if subprocess.call(trial, stderr=subprocess.DEVNULL) == 0:
+        return True
+    print(
+        "This container refuses user namespaces, so Chromium has no sandbox: see docs/docker.md",
+        file=sys.stderr,
+    )
+    return False
+
+
 def shared_settings() -> list[str]:
     given = {setting: os.environ.get(variable) for setting, variable in SETTINGS.items()}
+    if given["BROWSER_SANDBOX"] == "auto":
+        given["BROWSER_SANDBOX"] = str(allows_sandbox())
     return [f"--set={setting}={value}" for setting, value in given.items() if value]
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import signal
 import subprocess
@@ -146,6 +147,16 @@ def test_the_dashboard_needs_its_token_and_starts_before_the_crawl(compose, cont
         with closing(HTTPConnection("127.0.0.1", port)) as connection:
             connection.request("GET", "/metrics", headers={"Authorization": f"Bearer {token}"})
             assert connection.getresponse().status == status
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_the_sandbox_is_off_only_where_it_cannot_work(tmp_path, monkeypatch, capsys, allowed):
+    (tmp_path / "unshare").symlink_to(shutil.which(str(allowed).lower()))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("DD_BROWSER_SANDBOX", "auto")
+    settings = runpy.run_path(str(ROOT / "docker/entrypoint.py"))["shared_settings"]()
+    assert f"--set=BROWSER_SANDBOX={allowed}" in settings
+    assert ("no sandbox" in capsys.readouterr().err) is not allowed
 
 
 def test_bad_input_gets_one_line(container):
