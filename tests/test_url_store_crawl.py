@@ -8,6 +8,7 @@ import pytest
 from dd_crawler.url_store.coverage import ALL
 from tests.support.cli import Cli
 from tests.support.servers import RedisServer, free_port, wait_until
+from tests.support.topologies import cluster
 from tests.support.url_store import Store
 from tests.support.web import Reply, page, redirect
 
@@ -48,6 +49,16 @@ def test_a_crawl_skips_only_what_is_covered_as_deep_as_it_needs(cli, web, store,
     # With a higher limit, the same crawl needs more below the page that it skipped.
     assert fetched(site, "second", "/other", DEPTH_LIMIT=3) == ["/1", "/2", "/3"]
     assert store.depths(site) == {"/other": 3, "/0": 2, "/1": 2, "/2": 1, "/3": 0}
+
+
+def test_the_store_and_a_crawl_on_redis_cluster(cli, web, tmp_path):
+    site = web.site(chain(40))
+    with cluster(tmp_path) as nodes:
+        cli.settings["REDIS_URL"] = nodes[0].url
+        with Store(cli) as store:
+            cli.crawl([site("/0")], GRPC_ADDR=store.address, DEPTH_LIMIT=39)
+            assert store.depths(site) == {f"/{n}": 39 - n for n in range(40)}
+        assert all(node.client.keys("dd-url-store:*") for node in nodes[:3])
 
 
 def test_a_skipped_page_is_fetched_once_a_shorter_path_needs_more_of_it(web, store, fetched):
