@@ -15,6 +15,7 @@ from dd_crawler.extract.media import images
 from dd_crawler.extract.page import Page
 from dd_crawler.options.media import MediaOptions
 from tests.support.programs import program
+from tests.support.proxies import Socks5
 from tests.support.servers import free_port, wait_until
 from tests.support.web import Reply, page, redirect
 
@@ -92,26 +93,57 @@ def test_two_workers_save_each_file_once_and_politely(cli, web):
     assert all(one.ended <= other.started for one, other in itertools.pairwise(site.hits))
 
 
-def test_domain_limit_and_the_delay_hold_for_files(cli, web):
-    other = web.site({"/a.png": file(b"other")})
-    own = [f"/{n}.png" for n in range(4)]
-    site = web.site({"/": showing(other("/a.png"), *own)} | dict.fromkeys(own, file(b"own")))
-    settings = {"DOMAIN_LIMIT": 1, "ALLOWED_NETWORKS": other.host, "FILES_PER_PAGE": 4}
+def test_domain_limit_lets_in_images_but_not_other_sites_documents(cli, web):
+    cdn = web.site({"/a.png": file(b"cdn"), "/b.pdf": file(b"b"), "/c.pdf": file(b"c")})
+    own = [f"/{n}.png" for n in range(3)]
+    front = showing(cdn("/a.png"), *own, links=[cdn("/b.pdf"), "/c.pdf"])
+    pages = {"/": front, "/c.pdf": redirect(cdn("/c.pdf"))}
+    site = web.site(pages | dict.fromkeys(own, file(b"own")))
+    settings = {"DOMAIN_LIMIT": 1, "ALLOWED_NETWORKS": cdn.host, "FILES_PER_PAGE": 4}
     worker = cli.crawl([site("/")], FILES_STORE="files", DOWNLOAD_DELAY=0.2, **settings)
-    assert "Files: 3 saved. Left out: 1 too_many, 1 off_site" in worker.stderr
-    assert list(objects(cli)[site("/")]) == [site(path) for path in own[:3]]
-    assert other.hits == []
+    assert "Files: 4 saved. Left out: 1 off_site, 1 too_many" in worker.stderr
+    assert list(objects(cli)[site("/")]) == [site("/c.pdf"), cdn("/a.png"), *map(site, own[:2])]
+    assert "/b.pdf" not in cdn.paths
     assert site.hits[-1].started - site.hits[0].started > 3 * 0.2  # of four delays
 
 
-def test_an_onion_page_gets_no_file_from_outside_tor(cli, web):
+def test_an_onion_sites_files_and_sitemaps_take_the_proxy_and_no_other_way(cli, web):
     outside = web.site({"/pixel.png": file(b"pixel")})
-    onion = "http://abcdefghijklmnop.onion"
-    pages = {f"{onion}/": showing("/a.png", outside("/pixel.png")), f"{onion}/a.png": file(b"a")}
-    proxy = web.site(pages)
-    cli.crawl([onion], FILES_STORE="files", HTTP_PROXY=proxy.url, ALLOWED_NETWORKS=outside.host)
-    assert list(objects(cli)[f"{onion}/"]) == [f"{onion}/a.png"]
+    host = "abcdefghijklmnop.onion"
+    onion = f"http://{host}"
+    site = web.site(
+        {
+            "/": showing("/a.png", outside("/pixel.png")),
+            "/a.png": file(b"a"),
+            "/sitemap.xml": f"<urlset><url><loc>{onion}/listed</loc></url></urlset>",
+            "/listed": page(),
+        }
+    )
+    settings = {"SITEMAPS_ENABLED": 1, "ALLOWED_NETWORKS": outside.host}
+    with Socks5({host: (site.host, site.port)}) as socks:  # only it knows where the name leads
+        cli.crawl([onion], FILES_STORE="files", HTTP_PROXY=socks.url, **settings)
+    found = {url: list(entries) for url, entries in objects(cli).items()}
+    assert found == {f"{onion}/": [f"{onion}/a.png"], f"{onion}/listed": []}
     assert outside.hits == []
+
+
+def test_a_document_whose_url_has_no_ending_is_an_item_of_its_own(cli, web):
+    unknown = "application/octet-stream"
+    documents = {
+        "/abs/1234.5678": file(b"typed", "Application/PDF; qs=0.9"),
+        "/get?id=1": file(b"named", unknown, **{"Content-Disposition": 'inline; filename="a.Doc"'}),
+        "/get?id=2": redirect("/files/2.pdf"),
+        "/files/2.pdf": file(b"moved", unknown),
+    }
+    others = {"/feed": file(b"<rss/>", "application/rss+xml"), "/get?id=3": file(b"PK", unknown)}
+    site = web.site({"/": page(*list(documents)[:3], *others)} | documents | others)
+    cli.crawl([site("/")], FILES_STORE="files")
+    bodies = dict(zip(map(site, documents), [b"typed", b"named", b"moved"], strict=False))
+    assert stored(cli.folder / "files") == {name_of(body): body for body in bodies.values()}
+    found = {url: [e["obj_stored_url"] for e in of.values()] for url, of in objects(cli).items()}
+    assert found == {site("/"): []} | {url: [name_of(body)] for url, body in bodies.items()}
+    assert {cli.outcomes()[url] for url in bodies} == {("skipped", "saved_as_file")}
+    assert cli.outcomes()[site("/feed")] == ("skipped", "not_a_page")
 
 
 def test_a_site_that_asks_for_an_hour_holds_no_page_up(cli, web):

@@ -1,7 +1,9 @@
 """The images that a page shows and the documents that it links to."""
 
+import mimetypes
 import re
 from collections.abc import Iterator
+from email.message import Message
 
 from dd_crawler.extract.page import Page
 
@@ -32,9 +34,14 @@ def _number(size: str) -> float:
         return 1
 
 
-def documents(page: Page, endings: tuple[str, ...]) -> list[str]:
-    return [url for url in page.links if _path(url).lower().endswith(endings)]
+def has_ending(url: str, endings: tuple[str, ...]) -> bool:
+    return url.partition("?")[0].split("/", 3)[3].lower().endswith(endings)
 
 
-def _path(url: str) -> str:
-    return url.partition("?")[0].split("/", 3)[3]
+def is_served_as(endings: tuple[str, ...], content_type: str, disposition: str) -> bool:
+    """Whether these headers give a file one of the endings, by its type or by its name."""
+    headers = Message()
+    headers["Content-Type"], headers["Content-Disposition"] = content_type, disposition
+    kind = headers.get_content_type()
+    by_type = mimetypes.guess_all_extensions(kind) if kind != "application/octet-stream" else []
+    return any(name.lower().endswith(endings) for name in (*by_type, headers.get_filename("")))

@@ -10,13 +10,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from dd_crawler.errors import UserError
-from dd_crawler.extract.media import documents, images
+from dd_crawler.extract.media import has_ending, images
 from dd_crawler.options.media import MediaOptions
-from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.politeness.robots import forbids_following
+from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.urls import host_of, site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.engine import is_dropping_requests
 from dd_crawler.worker.files import Files
+from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.requests import page_of
 
 logger = logging.getLogger("dd_crawler")
@@ -29,7 +30,6 @@ class MediaMiddleware:
         self._crawler = crawler
         self._context = context_of(crawler)
         self._options = self._context.options(MediaOptions)
-        self._endings = tuple(f".{e.lower().lstrip('*.')}" for e in self._options.files_endings)
         self._files = Files(self._context)
         crawler.signals.connect(self._log_summary, signals.spider_closed)
 
@@ -44,7 +44,7 @@ class MediaMiddleware:
             is_item = isinstance(output, dict) and "objects" in output
             if is_item and isinstance(response, HtmlResponse) and (urls := self._urls(response)):
                 assert response.request
-                objects = await self._unless_stopped(urls, response.request)
+                objects = await self.objects_for(urls, response.request)
                 if objects is None:
                     response.meta["lease"].report.outcome = None  # so the page is queued again
                     continue
@@ -55,17 +55,28 @@ class MediaMiddleware:
         assert response.request
         page = page_of(response.request, response)
         urls = list(images(page)) if self._options.files_images else []
-        politeness = self._context.options(PolitenessOptions)
-        if not politeness.robotstxt_obey or not forbids_following(
-            politeness.robotstxt_user_agent, page.meta, response.headers.getlist(b"X-Robots-Tag")
-        ):
-            urls = documents(page, self._endings) + urls
+        if not is_nofollow(self._context, response.request, response):
+            endings = self._options.endings
+            linked = (url for url in page.links if has_ending(url, endings))
+            urls = [url for url in linked if self._is_in_scope(url, page.url)] + urls
         urls, most = list(dict.fromkeys(urls)), self._options.files_per_page
         if len(urls) > most:
             self._context.count("files/left_out/too_many", len(urls) - most)
         return urls[:most]
 
-    async def _unless_stopped(self, urls: list[str], page: Request) -> list[dict[str, Any]] | None:
+    def _is_in_scope(self, url: str, page_url: str) -> bool:
+        """Only for links: an image is a part of its page, wherever it is served from."""
+        scope = self._context.options(ScopeOptions)
+        place_of = site_of if scope.domain_limit_subdomains else _bare_host
+        is_limited = scope.domain_limit and not self._options.files_any_site
+        if is_limited and place_of(url) != place_of(page_url):
+            self._context.count("files/left_out/off_site")
+            return False
+        return True
+
+    async def objects_for(
+        self, urls: list[str], page: Request, *, any_type: bool = True
+    ) -> list[dict[str, Any]] | None:
         """The objects, or None if the worker stops first: an item never lacks files for that."""
         found: dict[str, dict[str, Any] | None] = dict.fromkeys(urls)
         remaining = iter(urls)
@@ -73,7 +84,7 @@ class MediaMiddleware:
         async def take_next() -> None:
             try:
                 for url in remaining:
-                    found[url] = await self._files.object_for(url, page)
+                    found[url] = await self._files.object_for(url, page, any_type=any_type)
             except UserError as error:
                 if not self._context.error:
                     self._context.fail(error)
@@ -100,3 +111,7 @@ class MediaMiddleware:
         saved = stats.get("dd/files/saved", 0)
         if saved or left_out:
             logger.info("Files: %d saved. Left out: %s", saved, ", ".join(left_out) or "none")
+
+
+def _bare_host(url: str) -> str:
+    return host_of(url).removeprefix("www.")

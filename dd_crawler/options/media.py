@@ -17,12 +17,12 @@ class MediaOptions(Options):
     files_images: bool = option(True, "Save the images that a page shows.")
     files_endings: tuple[str, ...] = option(
         tuple(f".{ending}" for ending in _ENDINGS.split()),
-        "Save the target of a link whose path ends so.",
+        "Save the target of a link if its path ends so, or it is served as such a file.",
     )
     files_per_page: int = option(500, "The most files from one page.", least=1)
     files_maxsize: int = option(50 * 2**20, "The largest file in bytes. 0 is no limit.")
     files_any_site: bool = option(
-        False, "Under `DOMAIN_LIMIT`, also save files from other sites than their page's."
+        False, "Under `DOMAIN_LIMIT`, also save the documents that a page links to on other sites."
     )
     files_patience: float = option(
         120,
@@ -35,7 +35,14 @@ class MediaOptions(Options):
     aws_endpoint_url: str = option("", "The address of an S3 server other than Amazon's.")
     aws_region_name: str = option("", "The bucket's region.")
 
+    @property
+    def endings(self) -> tuple[str, ...]:
+        return tuple(f".{ending.lower().lstrip('*.')}" for ending in self.files_endings)
+
     def components(self) -> Components:
         if not self.files_store:
             return {}
-        return {"SPIDER_MIDDLEWARES": {"dd_crawler.middleware.media.MediaMiddleware": 900}}
+        return {
+            "SPIDER_MIDDLEWARES": {"dd_crawler.middleware.media.MediaMiddleware": 900},
+            "DOWNLOADER_MIDDLEWARES": {"dd_crawler.middleware.documents.DocumentMiddleware": 60},
+        }

@@ -25,7 +25,7 @@ logger = logging.getLogger("dd_crawler")
 COVERED = "covered"  # the reason for a skip, and the shelf of skipped URLs
 _NEEDS_NOTE = "url-store-needs"
 # No crawl of the same scope gets a page there, so these leave no gap.
-_DEAD_ENDS = ("http_404", "http_410", "no_content", "not_a_page", "robots_denied")
+_DEAD_ENDS = ("http_404", "http_410", "no_content", "not_a_page", "saved_as_file", "robots_denied")
 _MOST_SEED_HOSTS = 10_000
 
 

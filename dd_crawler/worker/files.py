@@ -13,6 +13,7 @@ from xxhash import xxh3_128_hexdigest
 
 from dd_crawler.export.cdr import cdr_object
 from dd_crawler.export.stores import open_store, save
+from dd_crawler.extract.media import has_ending, is_served_as
 from dd_crawler.once import once
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.media import MediaOptions
@@ -20,7 +21,7 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Outcome
-from dd_crawler.urls import canonical, host_of, is_onion, resolve, site_of
+from dd_crawler.urls import canonical, is_onion, resolve, site_of
 from dd_crawler.worker.context import Context
 from dd_crawler.worker.requests import side_request
 
@@ -43,14 +44,16 @@ class Files:
         self._answering: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
         self._silent: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
 
-    async def object_for(self, url: str, page: Request) -> dict[str, Any] | None:
+    async def object_for(self, url: str, page: Request, *, any_type: bool) -> dict[str, Any] | None:
         """The CDR object of a file that is safe in the store, or None if it cannot be had."""
-        key = "file:" + xxh3_128_hexdigest(f"{self._store.location} {canonical(url)}".encode())
+        # What a visitor was refused, a member may get.
+        name = f"{self._store.location} {canonical(url)} {'logged_in' in page.meta}"
+        key = "file:" + xxh3_128_hexdigest(name.encode())
         try:
             self._check_scope(url, page.url)
             async with self._locks.setdefault(key, asyncio.Lock()):
                 if (note := self._known.get(key)) is None:
-                    making = partial(self._fetch_and_save, url, page)
+                    making = partial(self._fetch_and_save, url, page, any_type)
                     note = self._known[key] = await once(self._context.notes, key, making)
         except _RefusedHere as refusal:
             self._context.count(f"files/left_out/{refusal}")
@@ -61,16 +64,14 @@ class Files:
         scope = self._context.options(ScopeOptions)
         if is_onion(page_url) and not is_onion(url):  # it would show who read the page
             raise _RefusedHere("leaves_tor")
-        if scope.domain_limit and not self._options.files_any_site:
-            place_of = site_of if scope.domain_limit_subdomains else _bare_host
-            if place_of(url) != place_of(page_url):
-                raise _RefusedHere("off_site")
         if len(url) > scope.urllength_limit:
             raise _RefusedHere("too_long")
         if self._context.link_filter.is_banned(url) or any(p.search(url) for p in scope.deny_urls):
             raise _RefusedHere("denied")
 
-    async def _fetch_and_save(self, url: str, page: Request) -> tuple[bytes, float | None]:
+    async def _fetch_and_save(
+        self, url: str, page: Request, any_type: bool
+    ) -> tuple[bytes, float | None]:
         try:
             response = await self._follow(url, page)
         except FetchError as error:
@@ -78,10 +79,17 @@ class Files:
                 raise _RefusedHere(error.reason) from None
             self._context.count(f"files/left_out/{error.reason}")
             return b"", _FAILURE_TTL
+        if not (any_type or self._is_wanted(response)):
+            raise _RefusedHere("other_type")
         name = await asyncio.to_thread(save, self._store, response.body)
         self._context.count("files/saved")
         note = orjson.dumps(cdr_object(name, dict.items(response.headers)))
         return note, self._context.options(CrawlOptions).recrawl_after or None
+
+    def _is_wanted(self, response: Response) -> bool:
+        endings, names = self._options.endings, ("Content-Type", "Content-Disposition")
+        headers = [(response.headers.get(name) or b"").decode("latin-1") for name in names]
+        return has_ending(response.url, endings) or is_served_as(endings, *headers)
 
     async def _follow(self, url: str, page: Request) -> Response:
         for _ in range(_MAX_REDIRECTS + 1):
@@ -128,7 +136,3 @@ class Files:
             return download.result()
         finally:
             download.cancel()
-
-
-def _bare_host(url: str) -> str:
-    return host_of(url).removeprefix("www.")
