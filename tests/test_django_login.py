@@ -16,7 +16,6 @@ def test_djangos_admin_is_crawled_and_its_session_is_renewed(cli):
     django = cli.start(program=tuple(map(str, program)), env={"PYTHONPATH": str(ROOT)}, **unset)
     wait_until(lambda: django.stdout, what="Django")
     settings = {"DOMAIN_LIMIT": 1, "DENY_URLS": r"\?", "LOG_LEVEL": "DEBUG", "env": KEY}
-    settings["ROBOTSTXT_OBEY"] = 0  # the admin's pages say nofollow
 
     def posts():
         return [line.split('"')[1] for line in django.stderr.splitlines() if '"POST' in line]
@@ -31,8 +30,7 @@ def test_djangos_admin_is_crawled_and_its_session_is_renewed(cli):
     with closing(sqlite3.connect(cli.folder / "site.db")) as database, database:
         ((session,),) = database.execute("select session_key from django_session")
         database.execute("delete from django_session")
-    obeying = cli.crawl([f"{admin}auth/user/?q=ali"], **settings | {"ROBOTSTXT_OBEY": 1})
-    assert "set ROBOTSTXT_OBEY=0" in obeying.stderr
+    cli.crawl([f"{admin}auth/user/?q=ali"], **settings)
     (item,) = (item for item in cli.items() if item["url"].endswith("?q=ali"))
     assert "1 user" in item["raw_content"]
     assert len(posts()) == 2

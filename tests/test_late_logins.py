@@ -49,11 +49,17 @@ def test_right_credentials_follow_wrong_ones_after_the_crawl_has_ended(cli, web)
     seeds = [members("/"), by_file("/")]
     cli.crawl(seeds, *write_credentials(cli, wrong=seeds), env=KEY)
     assert "login" in cli.start("login", "dd_crawler", members("/"), env=KEY).error()
-    cli.run("login", "dd_crawler", members("/login"), LOGIN, PASSWORD, env=KEY)
+    cli.run("login", members("/login"), LOGIN, PASSWORD, env=KEY)
     cli.crawl((), *write_credentials(cli, by_file("/")), env=KEY)
     for site in (members, by_file):
         assert {site("/m/extra"), *site.private_urls} <= set(cli.urls())
         assert len(site.submissions) == 3
+
+
+def test_a_crawl_with_no_login_lists_few_pages_however_many_sites_it_has(cli, web, redis_server):
+    sites = [web.site({"/": page("/a"), "/a": page()}) for _ in range(4)]
+    cli.crawl([site("/") for site in sites], LOGIN_REFETCH_PAGES=3)
+    assert sum(map(redis_server.client.llen, redis_server.client.keys("*shelf:login*"))) == 3
 
 
 def test_login_forms_are_found_and_walls_are_skipped(cli, web):

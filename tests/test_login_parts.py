@@ -26,7 +26,7 @@ BOX = "<form method=post><input name=user><input type=password name=pass></form>
 def test_login_urls():
     yes = """/login /users/sign_in /accounts/login/?next=/a /wp-login.php?redirect_to=x /Login.aspx
         /ucp.php?mode=login /w/index.php?title=Special:UserLogin&returnto=A /session/new
-        /oauth2/v2.0/authorize?x=1 /wiki/Special:UserLogin /login;jsessionid=1"""
+        /oauth2/v2.0/authorize?x=1 /wiki/Special:UserLogin /login;jsessionid=1 /login/index.php"""
     no = "/ /blog/how-to-login /login/help /loginov /docs/login-guide.html /signing /?q=a+login"
     assert [path for path in yes.split() if not is_login_url(SITE + path)] == []
     assert [path for path in no.split() if is_login_url(SITE + path)] == []
@@ -86,6 +86,15 @@ def test_one_logout_link_condemns_others_only_by_a_token():
     assert weight("/?do=end&t=1a2b3c4d5e6f", "/?do=view&t=1a2b3c4d5e6f") == 0
     assert weight("/?page=7", "/?page=8") == 1
     assert weight("/page/7", "/page/8") == 0
+
+
+def test_the_login_goes_in_the_box_before_the_password():
+    html = """<form method=post><input name=news_email><input name=txtUser>
+        <input type=password name=pw><input name=friend_name><button>Log in</button></form>"""
+    assert dict(parse_qsl(find_login_form(Page(f"{SITE}/", html)).filled(ACCOUNT))) == {
+        "txtUser": "ann",
+        "pw": "pässword",
+    }
 
 
 def test_a_form_is_filled_as_a_browser_would():

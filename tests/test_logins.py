@@ -27,6 +27,7 @@ def make_sites(web):
         chatty=Members(web, extra=lambda n, sid: f"{PASSWORD} <a href=/m/1?s={sid}>{sid}</a>"),
         staff=Members(web, extra=lambda n, sid: "<a href=/m/staff>Staff</a>"),
         refusing=Members(web),
+        picky=Members(web, extra=lambda n, sid: "<meta name=robots content=nofollow>" * (n == 1)),
         refusing_quietly=Members(web, refuse=lambda: redirect("/", **{"Set-Cookie": "sid=1"})),
         thief=web.site(lambda hit: page()),
     )
@@ -96,6 +97,10 @@ def test_a_link_that_ends_the_session_is_remembered(crawl):
     assert set(doors) == {("skipped", "logout_link")}
     assert len(doors) >= members.size
     assert len({path for path in members.site.paths if "/door" in path}) < members.size / 2
+
+
+def test_nofollow_on_some_of_a_members_pages_is_obeyed(crawl):
+    assert member_items(crawl, crawl.picky) == {crawl.picky(f"/m/{n}") for n in range(4)}
 
 
 def test_a_wall_that_a_live_session_meets_is_final(crawl):

@@ -19,16 +19,17 @@ class Command(OnCrawl, ScrapyCommand):
     asked for, or read from standard input, which keeps it out of the shell's history.
     """
 
-    usage = "<spider> <url> <login> [<password>] [options]"
+    usage = "[crawl] <url> <login> [<password>] [options]"
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         # A password may look like an option, and must not be quoted as an unknown one.
-        self._credentials = [word for word in args[1:] if word != "--"]
-        super().run(args[:1], opts)
+        crawl = [word for word in args[:1] if "/" not in word]
+        self._credentials = [word for word in args[len(crawl) :] if word != "--"]
+        super().run(crawl, opts)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(self._credentials) not in (2, 3):
-            raise UserError(f"Give a spider, a URL and a login: login {self.usage}")
+            raise UserError(f"Give a URL with its https:// and a login: login {self.usage}")
         if len(self._credentials) == 2:
             self._credentials.append(_ask_password())
         super().execute(args, opts)

@@ -105,11 +105,11 @@ class Attempt:
         for rendered in (False, True) if found and found.rendered else (False,):
             # Some sites end a session when their login page is opened.
             for url in sorted(dict.fromkeys(urls), key=is_login_url):
-                ours = standing_of(await self._get(url, rendered=rendered))
-                if ours > Standing.REFUSED:
+                seen = await self._get(url, rendered=rendered)
+                if (ours := standing_of(seen)) > Standing.REFUSED:
                     theirs = standing_of(await self._get(url, rendered=rendered, anonymous=True))
                     if ours > theirs:
-                        return Proof(url, rendered, theirs)
+                        return Proof(url, rendered, theirs, seen.nofollow)
         if is_refused:
             raise LoginError("wrong_credentials")
         return None

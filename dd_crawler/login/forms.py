@@ -133,6 +133,17 @@ def _names_user(node: LexborNode) -> int:
     return 2 * is_declared + any(map(_NAMES_USER.search, hints))
 
 
+def _user_among(scope: LexborNode, password: LexborNode) -> LexborNode | None:
+    """Of equals, the last before the password: one form may span a page, with its other boxes."""
+    places = {node.mem_id: place for place, node in enumerate(scope.css("input"))}
+
+    def rank(node: LexborNode) -> tuple[int, bool, int]:
+        ahead = places[password.mem_id] - places[node.mem_id]
+        return _names_user(node), ahead > 0, -abs(ahead)
+
+    return max(_text_inputs(scope), key=rank, default=None)
+
+
 def _form_purpose(form: LexborNode) -> int:
     buttons = [_purpose(_words(button)) for button in form.css(_BUTTONS)]
     return _purpose(_words(form)) + 3 * max(buttons, default=0)
@@ -149,7 +160,7 @@ def find_login_form(page: Document) -> LoginForm | None:
             continue
         if not purpose and "new-password" in _get(passwords[0], "autocomplete"):
             continue
-        user = max(inputs, key=_names_user, default=None)
+        user = _user_among(form, passwords[0])
         password = passwords[0] if _is_seen(passwords[0]) else None
         if user or password:
             found.append((purpose + bool(user), LoginForm(page, form, user, password)))
@@ -165,7 +176,7 @@ def _formless(page: Document) -> LoginForm | None:
     scope = passwords[0].parent
     while scope and not _text_inputs(scope):
         scope = scope.parent
-    user = max(_text_inputs(scope), key=_names_user) if scope else None
+    user = _user_among(scope, passwords[0]) if scope else None
     return LoginForm(page, None, user, passwords[0])
 
 

@@ -26,6 +26,7 @@ class Proof:
     url: str
     rendered: bool
     anonymous: int
+    nofollow: bool = False  # whether it says so to a member
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Visit:
     status: int
     page: Document
     location: str | None = None  # where it redirects to
+    nofollow: bool = False
 
 
 class Visitor(Protocol):

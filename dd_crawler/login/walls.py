@@ -29,7 +29,8 @@ _NAME = (
 _LOGIN_URL = re.compile(
     rf"//(?:login|signin|sso|auth)\.[^/.]+\.[^/]+/(?:$|\?)"
     rf"|[^/][/:](?:{_NAME}|sessions?/new|oauth2?/(?:v[\d.]+/)?authorize|openid-connect/auth)"
-    rf"(?:\.[a-z]{{2,6}})?/?(?:$|[?;])|[?&]\w+=/?(?:special(?::|%3a))?(?:{_NAME})(?:$|&)",
+    rf"(?:(?:/index)?\.[a-z]{{2,6}})?/?(?:$|[?;])"
+    rf"|[?&]\w+=/?(?:special(?::|%3a))?(?:{_NAME})(?:$|&)",
     re.IGNORECASE,
 )
 _MOST_TEXT = 1500

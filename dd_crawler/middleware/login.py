@@ -1,7 +1,6 @@
 """Ends leases at login walls. All else about logins is loaded only once it is needed."""
 
 import logging
-from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from dd_crawler.middleware.sessions import Sessions
 
 logger = logging.getLogger("dd_crawler")
-_COUNTED_SITES = 50_000
 _SEEDS_WARNED_OF = 10
 
 
@@ -33,7 +31,7 @@ class LoginMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._context = context = context_of(crawler)
         self._sessions: Sessions | None = None
-        self._shelved: Counter[str] = Counter()
+        self._shelved = 0
         self._walled_seeds = 0
         options = context.options(LoginOptions)
         if options.login_credentials:
@@ -101,12 +99,8 @@ class LoginMiddleware:
             return False  # it was shelved at its first visit
         if options.autologin_enabled or "login_success" in lease.report.facts:
             return True
-        if not lease.on_seed_host or self._shelved[lease.site] >= options.login_refetch_pages:
-            return False
-        if len(self._shelved) >= _COUNTED_SITES:
-            self._shelved.clear()
-        self._shelved[lease.site] += 1
-        return True
+        self._shelved += lease.on_seed_host
+        return lease.on_seed_host and self._shelved <= options.login_refetch_pages
 
     async def _look_for_form(
         self, lease: Lease, request: Request, response: Response, wall: str | None

@@ -1,7 +1,6 @@
 """Puts a worker's requests under the sessions of the sites that have accounts."""
 
 import asyncio
-import logging
 from collections import Counter
 from functools import cached_property
 
@@ -23,8 +22,6 @@ from dd_crawler.middleware.visitor import SideVisitor, visit_from
 from dd_crawler.middleware.walls import wall_of
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.login import LoginOptions
-from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.politeness.robots import forbids_following
 from dd_crawler.records import Candidate, FetchError, Lease, Outcome, Role
 from dd_crawler.urls import site_of
 from dd_crawler.worker.context import Context
@@ -32,7 +29,6 @@ from dd_crawler.worker.following import follow, links_in_scope
 from dd_crawler.worker.logins import errand_for, has_shelved_pages
 from dd_crawler.worker.requests import page_of
 
-logger = logging.getLogger("dd_crawler")
 _FUTILE_RELOGINS = 3  # in a row, after which a site's walls are taken to be meant
 
 
@@ -48,7 +44,6 @@ class Sessions:
         self._shelved: set[str] = set()  # sites whose shelf may have pages to fetch again
         self._given_cookies: set[str] = set()
         self._relogins: Counter[str] = Counter()
-        self._warned: set[str] = set()
         context.on_ended.append(self._note_shelved)
 
     @cached_property
@@ -164,7 +159,6 @@ class Sessions:
         )
         if "logged_in" in meta and response.status < 300 and isinstance(response, TextResponse):
             self._drop_logout_links(session, page_of(request, response))
-            self._warn_of_nofollow(site, page_of(request, response))
             return self._without_secrets(session, request, response)
         return response
 
@@ -194,18 +188,6 @@ class Sessions:
             self._relogins.pop(site, None)
         return response
 
-    def _warn_of_nofollow(self, site: str, page: Page) -> None:
-        """Members' areas often have it, and the crawl would end for no reason that shows."""
-        options = self._context.options(PolitenessOptions)
-        if site in self._warned or not options.robotstxt_obey:
-            return
-        if forbids_following(options.robotstxt_user_agent, page.meta, []):
-            self._warned.add(site)
-            logger.warning(
-                "%s tells robots not to follow its links. If you may, set ROBOTSTXT_OBEY=0",
-                page.url,
-            )
-
     def _drop_logout_links(self, session: Session, page: Page) -> None:
         site = session.account.site
         for url in logout_links(page):
@@ -231,6 +213,9 @@ class Sessions:
 
 def _mark(request: Request, session: Session) -> None:
     """`logged_in` is the stamp of the session that a request is sent under."""
+    proof = session.ticket and session.ticket.proof
+    # A members' area that says nofollow at its door means search engines, which have no account.
+    request.meta["ignores_nofollow"] = bool(proof and proof.nofollow)
     if session.ticket:
         request.meta["logged_in"] = session.ticket.stamp
         request.meta["proxy"] = session.ticket.proxy

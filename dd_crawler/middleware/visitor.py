@@ -1,5 +1,6 @@
 """A login's requests, sent through Scrapy like any other."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from dd_crawler.middleware.walls import location_of
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.urls import origin_of
 from dd_crawler.worker.context import Context
+from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.requests import page_of, side_request
 
 
@@ -58,4 +60,7 @@ class SideVisitor:
         )
         response = await self._context.crawler.engine.download_async(request)
         self.proxy = self._context.http.routes.proxy_for(step.url, request.meta.get("proxy"))
-        return visit_from(request, response)
+        nofollow = isinstance(response, TextResponse) and is_nofollow(
+            self._context, request, response
+        )
+        return replace(visit_from(request, response), nofollow=nofollow)

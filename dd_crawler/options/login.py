@@ -33,9 +33,9 @@ class LoginOptions(Options):
         shared=True,
     )
     login_refetch_pages: int = option(
-        1000,
-        "How many pages of each seed's site a worker lists in Redis, to be fetched again if the "
-        "site gets a login later. Walls are always listed, and under `AUTOLOGIN_ENABLED` "
+        5000,
+        "How many pages of seeds' sites a worker's run lists in Redis, to be fetched again if "
+        "their site gets a login later. Walls are always listed, and under `AUTOLOGIN_ENABLED` "
         "all pages.",
         shared=True,
     )

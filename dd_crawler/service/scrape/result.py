@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dd_crawler.extract.page import Page
-from dd_crawler.records import Report
+from dd_crawler.records import Outcome, Report
 
 _ADVICE = {
     "address_refused": "its address is not public; list its network in ALLOWED_NETWORKS",
@@ -43,6 +43,8 @@ class Scraped:
         advice = _ADVICE.get(reason)
         if self.retry_after:
             advice = f"the site is cooling down; try again in {self.retry_after:.0f} seconds"
+        elif self.report.outcome is Outcome.AUTH_WALL:
+            advice = "it is behind a login"
         elif reason.startswith("http_"):
             advice = f"the site answered with status {self.report.status}"
         return f"No page at {self.url} ({reason})" + (f": {advice}" if advice else "")
