@@ -45,7 +45,16 @@ def test_a_running_crawl_logs_in_and_fetches_earlier_pages_again(cli, web):
 
 
 def test_right_credentials_follow_wrong_ones_after_the_crawl_has_ended(cli, web):
-    members, by_file = Members(web), Members(web)
+    class WithPhoto(Members):
+        def serve(self, hit):
+            if hit.path == "/photo.png":
+                is_member = any(sid in hit.headers.get("Cookie", "") for sid in self.sessions)
+                return Reply(b"png", 200 if is_member else 403, {"Content-Type": "image/png"})
+            reply = super().serve(hit)
+            return reply + "<img src=/photo.png>" if hit.path == "/about" else reply
+
+    members, by_file = WithPhoto(web), Members(web)
+    cli.settings["FILES_STORE"] = "files"
     seeds = [members("/"), by_file("/")]
     cli.crawl(seeds, *write_credentials(cli, wrong=seeds), env=KEY)
     assert "login" in cli.start("login", "dd_crawler", members("/"), env=KEY).error()
@@ -54,6 +63,7 @@ def test_right_credentials_follow_wrong_ones_after_the_crawl_has_ended(cli, web)
     for site in (members, by_file):
         assert {site("/m/extra"), *site.private_urls} <= set(cli.urls())
         assert len(site.submissions) == 3
+    assert [len(i["objects"]) for i in cli.items() if i["url"] == members("/about")] == [0, 1]
 
 
 def test_a_crawl_with_no_login_lists_few_pages_however_many_sites_it_has(cli, web, redis_server):
