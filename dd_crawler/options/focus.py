@@ -10,7 +10,7 @@ class FocusOptions(Options):
     order = 45
 
     good_link_score: float = option(
-        1.8,
+        2,
         "A link that scores less waits while much better ones are being fetched, even if the "
         "worker is idle. Lower is faster and less focused; 0 never waits.",
         shared=True,

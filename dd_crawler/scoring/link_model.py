@@ -45,8 +45,8 @@ _WORD_DOUBT = 1
 _KEYS = TRAIT_SLOTS * (len(TRAITS) + 1)
 _KEY_TABLES = np.minimum(np.arange(len(TRAITS) + NAME_WORDS), len(TRAITS)) * TRAIT_SLOTS
 _SITE = list(TRAITS).index("site")
-_DISCOUNT = 0.6  # for each further step
-_NEW_SITE_BONUS = 0.03
+_DISCOUNT = 0.35  # for each further step
+_NEW_SITE_BONUS = 0.015
 
 
 def score_of(worth: Array) -> Array:
