@@ -7,6 +7,7 @@ import numpy as np
 from dd_crawler.scoring.evidence import NAME_WORDS, TRAIT_SLOTS, TRAITS
 from dd_crawler.scoring.lexicon import Lexicon
 from dd_crawler.scoring.lifts import Lifts
+from dd_crawler.scoring.odds import log_odds
 from dd_crawler.scoring.regression import Regression
 from dd_crawler.scoring.words import Array
 
@@ -108,7 +109,7 @@ class LinkModel:
         terms = dict(zip(FEATURES, (features * self.page.weights).T, strict=True))
         terms |= {f"same {trait} before": keyed[n] for n, trait in enumerate(TRAITS)}
         terms["same anchor words before"] = keyed[len(TRAITS) :].sum(0)
-        terms["pages beyond it"] = np.log(self.worth(evidence) / self.page.predict(features, keys))
+        terms["pages beyond it"] = _DISCOUNT * log_odds(self.beyond.predict(features, keys))
         return terms
 
 

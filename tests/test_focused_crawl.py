@@ -1,0 +1,142 @@
+"""The deepdeep spider through the command."""
+
+import joblib
+import numpy as np
+
+from tests.support.cli import read_lines
+from tests.support.deepdeep_file import write_deepdeep_file
+from tests.support.topical import BirdCounter, UrlReader, harvest, magazine, prose
+from tests.support.web import page, redirect
+
+
+def crawl(cli, seeds, *arguments, **settings):
+    """Gives the worker, and the items that it wrote."""
+    output = f"out/{len(cli.processes)}_items.jl"
+    pairs = [word for argument in arguments for word in ("-a", argument)]
+    settings = {"CONCURRENT_REQUESTS": 2, **settings}
+    worker = cli.worker(seeds, *pairs, spider="deepdeep", output=output, **settings).wait()
+    return worker, read_lines(cli.folder / output)
+
+
+def urls(items):
+    return [item["url"] for item in items]
+
+
+def scores(items):
+    return {item["url"]: item["metadata"].get("page_score") for item in items}
+
+
+def test_keywords_focus_a_crawl_and_its_model_serves_later_workers_and_commands(cli, web):
+    site = web.site(magazine())
+    _, first = crawl(cli, [site("/1")], "keywords=bird, feather, nest", MAX_PAGES=15)
+    _, later = crawl(cli, (), MAX_PAGES=30)
+    assert harvest(urls(first)) > 0.6
+    assert harvest(urls(later)) > 0.7
+    agreed = [(score >= 0.5) == harvest([url]) for url, score in scores(first + later).items()]
+    assert sum(agreed) >= 26
+
+    other = cli.worker((), "-a", "keywords=engine", spider="deepdeep")
+    assert "another topic" in other.error()
+
+    saved = cli.run("train", "links", "--crawl", "deepdeep").stdout
+    assert "has learnt from 30 pages" in saved
+    shown = cli.run("explain", site("/6"), "--crawl", "deepdeep", "--top", 1).stdout
+    best, worst = [line.split()[1] for line in shown.splitlines() if '"' in line]
+    assert (harvest([best]), harvest([worst])) == (1, 0)
+    assert ": relevant" in shown
+
+    _, again = crawl(cli, [site("/2")], "clf=Q.joblib", MAX_PAGES=15, CRAWL_NAME="again")
+    assert harvest(urls(again)) > 0.7
+
+
+def test_seeds_are_the_examples_when_nothing_is_given(cli, web):
+    site = web.site(magazine())
+    _, items = crawl(cli, [site("/0"), site("/6"), site("/12")], MAX_PAGES=25)
+    assert harvest(urls(items)) > 0.7
+
+
+def test_pages_are_not_scored_before_the_examples_have_come(cli, web):
+    site = web.site(magazine())
+    pages = {"/a": redirect("/b"), "/b": prose("birds", 1), "/c": prose("birds", 2)}
+    slow = web.site({**pages, "/d": prose("cars")}, delay=0.2)
+    (cli.folder / "examples.txt").write_text(f"{slow('/a')}\n{slow('/c')}\n-{slow('/d')}")
+    seeds = [site("/0"), site("/1")]
+    _, items = crawl(cli, seeds, "examples=examples.txt", MAX_PAGES=25, CONCURRENT_REQUESTS=6)
+    scored = scores(items)
+    assert [scored.pop(slow(path)) for path in ("/b", "/c", "/d")] == [1, 1, 0]
+    assert scored[site("/0")] > 0.5 > scored[site("/1")]
+    assert harvest(list(scored)) > 0.5
+
+
+def test_a_classifier_teaches_workers_that_lack_it_and_no_page_is_lost(cli, web):
+    site = web.site(magazine())
+    site.pages["/7"] = page(text="poison")
+    joblib.dump(BirdCounter(), cli.folder / "clf.joblib")
+    _, first = crawl(cli, [site("/0")], "page_clf=clf.joblib", MAX_PAGES=15)
+    joiner, later = crawl(cli, (), MAX_PAGES=30)
+    assert harvest(urls(first)) > 0.7
+    assert harvest(urls(later)) > 0.7
+    assert set(scores(later).values()) == {None}
+    assert "scores no pages" in joiner.stderr
+
+    arguments = ("-a", "page_clf=clf.joblib")
+    for worker in [cli.worker((), *arguments, spider="deepdeep", MAX_PAGES=999) for _ in range(2)]:
+        worker.wait()
+    assert len(site.paths) == len(set(site.paths)) > 230
+    assert cli.outcomes()[site("/7")] == ("failed", "exception")
+    assert cli.urls() == sorted(site(path) for path in site.paths if path != "/7")
+
+
+def test_a_deepdeep_file_orders_links_for_every_worker(cli, web):
+    other = web.site({"/": page()})
+    site = web.site({"/0": page(other("/"), "/1"), "/1": page(other("/2"), "/2"), "/2": page()})
+    weights = np.zeros(33)
+    weights[16] = 0.5  # for staying on the site
+    write_deepdeep_file(cli.folder / "Q.joblib", weights, 16)
+    joblib.dump(UrlReader(), cli.folder / "clf.joblib")
+    given = ("clf=Q.joblib", "page_clf=clf.joblib", "classifier_input=text_url")
+    _, items = crawl(cli, [site("/0")], *given, MAX_PAGES=1)
+    _, later = crawl(cli, (), *given[1:], MAX_PAGES=9, ALLOWED_NETWORKS="127.0.0.0/8")
+    priorities = {item["url"]: item["metadata"]["priority"] for item in later}
+    assert priorities == {site("/1"): 7500, site("/2"): 7500, other("/"): 2500}
+    assert (scores(items)[site("/0")], scores(later)[site("/1")]) == (0.1, 0.9)
+
+
+def test_discovery_keeps_the_best_sites_and_finishes(cli, web):
+    late = web.site({"/": page()})
+
+    def chain(subjects, delay, *last):
+        pages = {f"/{n}": page(f"/{n + 1}", text=prose(s, n)) for n, s in enumerate(subjects)}
+        return web.site(pages | {f"/{len(subjects)}": page(*last)}, delay=delay)
+
+    best = [chain(["birds"] * 30, 0.02, late("/")) for _ in range(2)]
+    poor = chain(["cars"] * 2000, 0.02)
+    settings = {"QUEUE_MAX_RELEVANT_DOMAINS": 2, "RESTRICT_DELAY": 0, "GOOD_LINK_SCORE": 0}
+    settings |= {"ALLOWED_NETWORKS": "127.0.0.0/8", "CONCURRENT_REQUESTS": 8}
+    worker, _ = crawl(
+        cli, [site("/0") for site in (*best, poor)], "keywords=bird, nest", **settings
+    )
+
+    assert [len(site.paths) for site in (*best, late)] == [31, 31, 0]
+    assert len(poor.paths) < 30
+    assert "Keeping to the 2 most relevant sites" in worker.stderr
+    stats = cli.stats("deepdeep")
+    assert {site for site, _ in stats["relevant_domains"]} == {site.host for site in best}
+    assert stats["len"] == 0
+    unscored = cli.worker([late("/")], QUEUE_MAX_RELEVANT_DOMAINS=2)
+    assert "needs pages to be scored" in unscored.error()
+
+
+def test_pagination_goes_first_and_adds_no_depth(cli, web):
+    def listing(number):
+        pager = "".join(
+            f'<a href="/list?page={n}">{n}</a> ' for n in (number - 1, number + 1) if 0 < n < 6
+        )
+        after = f'<a href="/list?page={number + 1}">Next »</a>' * (number < 5)
+        return f'<a href="/item{number}">An item</a> <div class="pagination">{pager}{after}</div>'
+
+    lists = [f"/list?page={number}" for number in range(1, 6)]
+    pages = {path: listing(number) for number, path in enumerate(lists, 1)}
+    site = web.site(pages | {f"/item{n}": page("/deep") for n in range(1, 6)})
+    cli.crawl([site(lists[0])], AUTOPAGER=1, DEPTH_LIMIT=1, CONCURRENT_REQUESTS=1)
+    assert site.paths == lists + [f"/item{n}" for n in range(1, 6)]

@@ -1,0 +1,112 @@
+"""Link models on disk: deep-deep's and ours."""
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import HashingVectorizer
+
+from dd_crawler.errors import UserError
+from dd_crawler.extract.page import Page
+from dd_crawler.scoring.arguments import load_link_model
+from dd_crawler.scoring.focus import KIND, Focus
+from dd_crawler.scoring.model_files import Stored
+from dd_crawler.worker.wishes import wishes_from
+from tests.support.deepdeep_file import Pickled, named, write_deepdeep_file
+from tests.support.topical import magazine, reading_of, teach
+
+SIZE = 256
+PAGE = Page(
+    "http://www.example.org/",
+    """<p>Red  Kites</p> <a href="/x?b=2&amp;a=One+Two">first</a>
+    <a href="/x?b=2&amp;a=One+Two" title="A Title">Barn\n<b>Owl</b><img alt="Photo"></a>
+    <a href="http://other.org/caf%c3%a9">Away</a>""",
+)
+URLS = list(PAGE.links)
+
+
+def hashed(texts, analyzer, sizes):
+    binary = analyzer == "char"
+    options = {"ngram_range": sizes, "n_features": SIZE, "binary": binary, "lowercase": False}
+    return HashingVectorizer(analyzer=analyzer, **options).transform(texts).toarray()
+
+
+@pytest.mark.parametrize(
+    ("url", "spelt", "pages"),
+    [
+        ("_clean_url", ["/x?a=one two&b=2", "/café?"], False),
+        (
+            "_clean_url_keep_domain",
+            ["http://www.example.org/x?a=One+Two&b=2", "http://other.org/caf%C3%A9"],
+            True,
+        ),
+    ],
+)
+def test_a_deepdeep_file_scores_as_deepdeep_does(tmp_path, url, spelt, pages):
+    blocks = [
+        hashed(["barn owl photo a title", "away "], "char", (3, 5)),
+        [[1], [0]],
+        hashed(spelt, "char", (4, 5)),
+        *[hashed(["red kites first barn owl away"] * 2, "word", (1, 1))] * pages,
+    ]
+    features = np.hstack(blocks)
+    weights = np.random.default_rng(0).normal(size=features.shape[1])
+    focus = load_link_model(write_deepdeep_file(tmp_path / "Q", weights, SIZE, url, pages))
+
+    shared = Focus.restore(Stored.unpack(focus.store().pack(), KIND))
+    for model in (focus, shared):
+        assert model.given.score(PAGE, URLS) == pytest.approx(features @ weights + 0.25)
+
+
+def test_an_untrained_deepdeep_file_gives_its_initial_prediction(tmp_path):
+    focus = load_link_model(write_deepdeep_file(tmp_path / "Q", None, SIZE))
+    assert focus.given.score(PAGE, URLS).tolist() == [0.05, 0.05]
+
+
+def test_loading_a_link_model_runs_none_of_its_code(tmp_path):
+    marker = tmp_path / "made"
+    call = Pickled(named("os.mkdir") + f"(V{marker}\ntR".encode())
+    assert load_link_model(write_deepdeep_file(tmp_path / "Q", None, SIZE, _params=call)).given
+    assert not marker.exists()
+
+
+def test_our_file_is_plain_data_and_scores_as_the_model_did(tmp_path):
+    focus, pages = wishes_from({"keywords": "bird, nest"}).focus, list(magazine(30).values())
+    for html in pages[1:]:
+        teach(focus, html)
+    focus.store().save(tmp_path / "Q.joblib")
+
+    plain = joblib.load(tmp_path / "Q.joblib")
+    assert (plain["dd_crawler_format"], plain["kind"]) == (1, "link model")
+    assert {array.dtype.kind for array in plain["arrays"].values()} <= set("fiu")
+    loaded = wishes_from({"clf": str(tmp_path / "Q.joblib")}).focus
+    before = loaded.store().pack()
+    score = teach(loaded, pages[0]).score
+    assert loaded.store().pack() == before, "a given model stands as it is"
+    merits = [model.weigh([reading_of(pages[0])])[0]["merit"] for model in (focus, loaded)]
+    assert merits[0].tolist() == merits[1].tolist()
+    assert score == teach(focus, pages[0]).score
+
+    learning = wishes_from({"clf": str(tmp_path / "Q.joblib"), "learn": "1"}).focus
+    teach(learning, pages[0])
+    assert learning.learnt == 30
+
+
+def test_a_file_that_is_no_link_model_is_refused_in_one_line(tmp_path):
+    whole = write_deepdeep_file(tmp_path / "Q", None, SIZE)
+    (tmp_path / "cut").write_bytes((tmp_path / "Q").read_bytes()[:-30])
+    (tmp_path / "text").write_text("hello")
+    joblib.dump(HashingVectorizer(), tmp_path / "classifier")
+    joblib.dump({"dd_crawler_format": 2}, tmp_path / "newer")
+    write_deepdeep_file(tmp_path / "odd", None, SIZE, url="_own_function")
+    for name, cause in {
+        "absent": "No such file",
+        "cut": "cut short",
+        "text": "Cannot load the link model",
+        "classifier": "give it as page_clf",
+        "newer": "upgrade",
+        "odd": "_own_function",
+    }.items():
+        with pytest.raises(UserError, match=cause):
+            load_link_model(str(tmp_path / name))
+    with pytest.raises(UserError, match="Cannot load the page classifier"):
+        wishes_from({"page_clf": whole})

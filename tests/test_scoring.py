@@ -1,0 +1,165 @@
+"""Topics and the link model, with no processes."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dd_crawler.errors import UserError
+from dd_crawler.scoring import evidence as evidences
+from dd_crawler.scoring.classifier import Classifier
+from dd_crawler.scoring.focus import Aim, Focus
+from dd_crawler.scoring.keywords import split_keywords
+from dd_crawler.scoring.reasons import explain_links, telling_words
+from dd_crawler.worker.wishes import wishes_from
+from tests.support.topical import BirdCounter, prose, reading_of, teach
+
+
+def by_keywords(keywords):
+    return wishes_from({"keywords": keywords}).focus
+
+
+def test_keywords_are_read_as_people_type_them(tmp_path):
+    expected = ["bird", "barn owl", "-toy"]
+    assert split_keywords('Bird;  "Barn  Owl" , − toy,, bird') == expected
+    (tmp_path / "words.txt").write_text("# mine\r\nbird\r\nbarn owl\r\n-toy\r\n", "utf-16")
+    assert by_keywords(str(tmp_path / "words.txt")).aim.keywords == expected
+
+
+@pytest.mark.parametrize(
+    ("keywords", "wanted", "other"),
+    [
+        ("bird", "Birds fly. A bird sings to birds.", "Thunderbird and Birdwatchington Road"),
+        ("barn owl", "The barn owl. Barn-owls hunt.", "An owl in a barn, and an owl on a barn"),
+        ("bird, -toy", "A bird. That bird.", "A toy bird. That toy bird."),
+        ("птица", "Птицы летают. О птицах и птице.", "Машины ездят по дороге."),
+        ("太阳能", "太阳能电池把太阳能变成电。", "今天的太阳很好，能出门。"),
+        ("태양광", "태양광을 쓰는 태양광은 좋다", "자동차를 타고 간다"),
+        ("طائر", "طائر يطير و طائر يغني", "سيارة في الطريق"),
+        ("c++", "C++ templates in C++", "The C language, see c"),
+    ],
+)
+def test_keywords_score_pages_in_any_script(keywords, wanted, other):
+    assert teach(by_keywords(keywords), wanted).score > 0.5
+    assert teach(by_keywords(keywords), other).score < 0.2
+
+
+def test_a_keyword_in_the_menu_above_the_heading_counts_for_little():
+    html = f"<nav><a href=/b>Birds</a></nav><h1>Engines</h1><p>{prose('cars', length=400)}</p>"
+    assert teach(by_keywords("bird"), html).score < 0.3
+
+
+@settings(max_examples=40)
+@given(st.text(), st.text())
+def test_any_text_gets_a_score_and_so_do_its_links(text, anchor):
+    focus = Focus(Aim(["bird", "鳥"]))
+    reading = teach(focus, f"<h1>{anchor}</h1>{text}<a href='/{anchor}'>{anchor}</a>")
+    assert 0 <= reading.score <= 1
+    assert np.isfinite(focus.weigh([reading])[0]["merit"]).all()
+
+
+def test_a_topic_learns_its_other_words_and_does_not_drift():
+    focus = by_keywords("bird, feather")
+    unnamed = prose("birds", "unnamed", without="bird feather")
+    before = teach(by_keywords("bird, feather"), unnamed).score
+    for number in range(45):
+        teach(focus, prose(("birds", "cars", "food")[number % 3], number))
+    reading = teach(focus, unnamed)
+    assert reading.score > 5 * before
+    assert "plumage" in telling_words(focus, reading, 8)[0]
+
+    scores = [teach(focus, prose("cars", number)).score for number in range(700)]
+    assert max(scores) < 0.3
+    assert teach(focus, prose("birds", "late")).score > 0.6
+
+
+def test_the_first_relevant_page_is_known_after_many_others():
+    focus = by_keywords("bird, feather")
+    for number in range(60):
+        teach(focus, prose("cars", number))
+    assert teach(focus, prose("birds")).score > 0.7
+
+
+def test_examples_from_files_set_the_topic_for_good(tmp_path):
+    for number in range(2):
+        (tmp_path / f"{number}.html").write_text(f"<p>{prose('birds', number)}</p>")
+    (tmp_path / "car.txt").write_text(prose("cars"))
+    (tmp_path / "list.txt").write_text("0.html\n 1.html # mine\n- car.txt\n")
+    focus = wishes_from({"examples": str(tmp_path / "list.txt")}).focus
+    scores = [teach(focus, prose(("cars", "food")[n % 2], n)).score for n in range(1, 400)]
+    assert np.mean(np.array(scores) > 0.5) < 0.02
+    assert teach(focus, prose("birds", 9)).score > 0.7
+
+
+def test_a_black_box_tells_which_links_are_good_from_the_first_page():
+    focus, classifier = Focus(Aim(has_classifier=True)), Classifier(BirdCounter())
+    html = f"<a href=/1>gearbox</a> {prose('food', length=50)} <a href=/2>plumage</a>"
+    best, worst = explain_links(focus, teach(focus, html, classifier), 1)
+    assert (best.anchor, best.reasons[0][0]) == ("plumage", "anchor words")
+    assert best.score > worst.score
+
+
+def follow(focus, parent, anchor, html, classifier):
+    """Fetch the page behind one of a page's links, and learn from it."""
+    evidence = evidences.pack(focus.weigh([parent])[0])
+    own = evidence[[link.anchor for link in parent.links].index(anchor)]
+    reading = teach(focus, html, classifier, own=own, url=f"http://example.org/{random.random()}")
+    focus.learn(focus.weigh([reading])[1])
+    return reading
+
+
+def test_links_earn_their_scores_from_what_they_lead_to_even_through_two_hubs():
+    focus, classifier = Focus(Aim(has_classifier=True)), Classifier(BirdCounter())
+
+    def listing(*anchors):
+        return "".join(f"<a href=/{random.getrandbits(40)}>{text}</a> " for text in anchors)
+
+    def scores(html):
+        links = explain_links(focus, teach(focus, html, classifier), 0)
+        return {link.anchor: link.score for link in links}
+
+    random.seed(0)
+    home = listing("Imprint", "Archive")
+    assert scores(home)["Archive"] <= scores(home)["Imprint"]
+    for number in range(20):
+        page = teach(focus, home, classifier)
+        follow(focus, page, "Imprint", prose("food", number), classifier)
+        page = follow(focus, page, "Archive", listing(*["Year"] * 3), classifier)
+        page = follow(focus, page, "Year", listing(*["Open"] * 3), classifier)
+        follow(focus, page, "Open", prose("birds", number), classifier)
+    learnt = scores(listing("Imprint", "Archive", "Year", "Open"))
+    assert learnt["Open"] > learnt["Year"] > learnt["Archive"] > learnt["Imprint"]
+
+
+def test_a_new_site_is_worth_more_than_one_that_has_brought_nothing():
+    focus, classifier = Focus(Aim(has_classifier=True)), Classifier(BirdCounter())
+    for number in range(5):
+        page = reading_of(f"<a href=http://old.org/{number}>on</a>")
+        follow(focus, page, "on", prose("cars", number), classifier)
+    page = reading_of("<a href=http://old.org/9>on</a> <a href=http://new.org/9>on</a>")
+    assert explain_links(focus, page, 0)[0].url == "http://new.org/9"
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"keywords": ", ;"}, "no keywords"),
+        ({"keywords": "-toy"}, "Every keyword counts against"),
+        ({"keywords": "absent.txt"}, "Cannot read the keyword file"),
+        ({"keywords": "bird", "page_clf": "x"}, "leave out keywords"),
+        ({"keywords": "bird", "learn": "0"}, "needs a link model"),
+        ({"examples": "absent"}, "Cannot read the list of examples"),
+        ({"examples": "typo"}, "Line 2 of typo, 'absent.txt'"),
+        ({"examples": "unwanted"}, "Every example is unwanted"),
+        ({"page_clf": "typo"}, "Cannot load the page classifier"),
+        ({"page_clf": "typo", "classifier_input": "html"}, "text or text_url"),
+    ],
+)
+def test_bad_arguments_name_their_cause(tmp_path, monkeypatch, given, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "typo").write_text("example.org\nabsent.txt")
+    (tmp_path / "unwanted").write_text("-http://example.org/")
+    with pytest.raises(UserError, match=cause):
+        wishes_from(given)
