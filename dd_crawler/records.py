@@ -105,6 +105,7 @@ class Turn:
     holds_gate: bool
     granted_at: float  # time.monotonic
     started_at: float | None = None
+    crawl_delay: float | None = None  # of the request's host; None means the site's longest
     ended: bool = False
     health: Health = Health.UNKNOWN
     pause: float = 0  # seconds for which the whole site is to be left alone

@@ -74,8 +74,10 @@ def test_delay_and_concurrency_hold_across_workers_by_default(cli, web):
     quick = web.site(star(14))
     slow = web.site(star(9), delay=2)
     asks_for_more = web.site(star(4) | robots("User-agent: *\nCrawl-delay: 0.9"))
+    its_other_host = web.site(star(3), host=asks_for_more.host)
     cli.crawl([site("/") for site in web.sites], workers=3, DOWNLOAD_DELAY=None)
-    assert len(cli.items()) == 30
+    assert len(cli.items()) == 34
+    assert min(gaps(its_other_host.page_hits)) < 0.9 - LATE
     for site, delay in ((quick, 0.25), (slow, 0.25), (asks_for_more, 0.9)):
         assert min(gaps(site.hits)) > delay - LATE
         assert sum(gaps(site.hits)) > delay * (len(site.hits) - 1)

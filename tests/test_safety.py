@@ -5,17 +5,22 @@ import gzip
 import itertools
 import resource
 import ssl
+import threading
 import time
 import zlib
 from ipaddress import ip_network
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from scrapy.settings import Settings
 
 from dd_crawler.errors import UserError
 from dd_crawler.extract.nesting import nests_deeper_than
-from dd_crawler.fetch.addresses import is_allowed
+from dd_crawler.fetch.addresses import is_allowed, look_up
 from dd_crawler.fetch.headers import read_headers
+from dd_crawler.worker.capacity import Capacity
+from dd_crawler.worker.context import Context
 from dd_crawler.worker.pacing import Pacer
 from tests.support.servers import make_certificate, wait_until
 from tests.support.web import Reply, page, redirect
@@ -192,10 +197,32 @@ def test_a_worker_listens_on_no_port(cli, web):
     assert "0A" not in states  # listening
 
 
-def test_what_a_script_holds_is_not_nesting():
+def test_scripts_and_tags_left_open_in_cells_are_not_nesting():
     code = rb'if(a<b)c("<div><\/div>");' * 200
     assert nests_deeper_than(code, 100)
     assert not nests_deeper_than(b"<SCRIPT async>%s</SCRIPT>" % code, 100)
+    assert not nests_deeper_than(b"<table>" + b"<tr><td><font size=2><b>x</td>" * 200, 100)
+    assert nests_deeper_than(b"<table><tr><td>" * 200, 100)
+
+
+def test_slow_look_ups_do_not_wait_for_each_other(monkeypatch):
+    together = threading.Barrier(40, timeout=30)
+    monkeypatch.setattr("socket.getaddrinfo", lambda *_: [[0, 0, 0, "", [together.wait()]]])
+
+    async def ask():
+        return await asyncio.gather(*(look_up("localhost") for _ in range(40)))
+
+    assert len({address for (address,) in asyncio.run(ask())}) == 40
+
+
+def test_only_requests_that_wait_for_an_answer_make_way_for_more():
+    context = Context(SimpleNamespace(settings=Settings({"CONCURRENT_REQUESTS": 100})))
+    context.takes_turns = True
+    capacity = Capacity(context)
+    capacity.in_progress = dict.fromkeys(range(100), time.monotonic() - 10)
+    assert capacity.room() == 100
+    context.http.transfers = 90  # as on a slow link
+    assert capacity.room() == 10
 
 
 def test_a_burst_of_replies_goes_on_a_few_at_a_time():

@@ -72,18 +72,20 @@ def test_redirects(cli, web):
         "/ping": redirect("/pong"),
         "/pong": redirect("/ping"),
         "/again": redirect("/"),
+        "/shared": redirect("/clean?utm_source=x"),
         "/away": redirect(outside("/")),
         "/file": redirect("file:///etc/passwd"),
         "/meta": '<meta http-equiv="refresh" content="0;url=/landing">',
     }
     links = [path for path in pages if path not in ("/issuer", "/pong")]
     pages |= {"/": page(*links, "/hop0"), "/landing": page()}
+    pages |= {"/clean?utm_source=x": redirect("/clean"), "/clean": page()}
     site = web.site(pages | {f"/hop{n}": redirect(f"/hop{n + 1}") for n in range(99)})
     cli.crawl(
         [site("/"), old_home("/")], workers=2, DOMAIN_LIMIT=1, REDIRECT_MAX_TIMES=5, **LOOPBACK
     )
 
-    ours = [site(path) for path in ("/", "/gate", "/landing", "/self")]
+    ours = [site(path) for path in ("/", "/clean", "/gate", "/landing", "/self")]
     assert cli.urls() == sorted([*ours, new_home("/"), new_home("/more")])
     assert outside.hits == []
     outcomes = cli.outcomes()

@@ -18,9 +18,15 @@ def nests_deeper_than(body: bytes, limit: int) -> bool:
     if len(body) < 3 * limit or not _may_nest_deeply(body, limit):
         return False
     still_open: Counter[bytes] = Counter()
-    depth = 0
+    depth, tables = 0, []  # the depth within each table that is open
     for tag in _TAG.finditer(body):
         name = tag[2] and tag[2].lower()
+        if tables and name in (b"td", b"th", b"tr"):
+            depth = tables[-1]  # a cell closes what was left open in it, such as a `font`
+        elif name == b"table" and not tag[1]:
+            tables.append(depth + 1)
+        elif name == b"table" and tables:
+            depth = tables.pop()
         if not name or name in _UNNESTED:
             continue
         if not tag[1]:
@@ -30,7 +36,7 @@ def nests_deeper_than(body: bytes, limit: int) -> bool:
                 return True
         elif still_open[name]:
             still_open[name] -= 1
-            depth -= 1
+            depth = max(0, depth - 1)
     return False
 
 

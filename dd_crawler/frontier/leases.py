@@ -137,7 +137,8 @@ class Leases:
         asked: defaultdict[int, tuple[list[Any], list[str]]] = defaultdict(lambda: ([], []))
         for turn in news:
             age = turn.started_at is not None and (now - turn.started_at) * 1000
-            told = turn.token, age, turn.ended, turn.health, turn.pause * 1000
+            delay = turn.crawl_delay is not None and turn.crawl_delay * 1000
+            told = turn.token, age, turn.ended, turn.health, turn.pause * 1000, delay
             asked[self._crawl.partition_of(turn.site)][0].append(told)
         for site in wanted:
             asked[self._crawl.partition_of(site)][1].append(site)

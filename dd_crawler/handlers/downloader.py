@@ -68,6 +68,7 @@ class Downloader(ScrapyDownloader):
         """None if a crawl's worker has lost its network, which costs the site and page nothing."""
         meta = request.meta
         turn = await self._take_turn(request, turns)
+        turn.crawl_delay = meta.get("crawl_delay")
         meta["on_sent"] = partial(turns.start, turn)
         health, pause = Health.UNKNOWN, 0.0
         try:

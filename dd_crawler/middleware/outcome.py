@@ -90,19 +90,15 @@ class OutcomeMiddleware:
         return response
 
     async def _redirect(self, lease: Lease, request: Request, target: str) -> Response:
-        """A redirect back into its own chain can lead to a page, if it adds a cookie or a session
-        parameter. The seen set would drop it, so this lease follows it."""
+        """A redirect back into its own chain can lead to a page, if it adds a cookie or respells
+        the URL. The seen set would drop it, so this lease follows it."""
         hops = request.meta.get("hops", 0)
         follows = self._context.options(ScopeOptions).redirect_enabled
-        if follows and hops < _COOKIE_HOPS and returns_to_chain(lease, target):
-            earlier = (lease.candidate.extras or {}).get("via")
-            if self._context.http.cookies.header_for(target) or (
-                target != request.url and not earlier
-            ):
-                again = request.replace(
-                    url=target, headers=None, meta={**request.meta, "hops": hops + 1}
-                )
-                return await self._crawler.engine.download_async(again)
+        may_differ = target != request.url or self._context.http.cookies.header_for(target)
+        if follows and may_differ and hops < _COOKIE_HOPS and returns_to_chain(lease, target):
+            meta = {**request.meta, "hops": hops + 1}
+            again = request.replace(url=target, headers=None, meta=meta)
+            return await self._crawler.engine.download_async(again)
         redirect(self._context, lease, target)
         raise Settled
 

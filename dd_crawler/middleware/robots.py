@@ -29,9 +29,10 @@ class RobotsMiddleware:
         return Robots(options, self._context.notes, self._set_crawl_delay)
 
     async def process_request(self, request: Request) -> None:
-        obeys = self._context.options(PolitenessOptions).robotstxt_obey
-        if obeys and not request.meta.get("dont_obey_robotstxt"):
-            await self._robots.check(
+        if not self._context.options(PolitenessOptions).robotstxt_obey:
+            request.meta["crawl_delay"] = 0  # whatever an earlier run learnt
+        elif not request.meta.get("dont_obey_robotstxt"):
+            request.meta["crawl_delay"] = await self._robots.check(
                 origin_of(request.url), request.url, partial(self._get, request)
             )
 
@@ -42,7 +43,7 @@ class RobotsMiddleware:
 
     async def _get(self, page: Request, url: str) -> Reply:
         request = side_request(url, page, dont_obey_robotstxt=True, tests_host=True)
-        request.meta.update(download_maxsize=MAX_SIZE, truncate=True)
+        request.meta.update(download_maxsize=MAX_SIZE, truncate=True, crawl_delay=0)
         return reply_from(await self._crawler.engine.download_async(request))
 
     async def _set_crawl_delay(self, origin: str, seconds: float) -> None:

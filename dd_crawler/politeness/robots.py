@@ -36,6 +36,7 @@ class Rules:
     failures: int  # tries in a row that met a problem
     expires: float  # time.time
     size: int
+    crawl_delay: float
 
 
 class Robots:
@@ -69,29 +70,32 @@ class Robots:
             self._loading.pop(origin).set()
         return rules
 
-    async def check(self, origin: str, url: str, get: Get) -> None:
-        """Raise a FetchError unless the URL may be fetched now."""
+    async def check(self, origin: str, url: str, get: Get) -> float:
+        """The origin's Crawl-delay. Raises a FetchError unless the URL may be fetched now."""
         rules = await self.rules_for(origin, get)
         if rules.problem:
             has_hope = rules.failures <= self._options().site_failure_limit
             raise PostponedError(rules.problem, retry=has_hope)
         if rules.parsed and not rules.parsed.can_fetch(url, self._options().robotstxt_user_agent):
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
+        return rules.crawl_delay
 
     async def _load(self, origin: str, get: Get) -> Rules:
         stored = await once(self._notes, f"robots:{origin}", partial(self._fetch, origin, get))
         expires, failures, problem, packed = stored.split(b"\n", 3)
         text = zlib.decompress(packed).decode("utf-8-sig", "replace")
-        parsed = None
+        parsed, delay = None, 0.0
         if text.strip():
             parsed = (
                 await asyncio.to_thread(Protego.parse, text)
                 if len(text) > 5000
                 else Protego.parse(text)
             )
-            delay = parsed.crawl_delay(self._options().robotstxt_user_agent) or 0
-            await self._set_crawl_delay(origin, delay if delay > 0 else 0)
-        return Rules(parsed, problem.decode() or None, int(failures), float(expires), len(text))
+            delay = max(0.0, parsed.crawl_delay(self._options().robotstxt_user_agent) or 0)
+            await self._set_crawl_delay(origin, delay)
+        return Rules(
+            parsed, problem.decode() or None, int(failures), float(expires), len(text), delay
+        )
 
     async def _fetch(self, origin: str, get: Get) -> tuple[bytes, float]:
         problem, body = await _download(f"{origin}/robots.txt", get)

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 
 _BYTES_PER_ROUND = 200_000
+_BYTES_PER_PAUSE = 500_000
 _LEAST_SIZE = 50_000  # the parser's own cost, as a page's size
 
 
@@ -19,13 +20,18 @@ class Pacer:
         loop, size = asyncio.get_running_loop(), max(size, _LEAST_SIZE)
         if not self._passed:
             loop.call_soon(self._next_round)
-        if self._passed < _BYTES_PER_ROUND:
+        if self._passed < _BYTES_PER_ROUND and not self._waiting:
             self._passed += size
         else:
             self._waiting.append((waiter := loop.create_future(), size))
             await waiter
 
     def _next_round(self) -> None:
+        if self._passed > _BYTES_PER_PAUSE:
+            # Between huge pages the worker's talk with Redis needs many rounds, and some time.
+            self._passed -= _BYTES_PER_PAUSE
+            asyncio.get_running_loop().call_later(0.001, self._next_round)
+            return
         self._passed = 0
         while self._waiting and self._passed < _BYTES_PER_ROUND:
             waiter, size = self._waiting.popleft()

@@ -18,6 +18,7 @@ _TRANSIENT = (
     "seed_host",
     "pages_only",
     "download_latency",
+    "crawl_delay",
     "skip_dupefilter_once",
 )
 _FROM_TEXT: dict[int, Any] = {

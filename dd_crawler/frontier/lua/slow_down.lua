@@ -5,7 +5,7 @@ local site = site_named(args.site)
 if args.pause then
   rest_until(site, now + math.min(args.pause, rules.pause_max))
 else
-  -- The hosts of a site share one delay: the longest that any of them asks for.
+  -- A site keeps the longest delay that any of its hosts asks for.
   local delay = math.min(args.crawl_delay, rules.pause_max)
   if delay > site.crawl_delay then rest_until(site, now + delay) end
   if delay > site.crawl_delay or site.crawl_delay_of == args.origin then

@@ -1,6 +1,6 @@
 -- Records what a worker's turns came to, then grants those that it asks for without a lease.
--- args: worker, seed; news, each {token, age of its start or false, ended, health, pause};
---   wanted, a list of sites.
+-- args: worker, seed; news, each {token, age of its start or false, ended, health, pause,
+--   its host's Crawl-delay or false}; wanted, a list of sites.
 -- Result: for each wanted site, {token, holds_gate}, or {false, time to wait}.
 --include state sites turns
 local POLL = 20
@@ -8,11 +8,11 @@ local HOLD = 250
 math.randomseed(args.seed)
 
 for _, news in ipairs(args.news) do
-  local token, age, ended, health, pause = unpack(news)
+  local token, age, ended, health, pause, crawl_delay = unpack(news)
   local name = call('HGET', prefix .. 'turns:' .. args.worker, token)
   if name then
     local site = site_named(name)
-    if age then start_turn(site, token, age) end
+    if age then start_turn(site, token, age, crawl_delay) end
     if ended then end_turn(args.worker, token, site, health, pause) end
   end
 end

@@ -26,10 +26,12 @@ local function rest_until(site, time)
   site.next = math.max(site.next, math.ceil(time))
 end
 
-local function start_turn(site, token, age)
+-- A host's Crawl-delay rests the whole site, but only after a request to that host.
+local function start_turn(site, token, age, crawl_delay)
   if site.gate ~= token then return end
   site.gate = nil
-  rest_until(site, now - age + delay_of(site) * (1 + rules.jitter * math.random()))
+  local delay = math.max(rules.delay, site.delay, math.min(crawl_delay or site.crawl_delay, rules.pause_max))
+  rest_until(site, now - age + delay * (1 + rules.jitter * math.random()))
 end
 
 local function note_success(site)
