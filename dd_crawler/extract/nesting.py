@@ -18,7 +18,8 @@ def nests_deeper_than(body: bytes, limit: int) -> bool:
     if len(body) < 3 * limit or not _may_nest_deeply(body, limit):
         return False
     still_open: Counter[bytes] = Counter()
-    depth, tables = 0, []  # the depth within each table that is open
+    tables: list[int] = []  # the depth within each that is open
+    depth = 0
     for tag in _TAG.finditer(body):
         name = tag[2] and tag[2].lower()
         if tables and name in (b"td", b"th", b"tr"):
