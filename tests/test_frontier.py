@@ -73,6 +73,16 @@ def test_the_delay_grows_with_repeated_trouble_and_shrinks_with_success(frontier
     assert [wait_after(Health.WELL) for _ in range(5)][-1] == 0
 
 
+def test_a_broken_section_is_not_taken_for_a_dead_site(frontier):
+    worker = frontier(SITE_COOLDOWN=0, DOWNLOAD_DELAY_MAX=0).worker()
+    worker.add("http://a.org/fine", *pages("a.org/broken", 40), *pages("a.org/fine", 10))
+    while worker.totals()["queued"]:
+        for lease in worker.claim(1):
+            assert not lease.refusal
+            is_fine = "fine" in lease.candidate.url
+            worker.finish([lease], health=Health.WELL if is_fine else Health.DOWN)
+
+
 @pytest.mark.parametrize(("subdomains", "expected"), [(1, "queued"), (0, "offsite")])
 def test_subdomains_under_a_domain_limit(frontier, subdomains, expected):
     worker = frontier(DOMAIN_LIMIT=1, DOMAIN_LIMIT_SUBDOMAINS=subdomains).worker()

@@ -59,8 +59,9 @@ def test_a_resumed_crawl_keeps_its_items_and_obeys_a_narrower_scope(cli, web):
     outside = web.site({"/": page()})
     site = web.site({"/": page("/a", "/b", outside("/")), "/a": page(), "/b": page()})
     cli.settings["ALLOWED_NETWORKS"] = "127.0.0.0/8"
-    cli.crawl([site("/")], output="all.csv", MAX_PAGES=1)
-    assert "-O would replace" in cli.start("crawl", "dd_crawler", "-O", "all.csv").error()
+    cli.crawl([site("/")], "-o", "first.json", output="all.csv", MAX_PAGES=1)
+    assert "-O would replace" in cli.start("crawl", "dd_crawler", "-O", "first.json").error()
+    assert site("/") in (cli.folder / "first.json").read_text()
     cli.run("fetch", "--spider", "dd_crawler", outside("/once"), MAX_PAGES=0)  # it takes no URLs
     cli.crawl([site("/")], output="all.csv", DOMAIN_LIMIT=1, DENY_URLS="/b")
     assert (site.paths, outside.paths) == (["/", "/a"], ["/once"])

@@ -145,7 +145,7 @@ class Appender(io.BufferedIOBase):
     def _mend(self) -> int:
         """Cut off a torn tail, and give the size that is left."""
         if self._overwrite:
-            self._overwrite = False
+            self._overwrite, self.replaces_from = False, 0
             os.ftruncate(self._descriptor, 0)
         size = os.fstat(self._descriptor).st_size
         if size in (0, self._known_size):

@@ -46,7 +46,7 @@ class FileStorage:
         has_content = self._path.is_file() and self._path.stat().st_size > 0
         if self._format in _ONE_DOCUMENT and has_content and not self._overwrite:
             raise UserError(
-                f"{self._path} cannot be appended to: write a .jl file, or replace it with -O"
+                f"{self._path} cannot be appended to: write a .jl file, or name a new file"
             )
         lines = self._format in _LINES
         file = Appender(self._path, gzipped=self._gzipped, lines=lines, overwrite=self._overwrite)
@@ -62,6 +62,8 @@ class FileStorage:
 
     async def store(self, file: Appender) -> None:
         try:
+            if self._context.error and file.replaces_from:
+                file.close()  # a run that could not start does not leave `[]` for the old items
             await file.finish()
             self._context.outputs.remove(file)
         except UserError as error:

@@ -49,8 +49,8 @@ class Ledger:
         for output in self._context.outputs:
             if isinstance(output, Appender) and output.replaces_from >= since:
                 raise UserError(
-                    f"-O would replace this crawl's items in {output.path}: append with -o, name "
-                    "another file, or `reset` the crawl"
+                    f"-O would replace this crawl's items in {output.path}: name another file, "
+                    "append to a .jl file with -o, or `reset` the crawl"
                 )
 
     def hand_in(self, lease: Lease) -> None:

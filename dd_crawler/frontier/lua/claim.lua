@@ -54,7 +54,9 @@ end
 
 local takes_suspect = args.takes_suspect
 local function lease_from(name, site)
-  local entry = pop(name, BEST)
+  -- A site that keeps failing is tried from both ends of its queue: only one section may be broken.
+  local tries_elsewhere = site.failures >= rules.failure_limit and site.failures % 2 == 1
+  local entry = pop(name, tries_elsewhere and WORST or BEST)
   local record = entry[3]
   local depth, _, has_item = look_up(fingerprint_of(record))
   if beyond_limit(depth) then
