@@ -140,3 +140,12 @@ def test_pagination_goes_first_and_adds_no_depth(cli, web):
     site = web.site(pages | {f"/item{n}": page("/deep") for n in range(1, 6)})
     cli.crawl([site(lists[0])], AUTOPAGER=1, DEPTH_LIMIT=1, CONCURRENT_REQUESTS=1)
     assert site.paths == lists + [f"/item{n}" for n in range(1, 6)]
+
+
+def test_links_that_lead_to_no_page_lose_their_place(cli, web):
+    pages = magazine()
+    for path in pages:
+        pages[path] += f'<div class=source><a href="/source{path}.txt">bird nest source</a></div>'
+    site = web.site(pages, delay=0.02)
+    crawl(cli, [site("/0")], "keywords=bird, nest", MAX_PAGES=30)
+    assert 0 < sum("source" in path for path in site.paths) < 15

@@ -84,5 +84,7 @@ class Keywords:
     def stems(self) -> Iterator[tuple[Array, float]]:
         """Each keyword's stems, and the lift of each: those of a phrase share one word's."""
         for keyword, sign in zip(self.keywords, self._signs, strict=True):
-            ids = Words(keyword).ids
+            words = Words(keyword)
+            is_long = words.lengths > 3  # the short words of "theory of mind" are everywhere
+            ids = words.ids[is_long] if is_long.any() else words.ids
             yield ids, sign / max(1, len(ids))

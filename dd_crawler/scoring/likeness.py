@@ -6,13 +6,13 @@ from dd_crawler.scoring.odds import SUREST
 from dd_crawler.scoring.sample import Matrix
 from dd_crawler.scoring.words import Array
 
-_AGREEMENT = 1.8
+_AGREEMENT = 1.3
 _AGAINST_THE_CRAWL, _AGAINST_THE_UNWANTED = 0.4, 0.5
 # Likeness has no unit. It is put on a scale between a typical poor page and a typical good one,
 _POOR_SHARE, _GOOD_SHARE = 0.15, 0.4
 # which may lie neither far below the examples nor close together, whatever the crawl has found.
-_LEAST_GOOD, _MOST_POOR = 0.7, 0.55
-_RELEVANT_FROM = 0.3  # of the way between them
+_LEAST_GOOD, _MOST_POOR = 0.7, 0.65
+_RELEVANT_FROM = 0.33  # of the way between them
 _STEEPNESS = 7
 
 

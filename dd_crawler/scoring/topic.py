@@ -20,13 +20,13 @@ _HINT_SHARE = 0.9  # under 1, so that likeness to a seed cannot make up for havi
 _REFIT_GROWTH, _REFIT_EVERY = 1.2, 500  # pages
 # The most that the student may say in a score. Keywords are a surer teacher than a few examples.
 _TRUST_BY_KEYWORDS, _TRUST_BY_EXAMPLES = 0.7, 0.9
-_HALF_TRUST_AT = 2  # pages on each side
-_RIDGE = 0.5
+_HALF_TRUST_AT = 1.5  # pages on each side
+_RIDGE = 0.35
 _EXAMPLE_WEIGHT = 2
 _UNKNOWN_PAGE = -1.7  # log-odds
 _ROUNDS = 4
 _TEACHERS_SHARE = 0.2  # of the labels in later rounds
-_MOST_STRETCH = 3.5
+_MOST_STRETCH = 5
 
 
 class Topic:

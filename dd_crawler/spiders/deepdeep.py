@@ -37,6 +37,7 @@ class DeepDeepSpider(BaseSpider):
         self._focusing = Focusing(self.context, self._wishes, self.trap_penalty)
         self._sightings = Sightings()
         self.context.upkeep.append(self._keep_up)
+        self.context.on_ended.append(self._focusing.note_failures)
         self.context.after_adding += self._focusing.review, self._discover
         # A worker that is given nothing may yet find a way in the crawl that it joins.
         self.scores_pages = bool(self._wishes.classifier or self._wishes.focus.aim.has_topic)

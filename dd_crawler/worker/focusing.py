@@ -10,6 +10,7 @@ import numpy as np
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.learning import rescore
 from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.records import Lease, Outcome
 from dd_crawler.scoring import evidence as evidences
 from dd_crawler.scoring.arguments import Wishes
 from dd_crawler.scoring.focus import Focus
@@ -32,6 +33,7 @@ _GATHER = 0.002
 # Every worker learns every lesson, so with many workers only some pages may teach.
 _LESSONS_A_PAGE = 8  # a page gives two
 _MOST_CREDIT = 400
+_FRUITLESS = (Outcome.FAILED, Outcome.SKIPPED, Outcome.AUTH_WALL)
 _HIGHEST_SCORE = 9  # below a seed's
 
 
@@ -45,7 +47,7 @@ class Focusing:
         self._task: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "scoring")
         self._credit = _MOST_CREDIT
-        self._unsent: list[Lesson] = []  # what the last batch's links showed
+        self._unsent: list[Lesson] = []  # they go with the next batch's
         self._missing = 0, 0.0  # examples, and since when that many
         self._unreviewed = 0  # pages since the queue was last scored again
 
@@ -143,11 +145,13 @@ class Focusing:
         else:
             lessons = judge(*arguments)
         if self._shared and self.focus.aim.learns_topic:
-            await self._learn(self._shared, self._unsent + lessons, len(readings))
+            lessons, self._unsent = self._unsent + lessons, []
+            await self._learn(self._shared, lessons, len(readings))
         if not self.focus.keeps_evidence:
             return [[(p, b"") for p in self._priorities(page.given)] for page in readings]
         self._unreviewed += len(readings)
-        evidence, self._unsent = self.focus.weigh(readings)
+        evidence, lessons = self.focus.weigh(readings)
+        self._unsent += lessons
         links = zip(self._priorities(evidence["merit"]), evidences.pack(evidence), strict=True)
         return [[next(links) for _ in reading.links] for reading in readings]
 
@@ -163,6 +167,17 @@ class Focusing:
         bounded = np.nan_to_num(scores.astype(float)).clip(-_HIGHEST_SCORE, _HIGHEST_SCORE)
         priorities: list[int] = (bounded * multiplier).astype(int).tolist()
         return priorities
+
+    def note_failures(self, leases: list[Lease]) -> None:
+        """A link that led to no page is a lesson too, or else its kind would be tried for ever."""
+        aim = self.focus.aim
+        if not (aim.learns_links and (aim.has_topic or self._wishes.classifier)):
+            return
+        for lease in leases:
+            report, evidence = lease.report, lease.candidate.evidence
+            if evidence and report.outcome in _FRUITLESS and not lease.refusal:
+                self._unsent += [Lesson(0, evidence=evidence, is_of_links=b) for b in (False, True)]
+        del self._unsent[:-_MOST_CREDIT]
 
     async def review(self) -> None:
         """Bring queued URLs' priorities up to date, between adding links and claiming."""
