@@ -191,6 +191,7 @@ class Pipeline:
         ("-a seeds=seeds.txt -o items.txt", "format"),
         ("-a seeds=seeds.txt -s RESPONSE_LOG_FILE=seeds.txt/log.jl", "seeds.txt/log.jl"),
         ("-a seeds=seeds.txt -s REDIS_URL=redis://:hunter2@127.0.0.1:{port}", "127.0.0.1:{port}"),
+        ("-a seeds=seeds.txt -s SCHEDULER=scrapy_redis.scheduler.Scheduler", "SCHEDULER"),
         ("", "no seeds"),
     ],
 )

@@ -9,6 +9,7 @@ from typing import Any
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
+from scrapy.utils.misc import load_object
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
@@ -37,9 +38,13 @@ class Command(Plain, crawl.Command):
             sys.exit(f"Error: {error}")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.scheduler import Scheduler
+
         process = self.crawler_process
         if not isinstance(process, AsyncCrawlerProcess):
             raise UserError("dd-crawler runs on asyncio: leave TWISTED_REACTOR unset")
+        if not issubclass(load_object(process.settings["SCHEDULER"]), Scheduler):
+            raise UserError("These spiders need our scheduler: leave SCHEDULER unset")
         spiders = process.spider_loader.list()
         if len(args) != 1 or args[0] not in spiders:
             raise UserError(f"Name one spider to run: {' or '.join(sorted(spiders))}")
