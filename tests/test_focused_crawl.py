@@ -2,9 +2,11 @@
 
 import joblib
 import numpy as np
+import pytest
 
 from tests.support.cli import read_lines
 from tests.support.deepdeep_file import write_deepdeep_file
+from tests.support.servers import RedisServer, wait_until
 from tests.support.topical import BirdCounter, UrlReader, harvest, magazine, prose
 from tests.support.web import page, redirect
 
@@ -149,3 +151,21 @@ def test_links_that_lead_to_no_page_lose_their_place(cli, web):
     site = web.site(pages, delay=0.02)
     crawl(cli, [site("/0")], "keywords=bird, nest", MAX_PAGES=30)
     assert 0 < sum("source" in path for path in site.paths) < 15
+
+
+@pytest.mark.parametrize("fault", ["emptied", "down"])
+def test_a_worker_that_is_scoring_pages_still_stops_without_redis(cli, web, tmp_path, fault):
+    site = web.site(magazine(2000), delay=0.01)
+    with RedisServer(tmp_path / "redis") as server:
+        arguments = [site("/0")], "-a", "keywords=bird"
+        worker = cli.worker(*arguments, spider="deepdeep", REDIS_URL=server.url)
+        wait_until(lambda: len(site.paths) > 30)
+        if fault == "emptied":
+            server.client.flushall()
+        else:
+            server.kill()
+            wait_until(lambda: "Paused until Redis" in worker.stderr)
+            worker.popen.terminate()
+        last_line = worker.wait(status=1).stderr.splitlines()[-1]
+    assert ("is gone" if fault == "emptied" else "did not answer") in last_line
+    assert "Traceback" not in worker.stderr

@@ -45,11 +45,14 @@ class AnchorGrams(BestFirst):
 
         super().prepare()
         self._hash = HashingVectorizer(analyzer="char", ngram_range=(3, 5), binary=True).transform
-        self._model: Any = SGDRegressor(learning_rate="constant", eta0=0.1, alpha=1e-6)
+        # An intercept that moves would rank links by when they were found.
+        self._model: Any = SGDRegressor(learning_rate="constant", eta0=0.1, fit_intercept=False)
         self._anchors: dict[str, str] = {}
 
     def score_links(self, lease: Lease, page: Page, urls: list[str], score: float) -> list[float]:
-        self._model.partial_fit(self._hash([self._anchors.get(lease.candidate.url, "")]), [score])
+        self._model.partial_fit(
+            self._hash([self._anchors.get(lease.candidate.url, "")]), [score - 0.5]
+        )
         anchors = [page.links[url].text() if url in page.links else "" for url in urls]
         self._anchors.update(zip(urls, anchors, strict=True))
         return self._model.predict(self._hash(anchors)).tolist() if urls else []

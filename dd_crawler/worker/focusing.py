@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +32,7 @@ Waiting = tuple[Reading, asyncio.Future[Weighed]]
 _BATCH = 32
 _EXAMPLES_WAIT = 5  # seconds for each next one, which may have failed
 _GATHER = 0.002
+_PATIENCE = 0.5
 # Every worker learns every lesson, so with many workers only some pages may teach.
 _LESSONS_A_PAGE = 8  # a page gives two
 _MOST_CREDIT = 400
@@ -47,6 +50,7 @@ class Focusing:
         self._task: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "scoring")
         self._credit = _MOST_CREDIT
+        self._is_cut_off = False
         self._unsent: list[Lesson] = []  # they go with the next batch's
         self._missing = 0, 0.0  # examples, and since when that many
         self._unreviewed = 0  # pages since the queue was last scored again
@@ -73,6 +77,7 @@ class Focusing:
         if not wishes.focus.aim.learns_topic:  # a `clf` that stands as it is needs no other
             self._shared = own
         elif clash := wishes.clash_with(aim):
+            self._shared, wishes.classifier = found, None  # for any pages that it has already
             raise UserError(
                 f"Crawl {worker.crawl.name!r} was started with another topic: leave out {clash} to "
                 "go on with it, or start anew with another CRAWL_NAME or `dd-crawler reset`"
@@ -97,13 +102,27 @@ class Focusing:
     async def _work(self) -> None:
         while self._waiting:
             await asyncio.sleep(_GATHER)
-            try:
-                await self.join(may_found=True)
-                if batch := await self._next_batch():
-                    await self._settle(batch)
-            except UserError as error:
-                self._context.fail(error)  # which drops the pages that wait
+            if not self._shared:
+                await self._with_redis(self.join(may_found=True))
+            if batch := await self._next_batch():
+                await self._settle(batch)
+
+    async def _with_redis(self, step: Coroutine[Any, Any, object]) -> None:
+        """A worker cannot stop until its pages are scored, so that must not hang on Redis."""
+        worker = self._context.worker
+        if self._is_cut_off or not worker:
+            step.close()
+            return
+        task = asyncio.create_task(step)
+        while not (await asyncio.wait([task], timeout=_PATIENCE))[0]:
+            if not worker.accepts_work:
+                self._is_cut_off = task.cancel()
                 return
+        if error := task.exception():
+            self._is_cut_off = True
+            if not isinstance(error, UserError):
+                error = UserError(f"The shared model broke ({error!r}): the same command resumes")
+            self._context.fail(error)
 
     async def _next_batch(self) -> list[Waiting]:
         """Pages that come before the examples wait for them, as there is nothing to score by."""
@@ -116,7 +135,7 @@ class Focusing:
                 due = [one for one in due if one[0].fingerprint.hex() in focus.aim.examples]
         if not due and self._shared:
             await asyncio.sleep(0.05)
-            await self._shared.exchange([])  # another worker may have fetched them
+            await self._with_redis(self._shared.exchange([]))  # another worker may have them
         batch = due[:_BATCH]
         self._waiting = [one for one in self._waiting if one not in batch]
         return batch
@@ -124,8 +143,6 @@ class Focusing:
     async def _settle(self, batch: list[Waiting]) -> None:
         try:
             results = await self._round([reading for reading, _ in batch])
-        except UserError:
-            raise
         except Exception as error:
             if len(batch) > 1:  # one page that breaks the classifier takes no others with it
                 for page in batch:
@@ -146,7 +163,7 @@ class Focusing:
             lessons = judge(*arguments)
         if self._shared and self.focus.aim.learns_topic:
             lessons, self._unsent = self._unsent + lessons, []
-            await self._learn(self._shared, lessons, len(readings))
+            await self._with_redis(self._learn(self._shared, lessons, len(readings)))
         if not self.focus.keeps_evidence:
             return [[(p, b"") for p in self._priorities(page.given)] for page in readings]
         self._unreviewed += len(readings)
