@@ -43,7 +43,8 @@ class Command(Plain, crawl.Command):
         process = self.crawler_process
         if not isinstance(process, AsyncCrawlerProcess):
             raise UserError("dd-crawler runs on asyncio: leave TWISTED_REACTOR unset")
-        if not issubclass(load_object(process.settings["SCHEDULER"]), Scheduler):
+        # Scrapy makes `issubclass` true of any scheduler.
+        if Scheduler not in load_object(process.settings["SCHEDULER"]).__mro__:
             raise UserError("These spiders need our scheduler: leave SCHEDULER unset")
         spiders = process.spider_loader.list()
         if len(args) != 1 or args[0] not in spiders:
