@@ -22,6 +22,13 @@ RECIPES = [
 ]
 ODD_PAGES = {
     "/late": shell("setTimeout(() => fetch('/slow?key=s3cret').then(() => show('late')), 600)"),
+    "/framed": shell(
+        "setTimeout(() => document.querySelector('main').append('filled', 'in'), 1500)",
+        f"<header>{WORDS}</header><main>Loading</main>",
+    ),
+    "/chain": shell(
+        "show('menu'); (async () => { for (n of 'abcd') await fetch(`/step/${n}`); show('last') })()"
+    ),
     "/noisy": shell(
         "alert(1); confirm(2); open('/popup'); onbeforeunload = () => 'Stay';"
         "pop.click(); file.click(); setInterval(() => fetch('/poll'), 150); show('noisy')",
@@ -70,6 +77,7 @@ def crawl(tmp_path_factory, shared_redis):
                     "/0": page(*ODD_PAGES),
                     "/robots.txt": "User-agent: *\nDisallow: /denied",
                     "/slow?key=s3cret": Reply("", delay=0.5),
+                    **{f"/step/{n}": Reply("", delay=0.7) for n in "abcd"},
                     "/file.zip": Reply("PK", headers={"Content-Type": "application/zip"}),
                     "/inner": shell(
                         "show(`inner ${Intl.DateTimeFormat().resolvedOptions().timeZone}`)"
@@ -157,6 +165,8 @@ def test_a_site_that_gains_nothing_stops_being_rendered(crawl):
 
 def test_a_page_is_read_once_it_has_settled_whatever_it_opens(crawl):
     assert "late<p>" in html(crawl, crawl.odd("/late"))
+    assert "filledin" in html(crawl, crawl.odd("/framed"))
+    assert "last<p>" in html(crawl, crawl.odd("/chain"))
     assert "noisy<p>" in html(crawl, crawl.odd("/noisy"))
     assert "refused<p>" in html(crawl, crawl.odd("/consent"))
     assert "accepted<p>" not in html(crawl, crawl.odd("/consent"))

@@ -99,6 +99,11 @@ def test_workers_share_what_rendering_gained_and_check_it_now_and_then():
     [
         (VUE_SHELL, 200, "shell"),
         (f"<body><noscript>{WORDS}</noscript>{SCRIPT}", 200, "shell"),
+        (page(*"abcdef") + "<div id=app></div>" + SCRIPT, 200, "shell"),
+        (page(*"abcdef") + f"<main><style>{WORDS}</style>Loading</main>" + SCRIPT, 200, "shell"),
+        (f"<app-root></app-root><div class=cookies>{WORDS}</div>" + SCRIPT, 200, "shell"),
+        (page(*"abcdef") + "<main><h1>Thanks</h1></main>" + SCRIPT, 200, None),
+        (page(*"abcdef", text=WORDS * 20) + "<div id=app></div>" + SCRIPT, 200, None),
         (page(text="Hi"), 200, None),
         (page(text=WORDS) + SCRIPT, 200, None),
         (page(*"abcde") + SCRIPT, 200, None),
@@ -108,7 +113,7 @@ def test_workers_share_what_rendering_gained_and_check_it_now_and_then():
         ("<script>document.cookie = 'a=1'; location.reload()</script>", 403, "challenge"),
         ("<h1>Access Denied</h1>You have no permission. Reference #18.2", 403, "block"),
         ("<h1>Access denied</h1>" + SCRIPT, 403, None),
-        ("<h1>Down for maintenance</h1>", 503, None),
+        ("<h1>Down for maintenance</h1><script src=/cookie-bar.js></script>", 503, None),
     ],
 )
 def test_signs(html, status, sign):

@@ -30,13 +30,20 @@ _BLOCK_WORDS = re.compile(
     re.IGNORECASE,
 )
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript", "text/babel")
+# Where React, Vue, Next, Nuxt, Gatsby and Angular put what they build, and a page its content.
+_MOUNTS = "main, #root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [ui-view]"
+_CONTENT = "a[href], h1, img, form, iframe, video"
+_BLANK_TEXT = 40  # characters, as in "Loading, please wait"
+_FRAMED = 15  # with a header, a footer and a cookie notice, a shell may be so many times larger
+_MOST_TAGS = 2000  # a larger page is not searched, which would slow every crawl
 
 
 def sign_on(page: Page, status: int, shell_text: int, shell_links: int) -> Sign | None:
-    """An ordinary page is let through on its count of links, which the crawl needs anyway."""
+    """An ordinary page is let through on its counts of links and tags, or after one search."""
     links, is_refusal = len(page.links), status in REFUSALS
     if not is_refusal and links >= shell_links:
-        return None
+        is_frame = links < shell_links * _FRAMED and _is_empty_frame(page, shell_text)
+        return "shell" if is_frame else None
     has_scripts = _has_scripts(page)
     if not (is_refusal or has_scripts):
         return None
@@ -53,9 +60,10 @@ def sign_on(page: Page, status: int, shell_text: int, shell_links: int) -> Sign 
             return "challenge"
         if is_refusal and (_BLOCK_WORDS.search(text) or _CHALLENGE_WORDS.search(text)):
             return "block"
-        if is_refusal and has_scripts and len(text) < shell_text and "cookie" in page.html:
+        if is_refusal and has_scripts and len(text) < shell_text and ".cookie" in page.html:
             return "challenge"  # a home-made one: it sets a cookie and comes back
-    return "shell" if not is_refusal and len(text) < shell_text else None
+    is_shell = not is_refusal and (len(text) < shell_text or _is_empty_frame(page, shell_text))
+    return "shell" if is_shell else None
 
 
 def gained(before: Page, after: Page) -> bool:
@@ -63,6 +71,18 @@ def gained(before: Page, after: Page) -> bool:
     known = set(before.text.split())
     new_text = sum(len(word) for word in after.text.split() if word not in known)
     return not after.links.keys() <= before.links.keys() or new_text > len(before.text) / 5
+
+
+def _is_empty_frame(page: Page, shell_text: int) -> bool:
+    """Whether the page is only what stands around a place that its scripts are to fill."""
+    if page.html.count("<") > _MOST_TAGS or not _has_scripts(page):
+        return False
+    bare = [node for node in page.tree.css(_MOUNTS) if not node.css_first(_CONTENT)]
+    return (
+        bool(bare)
+        and len(page.text) < shell_text * _FRAMED
+        and any(len(Page(page.url, node.html or "").text) < _BLANK_TEXT for node in bare[:3])
+    )
 
 
 def _has_scripts(page: Page) -> bool:

@@ -18,10 +18,9 @@ from dd_crawler.records import FetchError, Health, Outcome, Reply
 from dd_crawler.urls import resolve
 
 POLL = 0.1
-_BLANK_TEXT = 40  # characters, as in "Loading, please wait"
 _BLANK_QUIET = 1  # a blank page may be waiting on what is not seen here, such as a WebSocket
 _SOON_MS, _SOON_MS_IF_BLANK = 1000, 5000
-_RESTLESS_AFTER = 2  # seconds of timers and requests that change nothing
+_RESTLESS_AFTER = 2  # seconds of timers and repeated requests that change nothing
 _LONG_POLL = 5
 _READS = 5
 _TALLEST_SCREENSHOT = 16384
@@ -84,7 +83,7 @@ class Driver:
                 began = now
             if look["loading"] or content != (look["text"], look["links"]):
                 content, changed_at = (look["text"], look["links"]), now
-            is_blank = look["text"] < _BLANK_TEXT and not look["links"]
+            is_blank = look["blank"]
             if is_blank and self.guard.wanted:
                 return
             if waits or look["timer"] <= (_SOON_MS_IF_BLANK if is_blank else _SOON_MS):
@@ -93,7 +92,8 @@ class Driver:
             if now - max(changed_at, busy_at, self.traffic.changed_at) >= quiet and busy_at < now:
                 return
             is_slow = any(_RESTLESS_AFTER / 2 < wait < _LONG_POLL for wait in waits)
-            if not (is_blank or is_slow) and now - changed_at > max(_RESTLESS_AFTER, quiet):
+            stale_for = now - max(changed_at, self.traffic.news_at)
+            if not (is_blank or is_slow) and stale_for > max(_RESTLESS_AFTER, quiet):
                 return
 
     def _check_document(self) -> None:

@@ -34,6 +34,8 @@ window[Symbol.for("dd-crawler")] = (() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const isShown = (node) => node.getClientRects().length && getComputedStyle(node).visibility !== "hidden";
   const find = (selector) => all(selector).find((node) => isShown(node) && !node.disabled);
+  // It says no more than "Loading, please wait".
+  const isBlank = (node) => !node || (node.innerText.trim().length < 40 && !node.querySelector("a[href]"));
 
   const REFUSE = `#onetrust-reject-all-handler, #CybotCookiebotDialogBodyButtonDecline,
     #didomi-notice-disagree-button, .cky-btn-reject, .cmplz-deny, .cc-deny, .osano-cm-denyAll,
@@ -79,6 +81,8 @@ window[Symbol.for("dd-crawler")] = (() => {
     look: () => ({
       text: document.body?.innerText.trim().length ?? 0,
       links: document.links.length,
+      // An application often shows its header and footer first, so its content is judged alone.
+      blank: isBlank(find("main, [role=main]") ?? document.body),
       timer: Math.min(1e9, ...timers.values()),
       loading: document.readyState === "loading",
     }),

@@ -35,6 +35,8 @@ class Exchange:
 class Traffic:
     def __init__(self, main_frame: str) -> None:
         self.changed_at = time.monotonic()
+        self.news_at = self.changed_at  # when it last asked for a new path, which no poll does
+        self._paths: set[str] = set()
         self.document: Exchange | None = None  # the main frame's latest that was answered
         self._main_frame = main_frame
         self._all: list[Exchange] = []
@@ -53,6 +55,9 @@ class Traffic:
                 return
             exchange = self._open[identity] = Exchange(url, request["method"], kind, now, now)
             self._all.append(exchange)
+            if kind in _AWAITED and (path := url.partition("?")[0]) not in self._paths:
+                self._paths.add(path)
+                self.news_at = now
         elif exchange is None:
             return
         elif event == "responseReceived":
