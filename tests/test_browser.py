@@ -27,8 +27,10 @@ ODD_PAGES = {
         f"<header>{WORDS}</header><main>Loading</main>",
     ),
     "/chain": shell(
-        "show('menu'); (async () => { for (n of 'abcd') await fetch(`/step/${n}`); show('last') })()"
+        "show('menu');"
+        "(async () => { for (n of 'abcd') await fetch(`/step/${n}`); show('last') })()"
     ),
+    "/starved": shell("fetch('/denied/data').then(() => show('fed'))"),
     "/noisy": shell(
         "alert(1); confirm(2); open('/popup'); onbeforeunload = () => 'Stay';"
         "pop.click(); file.click(); setInterval(() => fetch('/poll'), 150); show('noisy')",
@@ -171,6 +173,11 @@ def test_a_page_is_read_once_it_has_settled_whatever_it_opens(crawl):
     assert "refused<p>" in html(crawl, crawl.odd("/consent"))
     assert "accepted<p>" not in html(crawl, crawl.odd("/consent"))
     assert crawl.odd.paths.count("/popup") == 1  # as a link
+
+
+def test_a_page_that_robots_txt_keeps_from_its_data_says_so(crawl):
+    assert crawl.items[crawl.odd("/starved")]["metadata"]["robots_refused"] == 1
+    assert "robots_refused" not in crawl.items[crawl.odd("/late")]["metadata"]
 
 
 def test_links_are_found_in_shadow_roots_and_after_a_change_of_url(crawl):

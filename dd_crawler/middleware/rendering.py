@@ -49,7 +49,8 @@ class Renders:
         is_challenge: bool,
     ) -> tuple[Response, dict[str, Any]]:
         """The page, and the facts to report of it. Raises FetchError or UnusableError."""
-        meta, visit = request.meta, self._visit(request, steps)
+        refused: set[str] = set()  # by robots.txt, which may be why a page stays blank
+        meta, visit = request.meta, self._visit(request, steps, refused)
         if is_challenge or steps or rung in (Rung.FRESH, Rung.SOLVE):
             self._expect_challenge(visit, rung)
         visit.roams = is_challenge or visit.is_fresh
@@ -60,9 +61,11 @@ class Renders:
             del meta["download_handler"], meta["visit"]
         rendering = meta.pop("rendering")
         kept = await self._keep(request.url, rendering) if "lease" in meta else {}
+        if refused:
+            kept["robots_refused"] = len(refused)
         return response, {"backend": backend, **kept}
 
-    def _visit(self, request: Request, steps: tuple[Step, ...]) -> Visit:
+    def _visit(self, request: Request, steps: tuple[Step, ...], refused: set[str]) -> Visit:
         meta, client = request.meta, self._context.http
         if not (url := resolve(request.url)):
             raise FetchError("bad_request")
@@ -74,7 +77,7 @@ class Renders:
         return Visit(
             url,
             route,
-            partial(self._allows, request, route),
+            partial(self._allows, request, route, refused),
             partial(redirects_to_login, url),
             timeout=max(timeout, client.options.onion_timeout * route.is_onion),
             max_size=meta.get("download_maxsize", client.options.download_maxsize),
@@ -105,7 +108,9 @@ class Renders:
                 uses_proxies=self._context.http.options.httpproxy_enabled,
             ).solve
 
-    async def _allows(self, page: Request, route: Route, url: str, is_navigation: bool) -> bool:
+    async def _allows(
+        self, page: Request, route: Route, refused: set[str], url: str, is_navigation: bool
+    ) -> bool:
         """For a URL on the page's own site. A side request, such as a login, has no scope."""
         context = self._context
         if is_navigation and "lease" in page.meta and context.link_filter.refusal(url):
@@ -129,6 +134,7 @@ class Renders:
         try:
             await self._robots.check(origin_of(url), url, get)
         except FetchError:
+            refused.add(url)
             return False
         return True
 
