@@ -27,8 +27,7 @@ ODD_PAGES = {
         f"<header>{WORDS}</header><main>Loading</main>",
     ),
     "/chain": shell(
-        "show('menu');"
-        "(async () => { for (n of 'abcd') await fetch(`/step/${n}`); show('last') })()"
+        "show(''); (async () => { for (n of 'abcd') await fetch(`/step/${n}`); show('last') })()"
     ),
     "/starved": shell("fetch('/denied/data').then(() => show('fed'))"),
     "/noisy": shell(

@@ -209,6 +209,12 @@ def test_auto_tries_a_running_obscura_first_and_then_chromium(cli, web, devtools
     assert [item["metadata"]["backend"] for item in cli.items()] == ["obscura", "playwright"]
 
 
+def test_a_remote_playwright_needs_no_chromium_here(cli, web, devtools_server):
+    site, address = web.site({"/": shell("show('afar')")}), devtools_server.replace("ws:", "http:")
+    cli.crawl([site("/")], PLAYWRIGHT_CDP_URL=address, CHROMIUM_BIN="/absent")
+    assert ">afar<" in cli.items()[0]["raw_content"]
+
+
 def test_selenium_on_a_remote_server_restarts_a_crashed_browser_and_ends_its_session(cli, web):
     release, port = threading.Event(), free_port()
     site = web.site({"/": shell("show('at last')", "<script src=/held></script>")})

@@ -10,7 +10,6 @@ from typing import Any
 from dd_crawler.errors import UserError
 from dd_crawler.options.render import RenderOptions
 
-REMOTE_PLAYWRIGHT = ("PLAYWRIGHT_CDP_URL", "PLAYWRIGHT_CONNECT_URL")  # scrapy-playwright's settings
 _CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
@@ -83,6 +82,8 @@ def require(mode: str, options: RenderOptions, *, interaction: bool = False) -> 
 @lru_cache(maxsize=32)
 def availability(name: str, options: RenderOptions) -> Availability:
     if name == "playwright":
+        if options.has_remote_playwright:
+            return Availability(True, "a remote browser")
         if chromium := find_chromium(options):
             return Availability(True, chromium)
         if options.chromium_bin:

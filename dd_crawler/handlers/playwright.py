@@ -20,11 +20,12 @@ from dd_crawler.fetch.browser.backend import (
     has_sandbox,
 )
 from dd_crawler.fetch.browser.gateway import Passage
-from dd_crawler.fetch.capabilities import REMOTE_PLAYWRIGHT, find_chromium
+from dd_crawler.fetch.capabilities import find_chromium
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.worker.context import context_of
 
 _CLOSE_SECONDS = 10
+_NO_ANSWER = "no browser answers; check PLAYWRIGHT_CDP_URL or PLAYWRIGHT_CONNECT_URL"
 
 
 class PlaywrightTab:
@@ -63,7 +64,7 @@ class Playwright:
         self._handler: Any = None
         self._starting = asyncio.Lock()
         self._names = itertools.count()
-        self.is_trusted = not any(map(crawler.settings.get, REMOTE_PLAYWRIGHT))
+        self.is_trusted = not context_of(crawler).options(RenderOptions).has_remote_playwright
         logging.getLogger("scrapy-playwright").setLevel(logging.ERROR)  # it would log those URLs
 
     async def open_tab(self, passage: Passage) -> Tab:
@@ -103,6 +104,8 @@ class Playwright:
             await handler._maybe_launch_browser()
         except Exception as error:
             await self.close()
+            if not self.is_trusted:
+                raise UnusableError(_NO_ANSWER) from None
             raise UnusableError(_why_not(str(error))) from None
 
     def _is_connected(self) -> bool:

@@ -6,13 +6,7 @@ from scrapy import Request
 from scrapy.exceptions import DownloadCancelledError
 
 from dd_crawler.errors import UserError
-from dd_crawler.fetch.capabilities import (
-    BACKENDS,
-    REMOTE_PLAYWRIGHT,
-    availability,
-    renderers_for,
-    require,
-)
+from dd_crawler.fetch.capabilities import BACKENDS, availability, renderers_for, require
 from dd_crawler.fetch.ladder import Rung
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.records import FetchError
@@ -30,7 +24,7 @@ class Backends:
         self._has_advised = False
         # These were not started with the flags that keep an onion's name from a resolver.
         self._not_for_onions = {"obscura"}
-        if any(map(context.crawler.settings.get, REMOTE_PLAYWRIGHT)):
+        if context.options(RenderOptions).has_remote_playwright:
             self._not_for_onions.add("playwright")
 
     def fit_for(self, request: Request, mode: str, *, has_steps: bool) -> dict[Rung, str]:

@@ -103,6 +103,10 @@ class RenderOptions(Options):
         "", "Chromium or Chrome. Empty means the one on PATH, or else Playwright's own."
     )
     browser_sandbox: bool = option(True, "Run Chromium in its sandbox. It has none under root.")
+    playwright_cdp_url: str = option(
+        "", "A running Chromium's DevTools address, to use in place of starting one.", secret=True
+    )
+    playwright_connect_url: str = option("", "Or a Playwright server's address.", secret=True)
     chromedriver_bin: str = option("", "chromedriver. Empty means the one on PATH.")
     selenium_url: str = option(
         "", "A Selenium grid to use in place of chromedriver.", secret=True, parse=_server
@@ -110,8 +114,12 @@ class RenderOptions(Options):
     obscura_url: str = option("", "A running obscura's DevTools address.", secret=True)
     obscura_bin: str = option("", "obscura. Empty means the one on PATH.")
     render_gateway_host: str = option(
-        "127.0.0.1", "This machine's address, as a browser on a grid or at `OBSCURA_URL` sees it."
+        "127.0.0.1", "This machine's address, as a browser on another machine sees it."
     )
+
+    @property
+    def has_remote_playwright(self) -> bool:
+        return bool(self.playwright_cdp_url or self.playwright_connect_url)
 
     def components(self) -> Components:
         return {
