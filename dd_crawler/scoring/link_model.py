@@ -33,7 +33,7 @@ FEATURES = {
     "path to it": Start(0, 1.5),
     "repeated by parents": Start(1.2),
     "passages that name it": Start(1.7),
-    "those against the average": Start(2.1),
+    "passages above average": Start(2.1),
     "pages that name it": Start(1.7),
     "often named": Start(-0.3),
     "named in bursts": Start(0.3),
