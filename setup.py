@@ -46,6 +46,7 @@ setup(
         "scrapy-redis>=0.9.1",
         "selectolax>=1",
         "statsd>=4",
+        "threadpoolctl>=3.1",
         "uvloop>=0.21",
         "xxhash>=3",
     ],

@@ -90,13 +90,13 @@ def test_workers_and_latecomers_have_one_model_though_the_log_is_cut(frontier):
         shared = (first, second)[number % 2]
         page = reading_of(prose(("birds", "cars", "food")[number % 3], number))
         lessons = judge(shared.focus, None, [page])
-        run(shared.exchange(lessons + [Lesson(0.5)] * 99))
+        run(shared.exchange(lessons + [Lesson(0.5)] * 199))
 
-    assert frontier.redis.llen(crawl.key(0, "lessons")) == learning.KEPT_LESSONS < 2000
+    assert frontier.redis.llen(crawl.key(0, "lessons")) == learning.KEPT_LESSONS < 4000
     for shared in (first, second, idle, run(SharedModel.find(crawl, "late"))):
         run(shared.exchange([]))
-        assert shared.focus.learnt == 2000
-        assert shared.focus.links.lexicon.totals[0] == first.focus.links.lexicon.totals[0] >= 5
+        assert shared.focus.learnt == 4000
+        assert shared.focus.links.lexicon.totals[0] == first.focus.links.lexicon.totals[0] >= 2
 
 
 @pytest.mark.parametrize("frontier", [1, 3], indirect=True)

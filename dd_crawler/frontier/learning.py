@@ -7,7 +7,7 @@ from typing import Any
 
 from dd_crawler.frontier.crawl import Crawl
 
-KEPT_LESSONS = 1500
+KEPT_LESSONS = 3000
 _LESSONS_A_CALL = 32
 _REVIEWED_A_CALL = 400  # keeps a script to a few milliseconds
 _BEST_SITES = 16

@@ -13,6 +13,7 @@ from dd_crawler.errors import UserError
 from dd_crawler.scoring.model_files import Stored
 from dd_crawler.scoring.odds import log_odds
 from dd_crawler.scoring.page_model import KIND, PageModel
+from dd_crawler.scoring.shortcut import Shortcut
 from dd_crawler.scoring.words import Array
 
 INPUTS = ("text", "text_url")
@@ -52,7 +53,8 @@ class Classifier:
         if Stored.is_ours(model):
             return cls(PageModel.restore(Stored.from_plain(model, KIND, path)))
         try:
-            return cls(model, classifier_input == "text_url")
+            takes_urls = classifier_input == "text_url"
+            return cls(Shortcut(model) if Shortcut.fits(model) else model, takes_urls)
         except Exception as error:
             raise UserError(
                 f"The page classifier {path} cannot score a page ({cause_of(error)}): it needs a "

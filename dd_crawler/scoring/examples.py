@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.errors import UserError
 from dd_crawler.scoring.lessons import LONGEST_TEXT, Lesson
-from dd_crawler.scoring.words import Words, normal
+from dd_crawler.scoring.words import Words, composed
 from dd_crawler.textfiles import open_text
 from dd_crawler.urls import fingerprint
 
@@ -73,7 +73,7 @@ def read_examples(
 
 
 def _stems(text: str) -> bytes:
-    return Words(normal(text)).ids[:LONGEST_TEXT].astype("<u4").tobytes()
+    return Words(composed(text)).ids[:LONGEST_TEXT].astype("<u4").tobytes()
 
 
 def _listed(path: Path, to_url: Callable[[str], str]) -> Iterator[tuple[str | Path, bool]]:

@@ -11,7 +11,7 @@ from dd_crawler.scoring.odds import SUREST, log_odds
 from dd_crawler.scoring.reading import Reading
 
 # The words of every page are learnt at first, and later those of a share that falls to the least.
-_ALL_WORDS_UNTIL = 500
+_ALL_WORDS_UNTIL = 300
 _LEAST_SHARE = 0.125
 _MOST_SEED_EXAMPLES = 100
 

@@ -35,7 +35,7 @@ def split_keywords(text: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    """Lower case, with every character still at its offset."""
+    """Lower case, with no more characters than before."""
     return text.replace("İ", "i").lower().replace("ς", "σ").replace("’", "'")
 
 
@@ -70,7 +70,7 @@ class Keywords:
 
     def verdict(self, words: Words, start: int = 0) -> float:
         """A page's log-odds by the keywords alone. Its own text begins at the word `start`."""
-        text, mentions = _fold(words.text), np.zeros(len(self._patterns))
+        text, mentions = _fold(normal(words.text)), np.zeros(len(self._patterns))
         for number, pattern in enumerate(self._patterns):
             if offsets := [match.start() for match in pattern.finditer(text)]:
                 places = (words.starts.searchsorted(offsets) - start) % max(1, len(words))

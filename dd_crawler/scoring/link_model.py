@@ -46,7 +46,7 @@ _WORD_DOUBT = 1
 _KEYS = TRAIT_SLOTS * (len(TRAITS) + 1)
 _KEY_TABLES = np.minimum(np.arange(len(TRAITS) + NAME_WORDS), len(TRAITS)) * TRAIT_SLOTS
 _SITE = list(TRAITS).index("site")
-_DISCOUNT = 0.35  # for each further step
+_DISCOUNT = 0.45  # for each further step
 _NEW_SITE_BONUS = 0.015
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 from urllib.parse import unquote_plus
 
-from dd_crawler.scoring.words import normal
+from dd_crawler.scoring.words import composed
 
 _LONGEST_ANCHOR = 120
 _FURTHEST_GAP = 50_000
@@ -45,13 +45,13 @@ class Link:
 
 
 def describe_links(page: ParsedPage, text: str, urls: Collection[str]) -> list[Link]:
-    """The links to `urls`, in that order. `text` is the page's `normal` text."""
+    """The links to `urls`, in that order. `text` is the page's `composed` text."""
     links = {url: Link(url, "", 0, "") for url in urls}
     left, cursor = len(links), 0
     for url, node in page.links.items():
         if not left:
             break
-        anchor = normal(" ".join(node.text(separator=" ").split())[:_LONGEST_ANCHOR])
+        anchor = composed(" ".join(node.text(separator=" ").split())[:_LONGEST_ANCHOR])
         # Links come in the order of the text, so one pass finds them all.
         offset = text.find(anchor, cursor, cursor + _FURTHEST_GAP)
         if offset >= 0:
@@ -68,7 +68,7 @@ def _label(node: Any) -> str:
     image = node.css_first("img[alt]")
     attributes = node.attributes
     label = attributes.get("aria-label") or attributes.get("title") or attributes.get("alt")
-    return normal((label or (image and image.attributes["alt"]) or "")[:_LONGEST_ANCHOR])
+    return composed((label or (image and image.attributes["alt"]) or "")[:_LONGEST_ANCHOR])
 
 
 def _place(node: Any) -> str:
@@ -90,4 +90,4 @@ def url_words(url: str) -> tuple[str, str]:
 
 
 def _words(part: str) -> str:
-    return " ".join(_URL_WORD.findall(normal(unquote_plus(part))))
+    return " ".join(_URL_WORD.findall(composed(unquote_plus(part))))

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 _REMEMBERED = 100_000
-_PATIENCE = 32
-_SETTLED_AFTER = 300  # lessons
+_PATIENCE, _SETTLED_PATIENCE = 32, 10  # sightings of one link by one worker
+_SETTLED_AFTER = 300  # pages
 
 
 def reviews_for(pages: int, learnt: int) -> tuple[int, int]:
     """How many of the best queued URLs, and of the others, to score again after these pages."""
     youth = min(1, _SETTLED_AFTER / (learnt + 1)) ** 2  # a young model changes its mind most
-    return round(pages * (2 + 14 * youth)), round(pages * (2 + 46 * youth))
+    return round(pages * (1.5 + 14 * youth)), round(pages * (1 + 46 * youth))
 
 
 class Sightings:
@@ -18,6 +18,7 @@ class Sightings:
 
     def __init__(self) -> None:
         self._counts: dict[str, int] = {}
+        self._pages = 0
 
     def split(self, urls: Iterable[str]) -> tuple[list[str], list[str], set[str]]:
         """The links worth weighing, those that this worker has weighed enough, and the new ones."""
@@ -25,8 +26,10 @@ class Sightings:
             self._counts = {}
         fresh: list[str] = []
         tired: list[str] = []
+        self._pages += 1
         counts = self._counts
+        patience = _PATIENCE if self._pages < 2 * _SETTLED_AFTER else _SETTLED_PATIENCE
         for url in urls:
             counts[url] = count = counts.get(url, 0) + 1
-            (fresh if count <= _PATIENCE else tired).append(url)
+            (fresh if count <= patience else tired).append(url)
         return fresh, tired, {url for url in fresh if counts[url] == 1}

@@ -7,13 +7,13 @@ import numpy as np
 
 from dd_crawler.scoring.model_files import Stored, dense, sparse
 from dd_crawler.scoring.odds import probability
-from dd_crawler.scoring.words import WORD_SLOTS, Array, Bag, Words, normal, prominent
+from dd_crawler.scoring.words import WORD_SLOTS, Array, Bag, Words, composed, prominent
 
 KIND = "page classifier"
 
 
 def bag_for(text: str) -> Bag:
-    return prominent(Words(normal(text)).ids)
+    return prominent(Words(composed(text)).ids)
 
 
 class PageModel:

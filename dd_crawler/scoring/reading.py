@@ -15,7 +15,7 @@ from dd_crawler.scoring.evidence import (
 from dd_crawler.scoring.lessons import LONGEST_TEXT
 from dd_crawler.scoring.lifts import NEARBY, PASSAGE, Lifts
 from dd_crawler.scoring.links import ParsedPage, describe_links, url_words
-from dd_crawler.scoring.words import Array, Bag, Words, bag_of, normal
+from dd_crawler.scoring.words import Array, Bag, Words, bag_of, composed
 
 _SCENT_KEPT = 0.8  # from one step to the next
 
@@ -32,7 +32,7 @@ class Reading:
         self.fingerprint = b""  # of the URL that was asked for, before any redirect
         self.score: float | None = None
         self.given: Array | None = None  # each link's score by a deep-deep model
-        self._text = normal(page.text)
+        self._text = composed(page.text)
         self.links = describe_links(page, self._text, urls)
 
     @cached_property
@@ -43,7 +43,7 @@ class Reading:
     def heading(self) -> int:
         """The word at which the page's own text begins. What comes before is mostly menus."""
         node = self.page.tree.css_first("h1")
-        heading = normal(" ".join(node.text(separator=" ").split())[:100]) if node else ""
+        heading = composed(" ".join(node.text(separator=" ").split())[:100]) if node else ""
         offset = self._text.find(heading, len(self.page.title)) if heading else 0
         return int(self.words.starts.searchsorted(offset)) % max(1, len(self.words))
 

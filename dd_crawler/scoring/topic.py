@@ -5,7 +5,10 @@ student, a ridge regression, learns the rest of the topic's vocabulary from thos
 starts again from the teacher, so that the student's mistakes cannot pile up into a drift.
 """
 
+from functools import cache
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from dd_crawler.scoring.keywords import Keywords
 from dd_crawler.scoring.lessons import EXAMPLE, HINT
@@ -27,6 +30,7 @@ _UNKNOWN_PAGE = -1.7  # log-odds
 _ROUNDS = 4
 _TEACHERS_SHARE = 0.2  # of the labels in later rounds
 _MOST_STRETCH = 5
+_thread_pools = cache(ThreadpoolController)
 
 
 class Topic:
@@ -58,7 +62,10 @@ class Topic:
         last, offered = self.fitted[0], self.sample.offered[0]
         if offered > (last if now else min(last * _REFIT_GROWTH, last + _REFIT_EVERY)):
             self.fitted[0] = offered
-            self._fit(self.sample.filled)
+            with _thread_pools().limit(
+                limits=1
+            ):  # idle threads would spin for longer than it takes
+                self._fit(self.sample.filled)
 
     def _fit(self, pages: Array) -> None:
         matrix = Matrix(pages)

@@ -11,7 +11,11 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-WORD_SLOTS = 2**20
+_WORD_BITS = 20
+WORD_SLOTS = 2**_WORD_BITS
+_BASE = 0xD6E8FEB86659FD93
+_WIDE_AND_NARROW = range(0xFF00, 0xFFEF)
+_FIRST_UNSPACED = 0x0E00
 # Cutting words short joins their forms in most languages. Saved models depend on this length.
 _STEM = 7
 _LONGEST_TEXT = 200_000
@@ -25,12 +29,15 @@ UNSPACED = re.compile(
 
 @cache
 def _alphabet() -> tuple[Array, Array]:
-    """For each character, its lower case (0 if it is no part of a word), and if it is unspaced."""
+    """For each character, its plain lower case (0 if it is no part of a word), and if it is
+    unspaced."""
     characters = "".join(map(chr, range(2**16)))
     folded = np.array(
         [ord(c.lower()[0]) if unicodedata.category(c)[0] in "LMN" else 0 for c in characters],
         np.uint32,
     )
+    for point in _WIDE_AND_NARROW:
+        folded[point] = folded[ord(normal(chr(point))[0])]
     unspaced = np.zeros(2**16, bool)
     for run in UNSPACED.finditer(characters):
         unspaced[run.start() : run.end()] = True
@@ -39,6 +46,29 @@ def _alphabet() -> tuple[Array, Array]:
 
 def normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
+
+
+def composed(text: str) -> str:
+    """Normal enough for `Words`, at a fifth of the cost."""
+    return unicodedata.normalize("NFC", text)
+
+
+def points_of(text: str) -> Array:
+    """Its code points, with a space before and after."""
+    return np.frombuffer(f" {text} ".encode("utf-32-le", "replace"), np.uint32)
+
+
+@cache
+def _powers(bits: int) -> tuple[Array, ...]:
+    """Of the base and of its inverse, modulo 2**64."""
+    return tuple(np.full(2**bits, b, np.uint64).cumprod() for b in (_BASE, pow(_BASE, -1, 2**64)))
+
+
+def hash_spans(codes: Array, before: Array, last: Array) -> Array:
+    """A 64-bit polynomial hash of the codes after each `before`, up to its `last`."""
+    powers, inverses = _powers(max(18, len(codes).bit_length()))
+    running = (codes * powers[: len(codes)]).cumsum()
+    return np.asarray((running.take(last) - running.take(before)) * inverses.take(before))
 
 
 @dataclass(frozen=True)
@@ -50,30 +80,27 @@ class Bag:
 
 
 class Words:
-    """The words of a `normal` text. In an unspaced script, a word is a pair of characters."""
+    """The words of a `composed` text. In an unspaced script, a word is a pair of characters."""
 
     def __init__(self, text: str) -> None:
         self.text = text = text[:_LONGEST_TEXT]
         folded, unspaced = _alphabet()
-        padded = f" {text}{' ' * _STEM}".encode("utf-32-le", "replace")
-        points = np.frombuffer(padded, np.uint32)
-        codes = folded.take(points, mode="clip")
+        codes = folded.take(points_of(text), mode="clip")
         letter = codes > 0
-        paired = unspaced.take(points, mode="clip")
-        letter &= ~paired
+        paired = unspaced.take(codes) if codes.max() >= _FIRST_UNSPACED else None
+        if paired is not None:
+            letter &= ~paired
         edges = np.flatnonzero(letter[1:] != letter[:-1]) + 1
         starts, lengths = edges[::2], edges[1::2] - edges[::2]
-        if len(pairs := np.flatnonzero(paired)):
+        if paired is not None and len(pairs := np.flatnonzero(paired)):
             pairs = pairs[paired[pairs + 1] | ~paired[pairs - 1]]
             starts = np.concatenate([starts, pairs])
             order = starts.argsort()
             starts, lengths = starts[order], np.concatenate([lengths, 1 + paired[pairs + 1]])[order]
-        stems = lengths - ((codes[starts + lengths - 1] == ord("s")) & (lengths > 3))
-        hashes = np.zeros(len(starts), np.uint32)
-        for place in range(_STEM):
-            hashes = (hashes + codes[starts + place] * (place < stems)) * np.uint32(0x9E3779B1)
-            hashes ^= hashes >> 15
-        self.ids: Array = np.maximum(hashes % WORD_SLOTS, 1)  # 0 stands for no word
+        is_plural = (codes.take(starts + lengths - 1) == ord("s")) & (lengths > 3)
+        hashes = hash_spans(codes, starts - 1, starts - 1 + np.minimum(lengths - is_plural, _STEM))
+        slots = (hashes >> (64 - _WORD_BITS)).astype(np.uint32)
+        self.ids: Array = np.maximum(slots, 1)  # 0 stands for no word
         self.starts: Array = starts - 1
         self.lengths: Array = lengths
 
