@@ -141,7 +141,12 @@ def test_pagination_goes_first_and_adds_no_depth(cli, web):
     pages = {path: listing(number) for number, path in enumerate(lists, 1)}
     site = web.site(pages | {f"/item{n}": page("/deep") for n in range(1, 6)})
     cli.crawl([site(lists[0])], AUTOPAGER=1, DEPTH_LIMIT=1, CONCURRENT_REQUESTS=1)
-    assert site.paths == lists + [f"/item{n}" for n in range(1, 6)]
+    found = {item["url"].removeprefix(site.url): item["metadata"] for item in cli.items()}
+    items = [f"/item{n}" for n in range(1, 6)]
+    depths = {path: metadata["depth"] for path, metadata in found.items()}
+    assert depths == dict.fromkeys(lists, 0) | dict.fromkeys(items, 1)
+    assert min(found[path]["priority"] for path in lists) > found[items[0]]["priority"]
+    assert site.paths[:2] == lists[:2]
 
 
 def test_links_that_lead_to_no_page_lose_their_place(cli, web):
