@@ -4,8 +4,10 @@ a command, so the bases are mixins."""
 import argparse
 import asyncio
 import os
+import re
 import sys
-from typing import TYPE_CHECKING, TypeVar
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from dd_crawler.errors import UserError
 from dd_crawler.options.crawl import CrawlOptions
@@ -21,6 +23,11 @@ else:
     _Command = object
 
 Topic = TypeVar("Topic", bound=Options)
+_OPTION = re.compile(r"--[\w-]*|-[A-Za-z]$")
+
+
+def _refuse(message: str) -> NoReturn:
+    sys.exit(f"Error: {message}; see --help")
 
 
 class Plain(_Command):
@@ -41,14 +48,27 @@ class Plain(_Command):
     def long_desc(self) -> str:
         return self.__doc__ or ""
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.usage = parser.usage and parser.usage.replace("scrapy", "dd-crawler", 1)
+        parser.error = _refuse  # type: ignore[method-assign]
+        self._parser = parser
+
+    def _refuse_unknown_options(self, args: list[str]) -> None:
+        """Scrapy leaves them among the arguments."""
+        for unknown in filter(None, map(_OPTION.match, args)):
+            known = re.findall(r"--[\w-]+", self._parser.format_help())
+            close = get_close_matches(unknown[0], known, 1, cutoff=0.75)
+            advice = f"did you mean {close[0]}?" if close else "see --help"
+            raise UserError(f"There is no option {unknown[0]}: {advice}")
+
     def options(self, topic: type[Topic]) -> Topic:
         assert self.settings
         return topic.read(self.settings)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         try:
-            if unknown := [word for word in args if word.startswith("--")]:
-                raise UserError(f"There is no option {unknown[0]}: see --help")
+            self._refuse_unknown_options(args)
             self.execute(args, opts)
         except UserError as error:
             print(f"Error: {error}", file=sys.stderr)

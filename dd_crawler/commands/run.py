@@ -2,7 +2,7 @@ import argparse
 import asyncio
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 from scrapy.settings import SETTINGS_PRIORITIES
@@ -39,10 +39,6 @@ _SETTING_FLAGS = (
 )
 
 
-def _refuse(message: str) -> NoReturn:
-    raise SystemExit(f"Error: {message}; see --help")
-
-
 class Command(Plain, ScrapyCommand):
     """Crawl from URLs or seed files, with progress, a summary and a report.
 
@@ -54,7 +50,6 @@ class Command(Plain, ScrapyCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.error = _refuse  # type: ignore[method-assign]
         add = parser.add_argument
         add("-o", "--output", default="out", metavar="FOLDER", help="holds one crawl (out)")
         add("-w", "--workers", type=int, default=1, metavar="N", help="processes to run (1)")
