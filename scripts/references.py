@@ -25,9 +25,9 @@ unless they are given their own.
 """
 COMMANDS_HEAD = """# Commands
 
-`dd-crawler` is Scrapy's command line with these commands added; in the checkout, `scrapy` does the
-same. Each takes `-s NAME=VALUE` for [settings](settings.md), and `--help`. Bad input gives one line
-on standard error and a non-zero exit status.
+`dd-crawler` alone lists these commands. Scrapy's own work too, and in the checkout `scrapy` has
+them all. Each takes `-s NAME=VALUE` for [settings](settings.md), and `--help`. Bad input gives one
+line on standard error and a non-zero exit status.
 
 `make docs` writes this page from `dd_crawler/commands/`.
 """

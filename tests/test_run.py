@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from scrapy.cmdline import execute
 from scrapy.settings import Settings
 
+from dd_crawler.commands.menu import command_line
 from tests.support.cli import ROOT, read_lines
 from tests.support.servers import wait_until
 from tests.support.web import page, tree
@@ -69,8 +71,10 @@ def test_a_run_survives_a_dead_worker_and_ctrl_c_and_then_resumes(cli, web, redi
     assert {url for _, _, url in listed} == expected
     assert {url: depth for _, depth, url in listed}[site("/59")] == "3"
     assert (listed[0][0], listed[-1][0]) == ("1", "61")
-    for said in ("Resuming crawl", "Largest sites", "Failures: 1 http_404", "Finished"):
+    for said in ("Resuming crawl", "Largest sites", "Finished"):
         assert said in second.stderr
+    # A kill between the log's flush and the lease's end has the URL taken, and logged, again.
+    assert re.search("Failures: [12] http_404", second.stderr)
     assert site.host in (cli.folder / "out/report.html").read_text()
     assert len(list(cli.folder.glob("out/worker-[12]_items.jl.gz"))) == 2
 
@@ -85,12 +89,14 @@ def test_a_run_survives_a_dead_worker_and_ctrl_c_and_then_resumes(cli, web, redi
 def test_a_folder_holds_one_crawl(cli, web, redis_server):
     site = web.site(tree(30))
     first = cli.run("run", site("/0"), "--max-pages", 3, "--deny", "/4$", "--text", "--warc")
+    assert "no setting" not in first.stderr
     assert "Reached 3 pages" in first.stdout
     assert [("text" in item) for item in cli.items()] == [True] * 3
     assert (cli.folder / "out/worker-1.warc.gz").stat().st_size
     assert "no topic" in cli.start("run", site("/0"), "--keywords", "solar").error()
 
-    cli.run("run", site("/0"), "--depth", 1, "-o", "two: b")
+    second = cli.run("run", site("/0"), "--depth", 1, "-o", "two: b", "-L", "info", MAX_PAGE=1)
+    assert "did you mean MAX_PAGES?" in second.stderr
     assert runs(cli, "two: b")[0]["crawl"] == "dd_crawler-2"
     assert len(read_lines(cli.folder / "two: b/worker-1_items.jl.gz")) == 5
     assert site.paths.count("/4") == 1
@@ -172,6 +178,33 @@ def test_a_worker_s_error_is_the_run_s_and_a_false_start_leaves_no_trace(cli, we
     assert runs(cli)[0]["crawl"] == "dd_crawler"
 
 
+def test_a_focused_crawl_is_not_continued_without_its_topic(cli, web):
+    site = web.site(tree(9))
+    cli.run("run", site("/0"), "--keywords", "solar", "--max-pages", 2)
+    assert "has a topic" in cli.start("run", "--name", "deepdeep", "-o", "other").error()
+    assert "Reached 2 pages" in cli.run("run").stdout
+    assert runs(cli)[-1]["topic"] == {"keywords": "solar"}
+
+
+def test_the_menu_has_every_command_and_each_has_its_usage(capsys):
+    with pytest.raises(SystemExit):
+        command_line(["--help"])
+    listed = re.findall(r"^  (\w+)  +\w", capsys.readouterr().out, re.MULTILINE)
+    modules = (ROOT / "dd_crawler/commands").glob("*.py")
+    ours = {path.stem for path in modules if "\nclass Command(" in path.read_text()}
+    assert (listed[0], {*listed, "response_stats"}) == ("run", ours)
+    for name in listed:
+        with pytest.raises(SystemExit):
+            type_in(f"help {name}")
+        assert f"  dd-crawler {name} " in capsys.readouterr().out
+
+
+def type_in(typed):
+    settings = Settings()
+    settings.setmodule("dd_crawler.settings", "project")
+    execute(["dd-crawler", *command_line(typed.split())], settings)
+
+
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
@@ -186,10 +219,18 @@ def test_a_worker_s_error_is_the_run_s_and_a_false_start_leaves_no_trace(cli, we
         ("run http://SITE --colour red", "no option --colour"),
         ("run http://SITE -o items.jl", "names a folder"),
         ("run http://SITE -o /dev/null/out", "Cannot use /dev/null/out"),
+        ("run http://SITE --max_pages=5", "no option --max_pages: did you mean --max-pages?"),
+        ("run http://SITE -L loud", "-L cannot be LOUD"),
+        ("add-seeds", "did you mean add_seeds?"),
+        ("http://SITE", "put `run` before it"),
+        ("pause -x", "no option -x"),
+        ("ban --pattern -- --print", "There is no crawl in"),
+        ("serve --port x", "invalid int value"),
         ("reset", "Name the crawl"),
         ("queue_stats", "There is no crawl in"),
         ("pause", "There is no crawl"),
         ("ban deepdeep a.com", "no crawl named 'deepdeep'"),
+        ("pause solar", "which has none"),
         ("serve --host 0.0.0.0 --port 0", "needs a token"),
         ("serve --token short --port 0", "8 or more"),
         ("serve 8080", "--port N"),
@@ -200,10 +241,9 @@ def test_bad_input_gets_one_line(typed, cause, tmp_path, monkeypatch, capsys, re
     typed = typed.replace("SITE", f"{site.host}:{site.port}")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DD_CRAWLER_TOKEN", raising=False)
-    settings = Settings()
-    settings.setmodule("dd_crawler.settings", "project")
+    command, _, rest = typed.partition(" ")
     with pytest.raises(SystemExit) as stop:
-        execute(["dd-crawler", *typed.split(), "-s", f"REDIS_URL={redis_server.url}"], settings)
+        type_in(f"{command} -s REDIS_URL={redis_server.url} {rest}")
     [line] = (capsys.readouterr().err or stop.value.code).splitlines()
     assert stop.value.code
     assert line.startswith("Error: ")

@@ -23,6 +23,7 @@ else:
     _Command = object
 
 Topic = TypeVar("Topic", bound=Options)
+_LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 _OPTION = re.compile(r"--[\w-]*|-[A-Za-z]$")
 
 
@@ -54,6 +55,12 @@ class Plain(_Command):
         parser.error = _refuse  # type: ignore[method-assign]
         self._parser = parser
 
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        opts.loglevel = opts.loglevel and opts.loglevel.upper()
+        if opts.loglevel and opts.loglevel not in _LOG_LEVELS:
+            sys.exit(f"Error: -L cannot be {opts.loglevel}: give one of {', '.join(_LOG_LEVELS)}")
+        super().process_options(args, opts)
+
     def _refuse_unknown_options(self, args: list[str]) -> None:
         """Scrapy leaves them among the arguments."""
         for unknown in filter(None, map(_OPTION.match, args)):
@@ -68,8 +75,9 @@ class Plain(_Command):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         try:
-            self._refuse_unknown_options(args)
-            self.execute(args, opts)
+            end = args.index("--") if "--" in args else len(args)
+            self._refuse_unknown_options(args[:end])
+            self.execute(args[:end] + args[end + 1 :], opts)
         except UserError as error:
             print(f"Error: {error}", file=sys.stderr)
             self.exitcode = 1
@@ -102,9 +110,7 @@ class OnCrawl(Plain):
 
         name = self.options(CrawlOptions).crawl_name
         if self.needs_name and not (name or args):
-            raise UserError(
-                "Name the crawl: by default it has its spider's, dd_crawler or deepdeep"
-            )
+            raise UserError("Name the crawl: `run` prints its name, such as dd_crawler or deepdeep")
         if len(args) > 1 and not self.takes_arguments:
             raise UserError(f"Cannot use {args[1]!r}: name one crawl")
         connection = await Connection.open(self.options(RedisOptions))

@@ -16,6 +16,8 @@ class Command(Plain, ScrapyCommand):
     The client starts this command, and speaks on its standard input and output.
     """
 
+    usage = "[crawl] [options]"
+
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument(
@@ -26,8 +28,10 @@ class Command(Plain, ScrapyCommand):
         from dd_crawler import extras
 
         assert self.settings
+        if len(args) > 1:
+            raise UserError(f"Cannot use {args[1]!r}: name one crawl")
         if args:
-            raise UserError("mcp takes no arguments: name a crawl with -s CRAWL_NAME=NAME")
+            self.settings.set("CRAWL_NAME", args[0], "command")
         for topic in topics():
             self.options(topic)
         try:

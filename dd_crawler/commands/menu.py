@@ -19,8 +19,8 @@ _HEAD = """Usage: dd-crawler <command> [options]
 
   dd-crawler run https://example.org --keywords "solar, photovoltaic" --max-pages 500
 """
-_FOOT = """`dd-crawler <command> --help` says more. A command's [crawl] is the name that `run` prints;
-leave it out if there is one crawl. Scrapy's commands, such as `settings`, work too."""
+_FOOT = """`dd-crawler <command> --help` says more. A command's [crawl] is the name that `run`
+prints, and may be left out if there is one crawl. Scrapy's own commands work too."""
 
 
 def command_line(words: list[str]) -> list[str]:

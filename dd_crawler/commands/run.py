@@ -1,11 +1,14 @@
 import argparse
 import asyncio
 import json
+import sys
+from dataclasses import fields
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
-from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.settings import SETTINGS_PRIORITIES, default_settings
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
@@ -71,6 +74,7 @@ class Command(Plain, ScrapyCommand):
         self.settings.setdict(dict(plan.settings), "cmdline")
         for topic in topics():
             self.options(topic)
+        _point_out_typos(plan.settings)
         self.exitcode = asyncio.run(run(plan, self.settings))
 
     def _plan(self, seeds: list[str], opts: argparse.Namespace) -> "Plan":
@@ -111,6 +115,15 @@ class Command(Plain, ScrapyCommand):
 
 def _given(opts: argparse.Namespace, flags: tuple[tuple[str, ...], ...]) -> dict[str, str]:
     return {name: value for _, _, name, _ in flags if (value := vars(opts)[name]) is not None}
+
+
+def _point_out_typos(settings: dict[str, str]) -> None:
+    """No error, as a user's own code may read any setting."""
+    known = {field.name.upper() for topic in topics() for field in fields(topic)}
+    known.update(dir(default_settings))
+    for name in settings.keys() - known:
+        if close := get_close_matches(name.upper(), known, 1, cutoff=0.85):
+            print(f"There is no setting {name}: did you mean {close[0]}?", file=sys.stderr)
 
 
 def _folder(typed: str) -> Path:

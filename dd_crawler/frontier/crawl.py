@@ -66,9 +66,10 @@ class Crawl:
         fields = ("format", "id", "partitions", "started")
         stored = await connection.read("HMGET", _key(name, 0, "state"), *fields)
         if stored[0] is None:
+            latest = b", ".join(await connection.read("ZREVRANGE", CRAWLS, 0, 9)).decode()
             raise UserError(
-                f"There is no crawl named {name!r} in Redis at {connection.where}: check the "
-                "spider's name, CRAWL_NAME, and the folder or REDIS_URL"
+                f"There is no crawl named {name!r} in Redis at {connection.where}, which has "
+                f"{latest or 'none'}: check the name, and the folder or REDIS_URL"
             )
         crawl = cls(connection, name, stored, await _clock(connection, name))
         crawl.obey(await crawl.shared_settings())

@@ -67,7 +67,7 @@ class Display:
                 redirect_stderr=False,
             )
             self._live.start()
-        width = max(4, min(30, self._live.console.width - len(line) - 2))
+        width = max(4, min(30, self._live.console.width - len(line) - 4))  # with room for a ^C
         row = Table.grid(padding=(0, 1))
         row.add_row(ProgressBar(max(whole, 1), done, width, complete_style="cyan"), line)
         self._live.update(row, refresh=True)

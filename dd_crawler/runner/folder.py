@@ -2,7 +2,7 @@
 
 import secrets
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,12 @@ _FORMAT = 1
 _RUNS = "runs.jl"
 _HIDDEN = "***"
 Record = dict[str, Any]
+
+
+def with_last_topic(plan: Plan) -> Plan:
+    """A run that is given neither seeds nor a topic goes on with its folder's topic."""
+    parent = None if plan.seeds or plan.topic else _last_run(plan.folder)
+    return replace(plan, arguments=plan.arguments | parent["topic"]) if parent else plan
 
 
 def gather_seeds(plan: Plan) -> str | None:
@@ -50,7 +56,9 @@ async def open_crawl(plan: Plan, connection: Connection, name: str, partitions: 
     crawl = await _resumed(plan, connection, name, parent) if parent else None
     if crawl is None:
         can_start = plan.seeds or "examples" in plan.topic  # examples may be URLs
-        if not can_start and not (name and await is_crawl(connection, name)):
+        if name and await is_crawl(connection, name):
+            await _check_joining(plan, await Crawl.find(connection, name))
+        elif not can_start:
             raise UserError("There are no seeds: give URLs, or files that list them")
         if parent:
             _set_aside(plan.folder, parent)
@@ -64,6 +72,14 @@ async def open_crawl(plan: Plan, connection: Connection, name: str, partitions: 
     await runs.finish()
     await RedisNotes(crawl).put(OUTPUT_NOTE, bytes(plan.folder.resolve()))
     return crawl
+
+
+async def _check_joining(plan: Plan, crawl: Crawl) -> None:
+    """Breadth-first workers would take a focused crawl's best pages, and score none of them."""
+    if not plan.topic and (await overview_of(crawl)).counts["scored"]:
+        raise UserError(
+            f"Crawl {crawl.name!r} has a topic: give the same to join it, or choose another --name"
+        )
 
 
 def _last_run(folder: Path) -> Record | None:

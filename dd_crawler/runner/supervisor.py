@@ -21,7 +21,7 @@ from dd_crawler.options.redis import RedisOptions
 from dd_crawler.reports.wording import counted
 from dd_crawler.runner.crew import Crew
 from dd_crawler.runner.display import Display
-from dd_crawler.runner.folder import gather_seeds, open_crawl
+from dd_crawler.runner.folder import gather_seeds, open_crawl, with_last_topic
 from dd_crawler.runner.listing import Listing
 from dd_crawler.runner.plan import Plan
 from dd_crawler.runner.process import STOP_SIGNALS, STOP_TIMEOUT
@@ -36,6 +36,7 @@ async def run(plan: Plan, settings: Source) -> int:
     """Gives the exit status."""
     redis = RedisOptions.read(settings)
     try:
+        plan = with_last_topic(plan)
         seed_file = gather_seeds(plan)
         connection = await Connection.open(redis)
         try:
@@ -72,7 +73,7 @@ class _Supervisor:
         with self._catching_signals():
             try:
                 crew.start()
-                await self._watch(listing, before.done > 0)
+                await self._watch(listing, before.done)
             finally:
                 crew.kill()
                 self._display.drop_bar()
@@ -101,7 +102,7 @@ class _Supervisor:
             if not (self._options.crawl_name or now.done or now.queued or now.leased):
                 await delete_crawl(self._crawl.connection, self._crawl.name)
 
-    async def _watch(self, listing: Listing | None, resumes: bool) -> None:
+    async def _watch(self, listing: Listing | None, done_before: int) -> None:
         crew, looked_at, deadline = self._crew, 0.0, None
         while len(crew):
             await asyncio.sleep(_TICK)
@@ -118,16 +119,17 @@ class _Supervisor:
             if is_due or not (len(crew) and self._has_joined):
                 looked_at = time.monotonic()
                 with contextlib.suppress(UserError):  # the workers wait for Redis, and say so
-                    await self._look(resumes)
+                    await self._look(done_before)
 
-    async def _look(self, resumes: bool) -> None:
+    async def _look(self, done_before: int) -> None:
         now = await overview_of(self._crawl)
         for worker in self._crew.notice(list(now.workers)):
             await declare_dead(self._crawl, worker)
-        if now.workers and not self._has_joined:
+        # A worker with little to do may come and go between two looks.
+        if (now.workers or now.done > done_before) and not self._has_joined:
             self._has_joined = True
             self._display.say(
-                f"{'Resuming' if resumes else 'Running'} crawl {self._crawl.name!r} with "
+                f"{'Resuming' if done_before else 'Running'} crawl {self._crawl.name!r} with "
                 f"{counted(self._plan.workers, 'worker')}; `dd-crawler serve` shows it live"
             )
         if now.paused and not self._was_paused:
