@@ -1,7 +1,7 @@
 -- The bar: the priority that a link needs to be claimed now. While the best sites rest, spare
 -- capacity would otherwise go on poor pages. The bar follows what was claimed in the last moments,
 -- so a site that is slow, paused or dead soon stops holding it up.
-local MARGIN = 3 -- temperatures below the best; the softmax gives that one draw in twenty
+local MARGIN = 1.5 -- temperatures below the best
 local TRICKLE, MOST_TRICKLE = 0.05, 3 -- claims below the bar that each one above it earns
 local BAR_FIELDS = {'bar_window', 'bar_now', 'bar_before', 'bar_trickle'}
 
