@@ -106,7 +106,11 @@ class Page:
         if any(tree.tags(name) for name in _INVISIBLE):
             tree = tree.clone()  # others still need the scripts, and the links in `noscript`
             tree.strip_tags(_INVISIBLE)
-        return " ".join(tree.root.text(separator=" ").split()) if tree.root else ""
+        text = tree.root.text(separator=" ").replace("\n", " ") if tree.root else ""
+        # Most pages have only these kinds of space, and cutting there is far less work.
+        if text.isprintable():
+            return " ".join(filter(None, map(str.strip, text.split("  "))))
+        return " ".join(text.split())
 
     def content(self) -> str:
         """The text and the images: what makes two pages the same to a reader."""
