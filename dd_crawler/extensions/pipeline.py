@@ -10,33 +10,29 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Self
+from typing import Any
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
 from dd_crawler.errors import UserError
 from dd_crawler.options.output import OutputOptions
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 
 logger = logging.getLogger("dd_crawler")
 Item = dict[str, Any]
 _LOGGED_ERRORS = 3
 
 
-class FilePipeline:
+class FilePipeline(Component):
     """The file's code has one thread to itself: it may block, and it needs no locks."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._context = context_of(crawler)
+        super().__init__(crawler)
         self._path = Path(self._context.options(OutputOptions).pipeline_file).expanduser()
         self._thread = ThreadPoolExecutor(1, "pipeline")
         self._function = self._thread.submit(_load, self._path).result()
         self._errors = 0
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_item(self, item: Item) -> Item:
         try:

@@ -8,7 +8,7 @@ import os
 import signal
 import tempfile
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -16,7 +16,7 @@ from scrapy.crawler import Crawler
 from dd_crawler import extras
 from dd_crawler.errors import UserError
 from dd_crawler.options.monitoring import MonitoringOptions
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 
 extras.require("profile")
 import vmprof  # noqa: E402
@@ -24,9 +24,10 @@ import vmprof  # noqa: E402
 logger = logging.getLogger("dd_crawler")
 
 
-class Profiler:
+class Profiler(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._base = Path(context_of(crawler).options(MonitoringOptions).profile).expanduser()
+        super().__init__(crawler)
+        self._base = Path(self._context.options(MonitoringOptions).profile).expanduser()
         self._file: BinaryIO | None = None
         try:
             self._base.parent.mkdir(parents=True, exist_ok=True)
@@ -41,10 +42,6 @@ class Profiler:
         signal.signal(signal.SIGUSR1, lambda *_: loop.call_soon_threadsafe(self._toggle))
         crawler.signals.connect(self._announce, signals.engine_started)
         crawler.signals.connect(self._close, signals.engine_stopped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _announce(self) -> None:
         logger.info("To start or stop the profiler: kill -USR1 %d", os.getpid())

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -11,7 +10,7 @@ from statsd import StatsClient
 from dd_crawler.errors import UserError
 from dd_crawler.options.monitoring import MonitoringOptions
 from dd_crawler.records import Lease
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 
 # Statistics that are levels. The others count, and go as increments so that workers add up.
 _LEVEL = re.compile(r"^memusage/|^elapsed_time|_per_minute$|(?:^|[/_])(?:max|min)(?:$|[/_])")
@@ -20,10 +19,9 @@ _QUEUE_SIZES = {"queued": "queued", "leased": "leased", "done": "ended", "items"
 _DATAGRAM = 1400  # fits an Ethernet frame
 
 
-class StatsdExtension:
+class StatsdExtension(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = context_of(crawler)
+        super().__init__(crawler)
         self._options = options = self._context.options(MonitoringOptions)
         host = options.statsd_host
         try:
@@ -40,10 +38,6 @@ class StatsdExtension:
         self._context.on_ended.append(self._note_scores)
         crawler.signals.connect(self._tick, signals.engine_started)
         crawler.signals.connect(self._stop, signals.engine_stopped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _note_scores(self, leases: list[Lease]) -> None:
         for lease in leases:

@@ -1,7 +1,5 @@
 """WARC_FILE: archives the page of each item that the pipelines let through."""
 
-from typing import Self
-
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
@@ -10,24 +8,20 @@ from dd_crawler import extras
 from dd_crawler.errors import UserError
 from dd_crawler.export.cdr import timestamp
 from dd_crawler.options.output import OutputOptions
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 from dd_crawler.worker.requests import reply_from
 
 extras.require("warc")
 from dd_crawler.export.warc import Capture, WarcFile  # noqa: E402
 
 
-class WarcExtension:
+class WarcExtension(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._context = context_of(crawler)
+        super().__init__(crawler)
         self._file = WarcFile(self._context.options(OutputOptions).warc_file)
         self._context.outputs.append(self._file)
         crawler.signals.connect(self._item_scraped, signals.item_scraped)
         crawler.signals.connect(self._closed, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _item_scraped(self, response: object) -> None:
         if not isinstance(response, Response):

@@ -1,7 +1,5 @@
 """FILES_STORE: a URL that was queued as a page and is a document becomes an item of its own."""
 
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError
@@ -17,18 +15,13 @@ from dd_crawler.options.media import MediaOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import FetchError, Lease, Outcome
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 
 
-class DocumentMiddleware:
+class DocumentMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = context_of(crawler)
+        super().__init__(crawler)
         self._endings = self._context.options(MediaOptions).endings
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         follows = response.status > 300 and self._context.options(ScopeOptions).redirect_enabled

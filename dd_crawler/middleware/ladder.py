@@ -1,7 +1,7 @@
 """Lets an ordinary page through at almost no cost, and sends any other up the ladder."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -15,7 +15,7 @@ from dd_crawler.fetch.proxy_pool import ProxyPool
 from dd_crawler.options.render import MODES, BlockOptions, RenderOptions
 from dd_crawler.records import FetchError
 from dd_crawler.urls import site_of
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 from dd_crawler.worker.requests import page_of
 
 if TYPE_CHECKING:
@@ -23,12 +23,11 @@ if TYPE_CHECKING:
     from dd_crawler.middleware.listings import ListedLinks
 
 
-class LadderMiddleware:
+class LadderMiddleware(Component):
     """It acts on a lease's page, and on any request with `render` or `actions` in its meta."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = context_of(crawler)
+        super().__init__(crawler)
         options = self._context.options(RenderOptions)
         self._recipes = read_recipes(options.render_recipes) if options.render_recipes else []
         self._proxies = self._context.options(BlockOptions).proxy_pool
@@ -36,10 +35,6 @@ class LadderMiddleware:
             require(mode, options)
         if self._recipes:
             require(options.render, options, interaction=True)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     # The crawl's notes are not there until its spider has opened.
     @cached_property

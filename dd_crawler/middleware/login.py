@@ -2,7 +2,7 @@
 
 import logging
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import orjson
 from scrapy import Request
@@ -15,7 +15,7 @@ from dd_crawler.middleware.outcome import Settled
 from dd_crawler.middleware.walls import location_of, may_ask_for_password, wall_of
 from dd_crawler.options.login import LoginOptions
 from dd_crawler.records import Lease, Outcome
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 from dd_crawler.worker.following import redirect
 from dd_crawler.worker.requests import page_of
 
@@ -27,9 +27,10 @@ logger = logging.getLogger("dd_crawler")
 _SEEDS_WARNED_OF = 10
 
 
-class LoginMiddleware:
+class LoginMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._context = context = context_of(crawler)
+        super().__init__(crawler)
+        context = self._context
         self._sessions: Sessions | None = None
         self._shelved = 0
         self._walled_seeds = 0
@@ -39,10 +40,6 @@ class LoginMiddleware:
         if options.autologin_enabled:
             _ = self._finder  # says now if it is not installed
         context.upkeep.append(self._keep_up)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _load_sessions(self) -> None:
         from dd_crawler.middleware.sessions import Sessions

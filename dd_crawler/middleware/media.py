@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from typing import Any, Self
+from typing import Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -14,7 +14,7 @@ from dd_crawler.extract.media import has_ending, images
 from dd_crawler.options.media import MediaOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.urls import host_of, site_of
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 from dd_crawler.worker.engine import is_dropping_requests
 from dd_crawler.worker.files import Files
 from dd_crawler.worker.nofollow import is_nofollow
@@ -25,17 +25,12 @@ _AT_ONCE = 4  # for one page
 _LOOK_FOR_STOP = 0.25
 
 
-class MediaMiddleware:
+class MediaMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = context_of(crawler)
+        super().__init__(crawler)
         self._options = self._context.options(MediaOptions)
         self._files = Files(self._context)
         crawler.signals.connect(self._log_summary, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]

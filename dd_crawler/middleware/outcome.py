@@ -1,9 +1,6 @@
 """Turns what a lease's download came to into its report. Only a page goes on to the spider."""
 
-from typing import Self
-
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 
@@ -13,7 +10,7 @@ from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Lease, Outcome, PostponedError
 from dd_crawler.urls import resolve
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 from dd_crawler.worker.following import redirect, returns_to_chain
 from dd_crawler.worker.requests import page_of
 
@@ -28,15 +25,7 @@ class Settled(IgnoreRequest):
     """The lease has its report, so the spider has nothing to do. Any middleware may raise it."""
 
 
-class OutcomeMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = context_of(crawler)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class OutcomeMiddleware(Component):
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         lease: Lease | None = request.meta.get("lease")
         if lease is None or "leaves_outcome" in request.meta:

@@ -1,28 +1,18 @@
 """Holds each request to its site's robots.txt."""
 
 from functools import cached_property, partial
-from typing import Self
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots import MAX_SIZE, Robots
 from dd_crawler.records import Reply
 from dd_crawler.urls import origin_of, site_of
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 from dd_crawler.worker.requests import reply_from, side_request
 
 
-class RobotsMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = context_of(crawler)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class RobotsMiddleware(Component):
     @cached_property
     def _robots(self) -> Robots:
         options = partial(self._context.options, PolitenessOptions)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -14,7 +14,7 @@ from dd_crawler.frontier.overview import overview_of
 from dd_crawler.middleware.outcome import Settled
 from dd_crawler.options.url_store import UrlStoreOptions
 from dd_crawler.records import Lease
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.context import Component
 from dd_crawler.worker.requests import page_of
 
 if TYPE_CHECKING:
@@ -23,23 +23,19 @@ if TYPE_CHECKING:
 _STOP_GRACE = 2  # seconds that a worker which was told to stop still gives the store
 
 
-class UrlStoreMiddleware:
+class UrlStoreMiddleware(Component):
     """It does nothing outside a crawl, as in `scrape`."""
 
     def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
         extras.require("grpc")
         from dd_crawler.url_store.client import Client
 
-        self._context = context_of(crawler)
         self._client = Client(self._context.options(UrlStoreOptions))
         self._covering: Covering | None = None
         self._saving: set[asyncio.Task[None]] = set()
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _opened(self) -> None:
         from dd_crawler.worker.covering import Covering

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, cast
 
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
@@ -36,6 +36,18 @@ def context_of(crawler: Crawler) -> "Context":
     if "dd_context" not in vars(crawler):
         vars(crawler)["dd_context"] = Context(crawler)
     return cast("Context", vars(crawler)["dd_context"])
+
+
+class Component:
+    """A middleware, pipeline or extension, built as Scrapy builds them."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = context_of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
 
 
 class Context:
