@@ -7,7 +7,7 @@ import pytest
 from tests.support.cli import read_lines
 from tests.support.deepdeep_file import write_deepdeep_file
 from tests.support.servers import RedisServer, wait_until
-from tests.support.topical import BirdCounter, UrlReader, harvest, magazine, prose
+from tests.support.topical import BirdCounter, Sluggard, UrlReader, harvest, magazine, prose
 from tests.support.web import page, redirect
 
 
@@ -55,6 +55,29 @@ def test_seeds_are_the_examples_when_nothing_is_given(cli, web):
     site = web.site(magazine())
     _, items = crawl(cli, [site("/0"), site("/6"), site("/12")], MAX_PAGES=25)
     assert harvest(urls(items)) > 0.7
+    _, resumed = crawl(cli, (), MAX_PAGES=28)
+    assert len(resumed) == 3
+    assert None not in scores(resumed).values()  # its first pages are judged by what was learnt
+
+
+def test_seeds_with_no_text_give_no_scores_and_say_so(cli, web):
+    site = web.site(magazine() | {"/app": "<a href=/0></a>"})
+    worker, items = crawl(cli, [site("/app")], MAX_PAGES=4)
+    assert list(scores(items).values()) == [None] * 4
+    assert worker.stderr.count("No seed has brought any text") == 1
+
+
+def test_a_worker_with_a_slow_classifier_stops_and_gives_back_what_it_has_not_scored(cli, web):
+    site = web.site({f"/{n}": page(text="bird") for n in range(100)})
+    joblib.dump(Sluggard(), cli.folder / "clf.joblib")
+    seeds = [site(path) for path in site.pages]
+    worker = cli.worker(seeds, "-a", "page_clf=clf.joblib", spider="deepdeep")
+    wait_until(lambda: len(site.paths) > 60)
+    worker.popen.terminate()
+    worker.wait(status=None)
+    stats = cli.stats("deepdeep")
+    assert len(cli.items()) < 60
+    assert stats["len"] + len(cli.items()) == 100
 
 
 def test_pages_are_not_scored_before_the_examples_have_come(cli, web):

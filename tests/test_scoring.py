@@ -35,6 +35,11 @@ def test_keywords_are_read_as_people_type_them(tmp_path):
         ("barn owl", "The barn owl. Barn-owls hunt.", "An owl in a barn, and an owl on a barn"),
         ("bird, -toy", "A bird. That bird.", "A toy bird. That toy bird."),
         ("птица", "Птицы летают. О птицах и птице.", "Машины ездят по дороге."),
+        ("солнечная энергия", "О солнечной энергии. Солнечную энергию ловят.", "Солнечный день"),
+        ("перо, гнездо", "Гнёзда из пера. Много гнёзд с пером.", "Первый перец, опера"),
+        ("طاقة شمسية", "الطاقة الشمسية وبالطاقة الشمسية", "بطاقم الطائرة الشمسية"),
+        ("الطيور", "طيور كثيرة وللطيور ريش", "سيارة في الطريق"),
+        ("ציפור", "הציפור שרה ולציפורים יש קן", "מכונית בדרך"),
         ("太阳能", "太阳能电池把太阳能变成电。", "今天的太阳很好，能出门。"),
         ("태양광", "태양광을 쓰는 태양광은 좋다", "자동차를 타고 간다"),
         ("طائر", "طائر يطير و طائر يغني", "سيارة في الطريق"),
@@ -99,6 +104,14 @@ def test_a_black_box_tells_which_links_are_good_from_the_first_page():
     best, worst = explain_links(focus, teach(focus, html, classifier), 1)
     assert (best.anchor, best.reasons[0][0]) == ("plumage", "anchor words")
     assert best.score > worst.score
+
+
+def test_the_last_of_thousands_of_links_is_judged_by_its_name_too():
+    focus = by_keywords("plumage")
+    links = "".join(f"<a href=/{n}>{'gearbox ' * 14}</a>" for n in range(2000))
+    reading = teach(focus, f"{links}<a href=/last>plumage</a><a href=/end>garage</a>")
+    *_, wanted, other = focus.weigh([reading])[0]["merit"]
+    assert wanted > 1.1 * other
 
 
 def follow(focus, parent, anchor, html, classifier):

@@ -1,5 +1,6 @@
 """The fast way through a TF-IDF pipeline gives the pipeline's own scores."""
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -54,5 +55,7 @@ def test_any_other_classifier_is_left_alone():
 
     assert all(map(Shortcut.fits, PIPELINES))
     for options in ({"ngram_range": (1, 2)}, {"strip_accents": "ascii"}, {"vectorizer": Own}):
+        assert not Shortcut.fits(fitted(MultinomialNB(), **options))
+    for options in ({"dtype": np.float32}, {"vocabulary": ["a", "b c"]}):
         assert not Shortcut.fits(fitted(MultinomialNB(), **options))
     assert not Shortcut.fits(MultinomialNB())

@@ -163,7 +163,10 @@ class Connection:
 
     async def write(self, command: str, key: str, *arguments: Any) -> Any:
         """One command on one key, which goes through even at maxmemory."""
-        return await self.script("command", key, command, *arguments)
+        try:  # a script would take many times as long over a large value
+            return await self.ask(lambda: self.client.execute_command(command, key, *arguments))
+        except exceptions.OutOfMemoryError:
+            return await self.script("command", key, command, *arguments)
 
     async def close(self) -> None:
         with contextlib.suppress(*_OUTAGES):

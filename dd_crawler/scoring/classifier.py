@@ -30,8 +30,10 @@ class Classifier:
         self._model = model
         self._takes_urls = takes_urls
         self._allowance = _FIRST_PROBES
-        self._word_cost = 0.01
+        self._ask([_NO_WORD], [_NO_URL])  # a first answer may be slow for other reasons
+        started = time.perf_counter()
         self._blank = log_odds(self._ask([_NO_WORD], [_NO_URL]), _SUREST)
+        self._word_cost = self._page_cost = max(0.01, time.perf_counter() - started)
 
     @classmethod
     def load(cls, path: str, classifier_input: str = "text") -> "Classifier":
@@ -71,8 +73,14 @@ class Classifier:
     def score(self, texts: Sequence[str], urls: Sequence[str]) -> Array:
         started = time.perf_counter()
         scores = self._ask(texts, urls)
-        self._allowance += (time.perf_counter() - started) * _PROBE_SHARE
+        spent = time.perf_counter() - started
+        self._allowance += spent * _PROBE_SHARE
+        self._page_cost = spent / len(texts)
         return scores
+
+    @property
+    def pages_a_second(self) -> int:
+        return math.ceil(1 / max(1e-6, self._page_cost))
 
     @property
     def affordable_words(self) -> int:
@@ -83,9 +91,7 @@ class Classifier:
         started = time.perf_counter()
         try:
             lifts = log_odds(self._ask(words, [_NO_URL] * len(words)), _SUREST) - self._blank
-        except (
-            Exception
-        ):  # it was made for whole pages, so the crawl does without its view of words
+        except Exception:  # it was made for whole pages: do without its view of words
             self._allowance, lifts = -math.inf, np.zeros(len(words))
         spent = time.perf_counter() - started
         self._allowance -= spent

@@ -31,9 +31,8 @@ def judge(focus: Focus, classifier: Classifier | None, readings: list[Reading]) 
     for reading in readings:
         if reading.score is not None:
             lesson = Lesson(reading.score, float(log_odds(reading.score).clip(-SUREST, SUREST)))
-        elif focus.aim.has_topic:
-            lesson = _by_topic(focus, reading)
-            reading.score = lesson.score
+        elif focus.aim.has_topic and (judged := _by_topic(focus, reading)):
+            lesson, reading.score = judged, judged.score
         else:
             continue
         if focus.aim.learns_topic:
@@ -47,13 +46,15 @@ def judge(focus: Focus, classifier: Classifier | None, readings: list[Reading]) 
     return lessons
 
 
-def _by_topic(focus: Focus, reading: Reading) -> Lesson:
+def _by_topic(focus: Focus, reading: Reading) -> Lesson | None:
     is_wanted = focus.aim.examples.get(reading.fingerprint.hex())
     is_early_seed = reading.is_seed and focus.learnt < _MOST_SEED_EXAMPLES
-    if focus.aim.from_seeds and is_early_seed:
+    if focus.aim.from_seeds and is_early_seed and len(reading.text):
         is_wanted = True
     if is_wanted is not None:
         return Lesson.of_example(is_wanted)
+    if not focus.topic.is_known:
+        return None
     keywords = focus.topic.keywords
     verdict = keywords.verdict(reading.words, reading.heading) if keywords else -SUREST
     return Lesson(

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from dd_crawler.errors import UserError
+from dd_crawler.scoring.forms import pattern_of
 from dd_crawler.scoring.odds import SUREST
-from dd_crawler.scoring.words import UNSPACED, Array, Words, normal, prominence
+from dd_crawler.scoring.words import Array, Words, normal, prominence
 
 _MOST = 2000
 _AGAINST = -1.5
@@ -39,32 +40,10 @@ def _fold(text: str) -> str:
     return text.replace("İ", "i").lower().replace("ς", "σ").replace("’", "'")
 
 
-def _pattern(keyword: str) -> re.Pattern[str]:
-    """Matches the keyword with other endings too. It starts with a literal, which is fast."""
-    parts: list[str] = []
-    for word in re.split(r"[ -]+", keyword):
-        stem, ending = word, r"s?"
-        if UNSPACED.search(word) or not word[-1:].isalnum():
-            ending = ""
-        elif len(word) > 4 and word.endswith("s") and not word.endswith("ss"):
-            stem, ending = word[:-1], r"\w{0,3}" if len(word) > 5 else "s?"
-        elif len(word) > 4:
-            stem = word[:-1] if word[-1] in "yаяыиоеьйσ" else word
-            ending = r"\w{0,3}" if stem == word else r"\w{1,3}"
-        stem = re.escape(stem)
-        if not parts and not UNSPACED.match(word):
-            stem += rf"(?<!{_SPACED_LETTER}{stem})"
-        parts.append(stem + (f"{ending}(?!{_SPACED_LETTER})" if ending else ""))
-    return re.compile(r"[\s_-]{1,3}".join(parts))
-
-
-_SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u3040-\ud7af]"
-
-
 class Keywords:
     def __init__(self, keywords: list[str]) -> None:
         self.keywords = keywords
-        self._patterns = [_pattern(keyword.removeprefix("-")) for keyword in keywords]
+        self._patterns = [pattern_of(keyword.removeprefix("-")) for keyword in keywords]
         self._signs = np.array([_AGAINST if word[0] == "-" else 1 for word in keywords])
         self.wanted = int((self._signs > 0).sum())
 

@@ -18,6 +18,7 @@ from dd_crawler.scoring.links import ParsedPage, describe_links, url_words
 from dd_crawler.scoring.words import Array, Bag, Words, bag_of, composed
 
 _SCENT_KEPT = 0.8  # from one step to the next
+_LONGEST_NAMES = 2_000_000  # characters
 
 
 class Reading:
@@ -28,7 +29,7 @@ class Reading:
         self.urls = urls
         self.own = own if len(own) == EVIDENCE.itemsize else b""
         self.is_seed = False
-        self.first_seen: Collection[str] = urls  # the links that no earlier page had
+        self.first_seen: Collection[str] = set(urls)  # the links that no earlier page had
         self.fingerprint = b""  # of the URL that was asked for, before any redirect
         self.score: float | None = None
         self.given: Array | None = None  # each link's score by a deep-deep model
@@ -65,7 +66,7 @@ class Reading:
             last, folders = url_words(link.url)
             is_repeat = last.lower() in link.anchor.lower()
             parts += f"{link.anchor} " if is_repeat else f"{link.anchor} {last} ", f"{folders} "
-        words = Words("".join(parts))
+        words = Words("".join(parts), _LONGEST_NAMES)
         return words, words.starts.searchsorted(np.cumsum([len(part) for part in parts]))
 
     def evidence(self, score: float, lifts: Lifts) -> Array:

@@ -25,6 +25,7 @@ _PLAIN = {
     "use_idf": True,
     "norm": "l2",
     "binary": False,
+    "dtype": np.float64,
 }
 _SLOT_BITS = 20
 _LONGEST = 2**21  # characters at once
@@ -50,18 +51,23 @@ def _hashed_words(text: str) -> tuple[Array, Array]:
     return hash_spans(points, edges[::2], edges[1::2]), edges[::2]
 
 
+def _columns_of(vectorizer: Any) -> dict[str, int]:
+    """A vocabulary that the user gave may have entries that no text can match."""
+    stop_words = vectorizer.get_stop_words() or ()
+    return {
+        word: column
+        for word, column in vectorizer.vocabulary_.items()
+        if re.fullmatch(r"\w\w+", word) and word not in stop_words
+    }
+
+
 class Shortcut:
     def __init__(self, pipeline: Any) -> None:
         self._pipeline = pipeline
         self._rest = pipeline[1] if len(pipeline) == 2 else pipeline[1:]
         self._vectorizer = vectorizer = pipeline[0]
         self._idf = vectorizer.idf_
-        stop_words = vectorizer.get_stop_words() or ()
-        columns = {
-            word: column
-            for word, column in vectorizer.vocabulary_.items()
-            if re.fullmatch(r"\w\w+", word) and word not in stop_words
-        }
+        columns = _columns_of(vectorizer)
         hashes = _hashed_words(" ".join(columns))[0]
         order = hashes.argsort()
         self._hashes, self._columns = hashes[order], np.array(list(columns.values()))[order]
@@ -83,7 +89,8 @@ class Shortcut:
             and len(model) > 1
             and is_own(model[0], "TfidfVectorizer")
             and all(getattr(model[0], name) == value for name, value in _PLAIN.items())
-            and 0 < sum(map(len, model[0].vocabulary_)) < _LONGEST
+            and sum(map(len, model[0].vocabulary_)) < _LONGEST
+            and bool(_columns_of(model[0]))
         )
 
     def predict_proba(self, texts: Sequence[str]) -> Any:

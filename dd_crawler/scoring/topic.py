@@ -46,6 +46,14 @@ class Topic:
         self.constants = np.array([0.0, 1.0, 1.0])
         self.fitted = np.zeros(1, int)  # how many pages the sample had been offered by then
 
+    @property
+    def is_known(self) -> bool:
+        """Whether there is anything yet to judge a page by."""
+        if self.keywords:
+            return True
+        pages = self.sample.filled
+        return bool(((pages["role"] == EXAMPLE) & (pages["verdict"] > 0)).any())
+
     def score(self, text: Array, verdict: float | None) -> float:
         """`verdict` is the keywords' log-odds. Without one, this is a guess by the words alone."""
         bias, verdicts_share, rarest = self.constants
@@ -62,9 +70,8 @@ class Topic:
         last, offered = self.fitted[0], self.sample.offered[0]
         if offered > (last if now else min(last * _REFIT_GROWTH, last + _REFIT_EVERY)):
             self.fitted[0] = offered
-            with _thread_pools().limit(
-                limits=1
-            ):  # idle threads would spin for longer than it takes
+            # Idle threads would spin for longer than it takes.
+            with _thread_pools().limit(limits=1):
                 self._fit(self.sample.filled)
 
     def _fit(self, pages: Array) -> None:

@@ -82,8 +82,8 @@ class Bag:
 class Words:
     """The words of a `composed` text. In an unspaced script, a word is a pair of characters."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text = text[:_LONGEST_TEXT]
+    def __init__(self, text: str, longest: int = _LONGEST_TEXT) -> None:
+        self.text = text = text[:longest]
         folded, unspaced = _alphabet()
         codes = folded.take(points_of(text), mode="clip")
         letter = codes > 0

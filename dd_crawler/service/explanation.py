@@ -55,7 +55,7 @@ async def _fetch(scraper: Scraper, url: str) -> Page:
 
 def _verdict(reading: Reading, threshold: float) -> str:
     if reading.score is None:
-        return "No page score: give -a page_clf=FILE for one"
+        return "No page score: give page_clf, keywords or examples with text for one"
     word = "relevant" if reading.score >= threshold else "not relevant"
     return f"Page score {reading.score:.2f}: {word} (the threshold is {threshold:g})"
 

@@ -84,8 +84,11 @@ class BaseSpider(Spider):
             first = list(islice(seeds, 1000))  # so that a usual file is checked before any fetch
             self.seed_urls = (url for part in (first, seeds) for url in part)
 
-    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
-        """Give each of a page's new links a depth and a priority, and maybe the page a score."""
+    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate] | None:
+        """Give each of a page's new links a depth and a priority, and maybe the page a score.
+
+        None, from a worker that is stopping, gives the page back to the queue.
+        """
         raise NotImplementedError
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[dict[str, Any]]:
@@ -103,6 +106,8 @@ class BaseSpider(Spider):
         links = self._links(page, response)
         urls = links_in_scope(self.context, links, lease.candidate.depth + 1)
         candidates = await self.rank(lease, page, urls)
+        if candidates is None:
+            return None
         if self.context.options(ScopeOptions).trap_pages:
             self._mark_suspects(lease, page, candidates)
         if self.context.options(FocusOptions).autopager:

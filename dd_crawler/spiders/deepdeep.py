@@ -66,7 +66,7 @@ class DeepDeepSpider(BaseSpider):
             self._discovery = self._discovery or Discovery(self.context.worker.crawl)
             await self._discovery.step(options)
 
-    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
+    async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate] | None:
         from dd_crawler.scoring.reading import Reading
 
         source, extras = lease.candidate, lease.candidate.extras or {}
@@ -76,6 +76,8 @@ class DeepDeepSpider(BaseSpider):
         reading.is_seed = "seed" in extras
         reading.fingerprint = extras.get("via", [source.fingerprint or fingerprint(source.url)])[0]
         weighed = await self._focusing.weigh(reading)
+        if weighed is None:
+            return None
         lease.report.score = reading.score
         depth = source.depth + 1
         return [

@@ -23,12 +23,13 @@ from dd_crawler.scoring.pace import reviews_for
 from dd_crawler.scoring.reading import Reading
 from dd_crawler.scoring.words import Array
 from dd_crawler.worker.context import Context
+from dd_crawler.worker.engine import is_dropping_requests
 from dd_crawler.worker.shared_model import SharedModel
 
 logger = logging.getLogger("dd_crawler")
 
 Weighed = list[tuple[int, bytes]]  # each link's priority and evidence
-Waiting = tuple[Reading, asyncio.Future[Weighed]]
+Waiting = tuple[Reading, asyncio.Future[Weighed | None]]
 _BATCH = 32
 _EXAMPLES_WAIT = 5  # seconds for each next one, which may have failed
 _GATHER = 0.002
@@ -50,7 +51,7 @@ class Focusing:
         self._task: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "scoring")
         self._credit = _MOST_CREDIT
-        self._is_cut_off = False
+        self._is_cut_off = self._has_warned = False
         self._unsent: list[Lesson] = []  # they go with the next batch's
         self._missing = 0, 0.0  # examples, and since when that many
         self._unreviewed = 0  # pages since the queue was last scored again
@@ -91,9 +92,12 @@ class Focusing:
                 )
         return False
 
-    async def weigh(self, reading: Reading) -> Weighed:
-        """Score a page and its links, together with the pages that arrive at about that time."""
-        result: asyncio.Future[Weighed] = asyncio.get_running_loop().create_future()
+    async def weigh(self, reading: Reading) -> Weighed | None:
+        """Score a page and its links, together with the pages that arrive at about that time.
+
+        None if the worker has to stop first.
+        """
+        result: asyncio.Future[Weighed | None] = asyncio.get_running_loop().create_future()
         self._waiting.append((reading, result))
         if not self._task or self._task.done():
             self._task = asyncio.create_task(self._work())
@@ -104,7 +108,13 @@ class Focusing:
             await asyncio.sleep(_GATHER)
             if not self._shared:
                 await self._with_redis(self.join(may_found=True))
-            if batch := await self._next_batch():
+            if self._shared and self._shared.is_stale:
+                await self._with_redis(self._shared.exchange([]))
+            if is_dropping_requests(self._context.crawler.engine):
+                while self._waiting:
+                    if not (result := self._waiting.pop()[1]).done():
+                        result.set_result(None)
+            elif batch := await self._next_batch():
                 await self._settle(batch)
 
     async def _with_redis(self, step: Coroutine[Any, Any, object]) -> None:
@@ -136,7 +146,8 @@ class Focusing:
         if not due and self._shared:
             await asyncio.sleep(0.05)
             await self._with_redis(self._shared.exchange([]))  # another worker may have them
-        batch = due[:_BATCH]
+        classifier = self._wishes.classifier
+        batch = due[: min(_BATCH, classifier.pages_a_second) if classifier else _BATCH]
         self._waiting = [one for one in self._waiting if one not in batch]
         return batch
 
@@ -164,6 +175,8 @@ class Focusing:
         if self._shared and self.focus.aim.learns_topic:
             lessons, self._unsent = self._unsent + lessons, []
             await self._with_redis(self._learn(self._shared, lessons, len(readings)))
+        if self.focus.aim.has_topic and any(reading.score is None for reading in readings):
+            self._warn_of_no_example()
         if not self.focus.keeps_evidence:
             return [[(p, b"") for p in self._priorities(page.given)] for page in readings]
         self._unreviewed += len(readings)
@@ -171,6 +184,15 @@ class Focusing:
         self._unsent += lessons
         links = zip(self._priorities(evidence["merit"]), evidences.pack(evidence), strict=True)
         return [[next(links) for _ in reading.links] for reading in readings]
+
+    def _warn_of_no_example(self) -> None:
+        if not self._has_warned and not self.focus.topic.is_known:
+            self._has_warned = True
+            logger.warning(
+                "No %s has brought any text yet, and until one does pages get no score: "
+                "if none will, start anew with others, or with keywords",
+                "seed" if self.focus.aim.from_seeds else "wanted example",
+            )
 
     async def _learn(self, shared: SharedModel, lessons: list[Lesson], pages: int) -> None:
         self._credit = min(_MOST_CREDIT, self._credit + pages * _LESSONS_A_PAGE)

@@ -1,5 +1,7 @@
 """One model for all workers: a snapshot in Redis, and the lessons logged since it was taken."""
 
+import math
+import time
 from typing import Self
 
 from dd_crawler.frontier.crawl import Crawl
@@ -11,6 +13,7 @@ from dd_crawler.scoring.model_files import Stored
 
 _NOTE = "model"
 _SNAPSHOT_EVERY = KEPT_LESSONS // 3  # so that one may be missed
+_FRESH_FOR = 0.5  # seconds
 
 
 class SharedModel:
@@ -21,11 +24,17 @@ class SharedModel:
         self._position = position
         self._notes = RedisNotes(crawl)
         self._log = LessonLog(crawl, worker)
+        self._read_at = -math.inf
 
     @classmethod
     async def find(cls, crawl: Crawl, worker: str = "") -> Self | None:
         snapshot = await _snapshot(RedisNotes(crawl))
         return cls(crawl, worker, *snapshot) if snapshot else None
+
+    @property
+    def is_stale(self) -> bool:
+        """As it is in a worker that has just joined, or has had no pages for a while."""
+        return self.focus.aim.learns_topic and time.monotonic() - self._read_at > _FRESH_FOR
 
     async def offer(self) -> bool:
         """Make this the crawl's model, unless it has one."""
@@ -52,6 +61,7 @@ class SharedModel:
             read = await self._log.exchange([], self._position)
         if total // _SNAPSHOT_EVERY > (total - len(lessons)) // _SNAPSHOT_EVERY:
             await self._notes.put(_NOTE, self._packed())
+        self._read_at = time.monotonic()
         return max(0, self._position - began)
 
 

@@ -1,6 +1,7 @@
 """Pages that are about birds, or about something else."""
 
 import random
+import time
 
 from dd_crawler.extract.page import Page
 from dd_crawler.scoring.judge import judge
@@ -67,6 +68,12 @@ class BirdCounter:
         counts = [sum(word in birds for word in text.split()) for text in texts]
         scores = [0.02 + 0.96 * count**2 / (count**2 + 200) for count in counts]
         return [[1 - score, score] for score in scores]
+
+
+class Sluggard:
+    def predict_proba(self, pages):
+        time.sleep(0.25 * len(pages))
+        return [[0.3, 0.7]] * len(pages)
 
 
 class UrlReader:
