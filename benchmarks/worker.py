@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,10 +31,11 @@ def write_site(folder: Path, size: int) -> Path:
     return root
 
 
-def crawl(folder: Path, seeds: Iterable[str], **given: object) -> Process:
+def crawl(folder: Path, seeds: Iterable[str], keywords: str = "", **given: object) -> Process:
     with (folder / "seeds.txt").open("w") as file:
         file.writelines(f"{seed}\n" for seed in seeds)
-    arguments = ["crawl", "dd_crawler", "-a", "seeds=seeds.txt", "-o", "gzip:items.jl"]
+    spider = ["deepdeep", "-a", f"keywords={keywords}"] if keywords else ["dd_crawler"]
+    arguments = ["crawl", *spider, "-a", "seeds=seeds.txt", "-o", "gzip:items.jl"]
     given = {"DOMAIN_LIMIT": 1, "RESPONSE_LOG_FILE": "log.jl", **given}
     return Process([*COMMAND, *arguments, *settings(**given)], folder / "worker.log")
 
@@ -60,12 +62,14 @@ def start_up(folder: Path, _: float) -> None:
     )
 
 
-def memory(folder: Path, scale: float) -> None:
+def memory(folder: Path, scale: float, keywords: str = "") -> None:
     sites, samples = int(10_000 * scale), []
     with (
         serve(write_site(folder, 50), folder, sites=sites, cookies=True) as web,
         redis_server(folder) as server,
-        crawl(folder, (f"{origin}/0" for origin in web.origins), REDIS_URL=server.url) as worker,
+        crawl(
+            folder, (f"{origin}/0" for origin in web.origins), keywords, REDIS_URL=server.url
+        ) as worker,
     ):
         while not (usage := worker.wait(1)):
             samples.append(megabytes(worker))
@@ -113,7 +117,13 @@ def slow_sites(folder: Path, _: float) -> None:
     )
 
 
-PARTS = {"start-up": start_up, "slow-sites": slow_sites, "seeds": seeds, "memory": memory}
+PARTS = {
+    "start-up": start_up,
+    "slow-sites": slow_sites,
+    "seeds": seeds,
+    "memory": memory,
+    "learning-memory": partial(memory, keywords="words"),
+}
 
 
 def main() -> None:
