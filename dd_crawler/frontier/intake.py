@@ -19,7 +19,7 @@ from dd_crawler.urls import site_of
 logger = logging.getLogger(__name__)
 
 BATCH = 200  # keeps one script to a few milliseconds
-_KNOWN_URLS = 100_000  # in each of two generations
+_KNOWN_URLS = 50_000  # in each of two generations
 _LONGEST_KNOWN = 300
 _JOURNAL_CANDIDATES = 40_000
 _ACCEPTED = ("queued", "waiting", "done")

@@ -15,7 +15,6 @@ from dd_crawler.politeness.health import health_of, retry_after
 from dd_crawler.records import FetchError, Health, PostponedError, Turn
 from dd_crawler.urls import site_of
 from dd_crawler.worker.context import context_of
-from dd_crawler.worker.pacing import Pacer
 from dd_crawler.worker.turns import TurnSource
 
 _LONGEST_WAIT = 5  # seconds for a first turn
@@ -31,7 +30,6 @@ class Downloader(ScrapyDownloader):
         super().__init__(crawler)
         self._context = context_of(crawler)
         self._context.takes_turns = True
-        self._pacer = Pacer()
         self._tasks: set[asyncio.Task[Response | Request]] = set()
 
     def needs_backout(self) -> bool:
@@ -61,7 +59,7 @@ class Downloader(ScrapyDownloader):
             return await self._download_now(request)
         while (response := await self._send_in_turn(request, context.turns)) is None:
             await context.http.uplink.wait(give_up=context.fail)
-        await self._pacer.admit(len(response.body))
+        await self._context.pacer.admit(len(response.body))
         return response
 
     async def _send_in_turn(self, request: Request, turns: TurnSource) -> Response | None:

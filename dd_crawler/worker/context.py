@@ -17,6 +17,7 @@ from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Notes
 from dd_crawler.scope.links import LinkFilter
+from dd_crawler.worker.pacing import Pacer
 
 if TYPE_CHECKING:
     from dd_crawler.fetch.http import HttpClient
@@ -62,6 +63,7 @@ class Context:
         self.turns: TurnSource | None = None
         self.takes_turns = False  # whether the downloader is ours, which waits for turns itself
         self.error: UserError | None = None
+        self.pacer = Pacer()
         # No lease ends before each of these has committed.
         self.outputs: list[Output] = []
         # Called with each batch of leases, after the frontier has recorded their final outcomes.

@@ -31,6 +31,7 @@ logger = logging.getLogger("dd_crawler")
 Weighed = list[tuple[int, bytes]]  # each link's priority and evidence
 Waiting = tuple[Reading, asyncio.Future[Weighed | None]]
 _BATCH = 32
+_CROWD = 8  # with the replies that are already on their way, about a batch
 _EXAMPLES_WAIT = 5  # seconds for each next one, which may have failed
 _GATHER = 0.002
 _PATIENCE = 0.5
@@ -55,6 +56,10 @@ class Focusing:
         self._unsent: list[Lesson] = []  # they go with the next batch's
         self._missing = 0, 0.0  # examples, and since when that many
         self._unreviewed = 0  # pages since the queue was last scored again
+        self._awaits_examples = False
+        context.pacer.is_crowded = lambda: (
+            len(self._waiting) >= _CROWD and not self._awaits_examples
+        )
 
     @property
     def focus(self) -> Focus:
@@ -143,6 +148,7 @@ class Focusing:
                 self._missing = missing, time.monotonic()
             if time.monotonic() - self._missing[1] < _EXAMPLES_WAIT:
                 due = [one for one in due if one[0].fingerprint.hex() in focus.aim.examples]
+        self._awaits_examples = due is not self._waiting
         if not due and self._shared:
             await asyncio.sleep(0.05)
             await self._with_redis(self._shared.exchange([]))  # another worker may have them

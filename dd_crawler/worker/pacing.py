@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 
 _BYTES_PER_ROUND = 200_000
 _BYTES_PER_PAUSE = 500_000
@@ -13,6 +14,8 @@ class Pacer:
     replies would be a thousand parses alive at once, and a second with no heartbeat."""
 
     def __init__(self) -> None:
+        # Whether enough parsed pages wait for a later stage that no more should join them.
+        self.is_crowded: Callable[[], bool] = lambda: False
         self._passed = 0  # bytes, in this round of the event loop
         self._waiting: deque[tuple[asyncio.Future[None], int]] = deque()
 
@@ -27,6 +30,9 @@ class Pacer:
             await waiter
 
     def _next_round(self) -> None:
+        if self.is_crowded():
+            asyncio.get_running_loop().call_later(0.001, self._next_round)
+            return
         if self._passed > _BYTES_PER_PAUSE:
             # Between huge pages the worker's talk with Redis needs many rounds, and some time.
             self._passed -= _BYTES_PER_PAUSE
