@@ -22,7 +22,7 @@ LINKS_PER_PAGE = 20
 def empty_frontier() -> Iterator[Frontier]:
     with (
         TemporaryDirectory(prefix="dd-benchmark-") as folder,
-        RedisServer(Path(folder), "--slowlog-log-slower-than", 1000) as server,
+        RedisServer(Path(folder), "--slowlog-log-slower-than", 3000) as server,
         closing(Frontier(server, LEASE_TIMEOUT=3600)) as frontier,
     ):
         server.client.config_set("slowlog-max-len", 1_000_000)
@@ -48,7 +48,7 @@ def fill(frontier: Frontier, count: int, sites: int) -> None:
 def used(frontier: Frontier, times: list[float]) -> int:
     """Redis's memory, once its log of slow calls has been moved to `times`."""
     log = frontier.redis.execute_command("SLOWLOG", "GET", -1)
-    times += [entry[2] / 1000 for entry in log]
+    times += [entry[2] / 1000 for entry in log if entry[3][0].startswith(b"EVAL")]
     frontier.redis.slowlog_reset()
     return frontier.redis.info("memory")["used_memory"]
 
@@ -67,8 +67,8 @@ def memory(count: int, sites: int) -> None:
         calls = frontier.redis.info("commandstats")["cmdstat_evalsha"]["calls"]
         print(
             f"{count:,} URLs on {sites:,} sites: {queued / count:.1f} B queued, "
-            f"{finished / count:.1f} B finished. Of {calls:,} scripts the slowest took "
-            f"{max(times, default=0):.1f} ms, and {sum(ms > 20 for ms in times)} over 20 ms",
+            f"{finished / count:.1f} B finished. Of {calls:,} scripts none took over "
+            f"{max(times, default=3):.1f} ms, and {sum(ms > 20 for ms in times)} took over 20",
             flush=True,
         )
 
