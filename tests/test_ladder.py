@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import sites
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.signs import gained, sign_on
@@ -131,7 +130,7 @@ def test_a_render_gains_by_new_links_or_new_words():
 
 
 def test_no_page_of_the_postgresql_manual_is_escalated():
-    pages = sorted(sites.manual("postgresql").glob("*.html"))
+    pages = sorted(Path("/usr/share/doc").glob("postgresql-doc-*/html/*.html"))
     assert len(pages) > 1000
     assert not [
         p for p in pages if sign_on(Page(f"http://a.test/{p.name}", p.read_text()), 200, 200, 5)
