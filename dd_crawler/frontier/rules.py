@@ -9,8 +9,6 @@ from dd_crawler.options.focus import FocusOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 
-SEED_SCORE = 10
-
 
 def rules_from(settings: Source, partitions: int, joined: float) -> dict[str, Any]:
     """`joined` is when this worker joined, by Redis's clock."""
@@ -28,7 +26,7 @@ def rules_from(settings: Source, partitions: int, joined: float) -> dict[str, An
         "lease_timeout": crawl.lease_timeout * 1000,
         "lapse_limit": crawl.lease_lapse_limit,
         "temperature": crawl.dd_balancing_temperature * crawl.dd_priority_multiplier,
-        "seed_priority": SEED_SCORE * crawl.dd_priority_multiplier,
+        "seed_priority": crawl.seed_priority,
         "good_priority": FocusOptions.read(settings).good_link_score * crawl.dd_priority_multiplier,
         "relevance_threshold": crawl.page_relevancy_threshold,
         "domain_limit": scope.domain_limit,

@@ -27,7 +27,7 @@ from dd_crawler.records import FetchError
 from dd_crawler.urls import origin_of, resolve, site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.nofollow import is_nofollow
-from dd_crawler.worker.requests import page_of, side_request
+from dd_crawler.worker.requests import page_of, redirect_target, side_request
 
 USUAL_FEEDS = ("/feed", "/rss.xml", "/atom.xml", "/feed.xml")
 _MAX_REDIRECTS = 5
@@ -73,8 +73,7 @@ class Listings:
             if response.status < 300:
                 self._context.count("listings/read")
                 return await asyncio.to_thread(read_listing, url, response.body, most)
-            location = (response.headers.get(b"Location") or b"").decode(errors="replace")
-            if not (location and (target := resolve(location, url))):
+            if not (target := redirect_target(response)):
                 break
             url = target
         return Listing()

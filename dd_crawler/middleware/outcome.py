@@ -9,10 +9,9 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Lease, Outcome, PostponedError
-from dd_crawler.urls import resolve
 from dd_crawler.worker.context import Component
 from dd_crawler.worker.following import redirect, returns_to_chain
-from dd_crawler.worker.requests import page_of
+from dd_crawler.worker.requests import page_of, redirect_target
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _INSTANT_REFRESH = 1  # seconds; a later one leaves time to read the page
@@ -44,8 +43,7 @@ class OutcomeMiddleware(Component):
         if status < 300:
             return await self._page(lease, request, response)
         if status in _REDIRECTS:
-            location = response.headers.get(b"Location")
-            target = location and resolve(location.decode(errors="replace"), response.url)
+            target = redirect_target(response)
             if not target:
                 raise _settled(lease, Outcome.FAILED, "bad_redirect")
             return await self._redirect(lease, request, target)

@@ -8,7 +8,6 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from dd_crawler.extract.page import Page
-from dd_crawler.frontier.rules import SEED_SCORE
 from dd_crawler.login.accounts import read_accounts
 from dd_crawler.login.logouts import logout_links
 from dd_crawler.login.names import ACCOUNTS_VERSION, shelf_of
@@ -130,7 +129,7 @@ class Sessions:
     def _queue(self, lease: Lease, url: str) -> None:
         """What a login leads to is as good as a seed: no public page need link to it."""
         context = self._context
-        priority = SEED_SCORE * context.options(CrawlOptions).dd_priority_multiplier
+        priority = context.options(CrawlOptions).seed_priority
         found = [Candidate(url, 0, priority) for url in links_in_scope(context, [url], 0)]
         follow(context, lease, found, lease.candidate.url)
 

@@ -4,8 +4,7 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from dd_crawler.login.walls import is_login_wall, redirects_to_login
-from dd_crawler.urls import resolve
-from dd_crawler.worker.requests import page_of
+from dd_crawler.worker.requests import page_of, redirect_target
 
 _SMALL_PAGE = 8000
 
@@ -15,8 +14,7 @@ def location_of(request: Request, response: Response) -> str | None:
     if response.status == 200 and isinstance(response, TextResponse):
         refresh = page_of(request, response).refresh
         return refresh[1] if refresh and refresh[0] <= 5 and refresh[1] != response.url else None
-    location = 300 < response.status < 400 and response.headers.get(b"Location")
-    return resolve(location.decode(errors="replace"), response.url) if location else None
+    return redirect_target(response) if 300 < response.status < 400 else None
 
 
 def may_ask_for_password(response: Response) -> bool:

@@ -59,3 +59,7 @@ class CrawlOptions(Options):
     page_relevancy_threshold: float = option(
         0.5, "A page is relevant from this score up.", most=1, shared=True
     )
+
+    @property
+    def seed_priority(self) -> int:
+        return 10 * self.dd_priority_multiplier

@@ -44,8 +44,6 @@ class DeepDeepSpider(BaseSpider):
 
     async def _keep_up(self) -> bool:
         """A worker with no URLs of its own leaves it to one that has some to set the topic."""
-        from dd_crawler.frontier.rules import SEED_SCORE
-
         worker, examples = self.context.worker, self._wishes.examples
         assert worker
         is_first = await self._focusing.join(may_found=bool(self.seed_urls or examples.urls))
@@ -54,7 +52,8 @@ class DeepDeepSpider(BaseSpider):
         if urls and is_first and not self.seed_urls:
             await worker.crawl.share_settings(self.context.shared_settings())
         # They go ahead of the seeds, whose pages cannot be scored without them.
-        priority = (SEED_SCORE + 1) * self.context.options(CrawlOptions).dd_priority_multiplier
+        options = self.context.options(CrawlOptions)
+        priority = options.seed_priority + options.dd_priority_multiplier
         seeds = [Candidate(url, 0, priority, role=Role.SEED, extras={"seed": True}) for url in urls]
         return bool(seeds and await worker.intake.add(seeds))
 

@@ -21,9 +21,9 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Outcome
-from dd_crawler.urls import canonical, is_onion, resolve, site_of
+from dd_crawler.urls import canonical, is_onion, site_of
 from dd_crawler.worker.context import Context
-from dd_crawler.worker.requests import side_request
+from dd_crawler.worker.requests import redirect_target, side_request
 
 _FAILURE_TTL = 600  # so that a broken logo is not asked for by every page
 _MAX_REDIRECTS = 5
@@ -99,8 +99,7 @@ class Files:
                 if kind.startswith(_PAGE_TYPES):  # such as a login form, or "not found"
                     raise FetchError("not_a_file")
                 return response
-            location = response.headers.get(b"Location") if response.status // 100 == 3 else None
-            target = location and resolve(location.decode(errors="replace"), url)
+            target = redirect_target(response) if response.status // 100 == 3 else None
             if not (target and self._context.options(ScopeOptions).redirect_enabled):
                 raise FetchError(f"http_{response.status}")
             self._check_scope(url := target, page.url)

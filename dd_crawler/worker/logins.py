@@ -9,7 +9,6 @@ from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.notes import RedisNotes
-from dd_crawler.frontier.rules import SEED_SCORE
 from dd_crawler.login.accounts import Account, account_from
 from dd_crawler.login.names import shelf_of
 from dd_crawler.login.store import Store
@@ -35,7 +34,7 @@ def errand_for(account: Account, options: CrawlOptions, role: Role) -> Candidate
     """A candidate whose lease logs in, for a site that may have no other URL queued."""
     request = Request(account.url, meta={"dont_obey_robotstxt": True})  # it is never sent
     extras = {"logs_in": True, "request": pack_request(request, Spider("login"))}
-    priority = SEED_SCORE * options.dd_priority_multiplier
+    priority = options.seed_priority
     return Candidate(account.url, 0, priority, role=role, extras=extras, fingerprint=os.urandom(8))
 
 

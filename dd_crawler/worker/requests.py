@@ -82,6 +82,12 @@ def page_of(request: Request, response: Response) -> Page:
     return parsed[1]
 
 
+def redirect_target(response: Response) -> str | None:
+    """The http(s) URL that the Location header names, if it names one."""
+    location = response.headers.get(b"Location")
+    return resolve(location.decode(errors="replace"), response.url) if location else None
+
+
 def response_from(reply: Reply, *, is_page: bool) -> Response:
     grouped: dict[bytes, list[bytes]] = {}
     spellings: dict[bytes, bytes] = {}

@@ -6,7 +6,6 @@ from itertools import islice
 
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.intake import BATCH, Intake
-from dd_crawler.frontier.rules import SEED_SCORE
 from dd_crawler.frontier.start_urls import StartUrls, url_in
 from dd_crawler.records import Candidate, Role
 from dd_crawler.scope.seeds import seed_url
@@ -16,7 +15,7 @@ logger = logging.getLogger("dd_crawler")
 
 async def add_seeds(intake: Intake, urls: Iterable[str], role: Role = Role.SEED) -> int:
     """Add URLs in batches, so that any number take little memory. Gives how many were new."""
-    priority = SEED_SCORE * intake.options.dd_priority_multiplier
+    priority = intake.options.seed_priority
     remaining: Iterator[str] = iter(urls)
     new = 0
     while batch := list(islice(remaining, BATCH)):

@@ -100,7 +100,7 @@ class Scraper:
         the user's credentials. `validators` are conditional headers, by URL.
         """
         meta = {key: value for key, value in (("render", render), ("actions", actions)) if value}
-        priority = 10 * self._context.options(CrawlOptions).dd_priority_multiplier
+        priority = self._context.options(CrawlOptions).seed_priority
         candidate = Candidate(url, 0, priority, extras={"seed": True})
         retries = 0 if actions else self._politeness.retry_times  # an action may submit a form
         attempts = 0
