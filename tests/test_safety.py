@@ -19,6 +19,8 @@ from dd_crawler.errors import UserError
 from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.fetch.addresses import is_allowed, look_up
 from dd_crawler.fetch.headers import read_headers
+from dd_crawler.fetch.http import HttpClient
+from dd_crawler.options.network import NetworkOptions
 from dd_crawler.worker.capacity import Capacity
 from dd_crawler.worker.context import Context
 from dd_crawler.worker.pacing import Pacer
@@ -156,6 +158,14 @@ def test_cookies_and_credentials_stay_on_their_site(cli, web):
         for hit in (site.hits[-1], other.hits[-1])
     ]
     assert sent == [["id=1", "Bearer key", "de"], [None, None, "de"]]
+
+
+def test_no_back_end_gets_credentials_for_http_once_the_host_had_https(tmp_path):
+    (tmp_path / "headers.txt").write_text("Authorization: Bearer key\n")
+    client = HttpClient(NetworkOptions(headers_file=str(tmp_path / "headers.txt")), {})
+    urls = "http://a.test/", "https://a.test/", "http://a.test/"
+    sent = ["Authorization" in client.default_headers(url, on_seed_host=True) for url in urls]
+    assert sent == [True, True, False]
 
 
 def test_header_files_as_browsers_copy_them(tmp_path):

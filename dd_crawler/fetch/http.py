@@ -58,8 +58,9 @@ class HttpClient:
         self._secure_hosts: set[str] = set()
         self._sessions: dict[tuple[bool, str], aiohttp.ClientSession] = {}
 
-    def default_headers(self, *, on_seed_host: bool) -> CIMultiDict[str]:
-        return (self._seed_headers if on_seed_host else self._public_headers).copy()
+    def default_headers(self, url: str, *, on_seed_host: bool) -> CIMultiDict[str]:
+        is_trusted = on_seed_host and self._is_trusted(url)
+        return (self._seed_headers if is_trusted else self._public_headers).copy()
 
     async def fetch(self, request: Fetch) -> Reply:
         """Any reply, whatever its status. Raises FetchError, and nothing else, if there is none."""
@@ -122,17 +123,17 @@ class HttpClient:
                 raise FetchError("proxy", retry=True, health=Health.DOWN)
             return Reply(request.url, response.status, list(response.raw_headers), body)
 
-    def _is_trusted(self, request: Fetch) -> bool:
+    def _is_trusted(self, url: str) -> bool:
         """The user's keys go to a seed's host, but not in the clear once it has had https."""
-        if not (request.on_seed_host and self._has_credentials):
+        if not self._has_credentials:
             return False
-        if request.url.startswith("https"):
-            self._secure_hosts.add(host_of(request.url))
+        if url.startswith("https"):
+            self._secure_hosts.add(host_of(url))
             return True
-        return host_of(request.url) not in self._secure_hosts
+        return host_of(url) not in self._secure_hosts
 
     def _headers(self, request: Fetch, keeps_cookies: bool) -> CIMultiDict[str]:
-        headers = self.default_headers(on_seed_host=self._is_trusted(request))
+        headers = self.default_headers(request.url, on_seed_host=request.on_seed_host)
         if request.headers:
             headers.update(request.headers)
         if "Referer" in headers or "Origin" in headers:

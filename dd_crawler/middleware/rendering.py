@@ -26,7 +26,7 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.render import BlockOptions, RenderOptions
 from dd_crawler.politeness.robots import MAX_SIZE, Robots
 from dd_crawler.records import FetchError, Reply
-from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve, site_of
+from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve
 from dd_crawler.worker.context import context_of
 
 _BROWSERS_OWN = ("accept", "accept-language", "user-agent", "if-none-match", "if-modified-since")
@@ -37,7 +37,7 @@ class Renders:
         self._crawler = crawler
         self._context = context = context_of(crawler)
         politeness = partial(context.options, PolitenessOptions)
-        self._robots = Robots(politeness, context.notes, self._set_crawl_delay)
+        self._robots = Robots(politeness, context.notes, context.set_crawl_delay)
 
     async def render(
         self,
@@ -71,7 +71,7 @@ class Renders:
             raise FetchError("bad_request")
         seed_host = meta.get("seed_host") if meta.get("seed_host") == host_of(url) else None
         route = Route(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
-        headers = client.default_headers(on_seed_host=bool(seed_host))
+        headers = client.default_headers(url, on_seed_host=bool(seed_host))
         headers.update(request.headers.to_tuple_list())
         timeout = self._context.options(RenderOptions).render_timeout
         return Visit(
@@ -137,10 +137,6 @@ class Renders:
             refused.add(url)
             return False
         return True
-
-    async def _set_crawl_delay(self, origin: str, seconds: float) -> None:
-        if self._context.turns:
-            await self._context.turns.set_crawl_delay(site_of(f"{origin}/"), origin, seconds)
 
     async def _keep(self, url: str, rendering: Rendering) -> dict[str, Any]:
         """Save the screenshots and the network log, and give the facts that name them."""

@@ -7,7 +7,7 @@ from scrapy import Request
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots import MAX_SIZE, Robots
 from dd_crawler.records import Reply
-from dd_crawler.urls import origin_of, site_of
+from dd_crawler.urls import origin_of
 from dd_crawler.worker.context import Component
 from dd_crawler.worker.requests import reply_from, side_request
 
@@ -16,7 +16,7 @@ class RobotsMiddleware(Component):
     @cached_property
     def _robots(self) -> Robots:
         options = partial(self._context.options, PolitenessOptions)
-        return Robots(options, self._context.notes, self._set_crawl_delay)
+        return Robots(options, self._context.notes, self._context.set_crawl_delay)
 
     async def process_request(self, request: Request) -> None:
         if not self._context.options(PolitenessOptions).robotstxt_obey:
@@ -35,7 +35,3 @@ class RobotsMiddleware(Component):
         request = side_request(url, page, dont_obey_robotstxt=True, tests_host=True)
         request.meta.update(download_maxsize=MAX_SIZE, truncate=True, crawl_delay=0)
         return reply_from(await self._crawler.engine.download_async(request))
-
-    async def _set_crawl_delay(self, origin: str, seconds: float) -> None:
-        if self._context.turns:
-            await self._context.turns.set_crawl_delay(site_of(f"{origin}/"), origin, seconds)

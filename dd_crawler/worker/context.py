@@ -17,6 +17,7 @@ from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Notes
 from dd_crawler.scope.links import LinkFilter
+from dd_crawler.urls import site_of
 from dd_crawler.worker.pacing import Pacer
 
 if TYPE_CHECKING:
@@ -129,6 +130,10 @@ class Context:
             reaches_onions=self.http.routes.reaches_onions,
             banned=patterns(self._inherited.get("BANNED_URLS", ())),
         )
+
+    async def set_crawl_delay(self, origin: str, seconds: float) -> None:
+        if self.turns:
+            await self.turns.set_crawl_delay(site_of(f"{origin}/"), origin, seconds)
 
     def count(self, name: str, amount: int = 1) -> None:
         """Add to a counter of the crawl, such as `dropped/<reason>`, and to Scrapy's stats."""
