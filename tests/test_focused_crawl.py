@@ -35,7 +35,7 @@ def test_keywords_focus_a_crawl_and_its_model_serves_later_workers_and_commands(
     assert harvest(urls(first)) > 0.6
     assert harvest(urls(later)) > 0.7
     agreed = [(score >= 0.5) == harvest([url]) for url, score in scores(first + later).items()]
-    assert sum(agreed) >= 26
+    assert sum(agreed) >= 28
 
     other = cli.worker((), "-a", "keywords=engine", spider="deepdeep")
     assert "another topic" in other.error()

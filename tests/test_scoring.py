@@ -56,6 +56,18 @@ def test_a_keyword_in_the_menu_above_the_heading_counts_for_little():
     assert teach(by_keywords("bird"), html).score < 0.3
 
 
+def test_keywords_in_a_list_of_links_count_for_little_and_in_a_sentence_in_full():
+    links = [f"<a href=/{word}>{word}</a>" for word in ("Birds", "Feathers", "Nests")]
+
+    def score(html):
+        return teach(by_keywords("bird, feather, nest"), f"<p>{prose('cars')}</p>{html}").score
+
+    assert score(f"<ul><li>{' (12)<li>'.join(links)}</ul>") < 0.2
+    assert score(f"<div>{' | '.join(links)}</div>") < 0.2
+    in_a_sentence = score(f"<p>Of {' and '.join(links)}</p>")
+    assert in_a_sentence == score("<p>Of Birds and Feathers and Nests</p>") > 0.5
+
+
 @settings(max_examples=40)
 @given(st.text(), st.text())
 def test_any_text_gets_a_score_and_so_do_its_links(text, anchor):

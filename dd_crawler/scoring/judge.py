@@ -56,7 +56,7 @@ def _by_topic(focus: Focus, reading: Reading) -> Lesson | None:
     if not focus.topic.is_known:
         return None
     keywords = focus.topic.keywords
-    verdict = keywords.verdict(reading.words, reading.heading) if keywords else -SUREST
+    verdict = keywords.verdict(reading) if keywords else -SUREST
     return Lesson(
         focus.topic.score(reading.text, verdict), verdict, HINT if is_early_seed else PAGE
     )

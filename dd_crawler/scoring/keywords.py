@@ -7,11 +7,14 @@ import numpy as np
 
 from dd_crawler.errors import UserError
 from dd_crawler.scoring.forms import pattern_of
+from dd_crawler.scoring.links import menu_text
 from dd_crawler.scoring.odds import SUREST
+from dd_crawler.scoring.reading import Reading
 from dd_crawler.scoring.words import Array, Words, normal, prominence
 
 _MOST = 2000
 _AGAINST = -1.5
+_IN_A_MENU = 0.1  # such a mention tells of another page
 _SHORT_PAGE = 400  # words
 _JUST_RELEVANT = 1.9
 _SEPARATOR = re.compile(r"[,;\n\r\t、،؛]")
@@ -47,13 +50,19 @@ class Keywords:
         self._signs = np.array([_AGAINST if word[0] == "-" else 1 for word in keywords])
         self.wanted = int((self._signs > 0).sum())
 
-    def verdict(self, words: Words, start: int = 0) -> float:
-        """A page's log-odds by the keywords alone. Its own text begins at the word `start`."""
+    def verdict(self, reading: Reading) -> float:
+        """A page's log-odds by the keywords alone."""
+        words, menus = reading.words, None
         text, mentions = _fold(normal(words.text)), np.zeros(len(self._patterns))
         for number, pattern in enumerate(self._patterns):
             if offsets := [match.start() for match in pattern.finditer(text)]:
-                places = (words.starts.searchsorted(offsets) - start) % max(1, len(words))
-                mentions[number] = prominence(places).sum()
+                if menus is None:
+                    menus = _fold(normal(" ".join(menu_text(reading.page).split())))
+                places = (words.starts.searchsorted(offsets) - reading.heading) % max(1, len(words))
+                # Which mentions are in menus is not known, but they are seldom the prominent ones.
+                weights = np.sort(prominence(places))
+                weights[: len(pattern.findall(menus))] *= _IN_A_MENU
+                mentions[number] = weights.sum()
         length = max(1, len(words) / _SHORT_PAGE) ** 0.75
         # More keywords match more by chance, but no page has them all.
         needed = _JUST_RELEVANT * (max(1, self.wanted) / 5) ** 0.3

@@ -12,6 +12,7 @@ from dd_crawler.scoring.words import composed
 _LONGEST_ANCHOR = 120
 _FURTHEST_GAP = 50_000
 _URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")  # ids and dates are not words
+_LETTER = re.compile(r"[^\W\d_]")
 _ENDING = re.compile(r"(?:/index)?\.[a-z]{2,5}$")
 
 
@@ -62,6 +63,19 @@ def describe_links(page: ParsedPage, text: str, urls: Collection[str]) -> list[L
             link.offset = cursor if offset < 0 else offset
             link.place = _place(node)
     return list(links.values())
+
+
+def menu_text(page: ParsedPage) -> str:
+    """The text of the links that are part of no sentence: menus, tags and lists of other pages."""
+    return " | ".join(
+        node.text(separator=" ")
+        for node in page.tree.css(":not(h1) > a[href]")
+        if not (_is_prose(node.prev) or _is_prose(node.next))
+    )
+
+
+def _is_prose(node: Any) -> bool:
+    return bool(node is not None and node.is_text_node and _LETTER.search(node.text_content))
 
 
 def _label(node: Any) -> str:
