@@ -149,6 +149,24 @@ def test_a_dead_site_is_given_up_cheaply_and_can_be_retried(cli, web):
     assert len(cli.items()) == 305
 
 
+def test_a_site_that_only_refuses_is_given_up_and_one_that_relents_is_not(cli, web):
+    def refusing(lets_through):
+        site = web.site(lambda hit: page() if lets_through(len(site.hits)) else Reply("", 429))
+        return site
+
+    never, seldom = refusing(lambda n: n == 1), refusing(lambda n: n % 15 == 1)
+    seeds = [site(f"/{n}") for site in (never, seldom) for n in range(60)]
+    settings = {"SITE_FAILURE_LIMIT": 1, "DOWNLOAD_DELAY_MAX": 0.01, "RETRY_TIMES": 0}
+    cli.crawl(seeds, CONCURRENT_REQUESTS_PER_DOMAIN=1, **settings)
+    assert (len(never.paths), len(seldom.paths)) == (21, 60)
+    assert cli.outcomes()[never("/59")] == ("failed", "site_dead")
+
+    never.pages = seldom.pages = lambda hit: page()
+    cli.run("retry", "dd_crawler")
+    cli.crawl(**settings)
+    assert cli.urls() == sorted(seeds)
+
+
 def test_slow_sites_do_not_hold_up_fast_ones(cli, web):
     slow = [
         web.site(lambda hit: None if "robots" in hit.path else Reply(page(), delay=40))

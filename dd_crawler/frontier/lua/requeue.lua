@@ -7,7 +7,9 @@ local queued = 0
 for _, packed in ipairs(shelved) do
   local entry = cmsgpack.unpack(packed)
   local site = site_named(entry[1])
-  if site.dead_until > 0 then site.dead_until, site.failures, site.strikes = 0, 0, 0 end
+  if site.dead_until > 0 then
+    site.dead_until, site.failures, site.refusals, site.strikes = 0, 0, 0, 0
+  end
   queued = queued + revive(entry, args.keep_items)
 end
 return reply({#shelved, queued})

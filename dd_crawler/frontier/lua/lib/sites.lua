@@ -4,7 +4,7 @@ local SITE_DEFAULTS = {__index = {
   queued = 0, leased = 0, items = 0,
   flight = 0, -- turns out; `gate` is the token of one whose request has yet to leave
   next = 0, hold = 0, -- no turn before `next`; no claim before `hold`, as a request waits
-  delay = 0, crawl_delay = 0, strikes = 0, failures = 0, dead_until = 0,
+  delay = 0, crawl_delay = 0, strikes = 0, failures = 0, refusals = 0, dead_until = 0,
 }} -- and flags: answered, in_scope, banned, kept
 local loaded = {}
 

@@ -4,6 +4,7 @@ local LEAST_GROWN_DELAY = 50
 local FORGIVEN_PER_SUCCESS = 0.1
 local DEAD_FOR = 3600 * 1000
 local PATIENCE = 3 -- cool-downs for a site that has answered before; one that never has gets one
+local PATIENCE_WITH_REFUSALS = 20 -- over an hour at the default delays, as quotas run out and return
 local tokens = 0
 
 -- Unique without a counter, which a restarted Redis could wind back: a call lasts more
@@ -35,7 +36,7 @@ local function start_turn(site, token, age, crawl_delay)
 end
 
 local function note_success(site)
-  site.answered, site.failures = true, 0
+  site.answered, site.failures, site.refusals = true, 0, 0
   site.strikes = math.max(0, site.strikes - FORGIVEN_PER_SUCCESS)
   site.delay = site.delay * rules.delay_decay
   if site.delay < math.max(rules.delay, LEAST_GROWN_DELAY) then site.delay = 0 end
@@ -48,12 +49,16 @@ local function note_trouble(site, is_down)
     site.delay = math.min(grown, rules.delay_max)
     rest_until(site, now + delay_of(site))
   end
-  if not is_down then return end
-  site.failures = site.failures + 1
-  if site.failures > rules.failure_limit * (site.answered and PATIENCE or 1) then
+  if is_down then
+    site.failures = site.failures + 1
+  elseif site.flight == 0 then -- requests that were out together count once
+    site.refusals = site.refusals + 1
+  end
+  local is_dead = site.failures > rules.failure_limit * (site.answered and PATIENCE or 1)
+  if is_dead or site.refusals > rules.failure_limit * PATIENCE_WITH_REFUSALS then
     site.dead_until = now + DEAD_FOR
     site.next, site.delay = 0, 0
-  elseif site.failures % rules.failure_limit == 0 then
+  elseif is_down and site.failures % rules.failure_limit == 0 then
     rest_until(site, now + rules.cooldown)
     count('cooldowns')
   end
