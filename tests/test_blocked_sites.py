@@ -4,7 +4,7 @@ import gzip
 import json
 
 from dd_crawler.fetch.habits import RECHECK_EVERY
-from tests.support.apps import WORDS, challenge, cleared
+from tests.support.apps import WORDS, challenge, cleared, shell
 from tests.support.proxies import Socks5
 from tests.support.web import Reply, page, redirect
 
@@ -61,6 +61,26 @@ def test_a_site_that_blocks_everything_is_soon_left_nearly_alone(cli, web):
     cli.crawl([site("/")], CHROMIUM_BIN="/absent", SITE_COOLDOWN=0, CONCURRENT_REQUESTS=1)
     assert len(cli.items()) == 100
     assert len([path for path in site.paths if path[1:].isdigit()]) == 2 + 98 // RECHECK_EVERY
+
+
+def test_a_short_page_is_kept_when_only_the_browser_is_blocked(cli, web):
+    def for_plain_http(html):
+        return lambda hit: BLOCK if hit.headers["Upgrade-Insecure-Requests"] else html
+
+    site = web.site(
+        {
+            "/": for_plain_http(shell(html="Closed today. <a href=/story>More</a>")),
+            "/story": for_plain_http(shell()),
+            "/feed": xml(f"<rss><channel><item><link>/story</link>{STORY}</item></channel></rss>"),
+        }
+    )
+    cli.crawl([site("/")], SITE_COOLDOWN=0, RENDER_CHALLENGE_WAIT=0.2)
+    items = {item["url"]: item for item in cli.items()}
+    kept = items[site("/")]["metadata"]
+    assert "Closed today" in items[site("/")]["raw_content"]
+    assert (kept["strategy_used"], kept["render_error"]) == ("http", "blocked")
+    assert "backend" not in kept
+    assert items[site("/story")]["metadata"]["strategy_used"] == "rss"
 
 
 def test_sitemaps_and_feeds_can_be_an_ordinary_source(cli, web):

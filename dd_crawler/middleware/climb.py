@@ -44,7 +44,8 @@ class Climb:
     moves: int = 0
     response: Response | None = None  # the latest that any rung brought
     facts: dict[str, Any] = field(default_factory=dict)  # of that response, if it was rendered
-    shell: Page | None = None
+    shell: Page | None = None  # as it came over HTTP
+    shell_response: Response | None = None
     error: FetchError | None = None  # of a render since that response
     is_plain_refusal: bool = False  # a 403 with no sign that it is meant for robots
 
@@ -159,7 +160,7 @@ class Climbs:
         if verdict is Verdict.SHELL:
             page = page_of(climb.request, response)
             if rung is Rung.HTTP:
-                climb.shell = page
+                climb.shell, climb.shell_response = page, response
             elif page.links.keys() - (climb.shell.links if climb.shell else ()):
                 verdict = Verdict.PAGE  # small, but its scripts have done their work
         climb.tried.append((rung, verdict))
@@ -230,6 +231,19 @@ class Climbs:
         summary = await self._fallback.summary(climb.request, refusal) if reads_listings else None
         if not (advice.is_walled or climb.is_plain_refusal):
             await self._fallback.cool_down(climb.site)
+        if climb.shell and climb.shell_response and climb.lease:
+            said = page_of(climb.request, summary).text if summary else ""
+            if len(climb.shell.text) >= len(said):  # it may be a whole page that is only short
+                return _unrendered(climb.lease, climb.shell_response, climb.facts)
         if summary or climb.is_plain_refusal:
             return summary or refusal
         raise FetchError("blocked", status=refusal.status)
+
+
+def _unrendered(lease: Lease, shell: Response, refusals_facts: dict[str, Any]) -> Response:
+    """What came over HTTP is the page, as the site turns browsers away."""
+    report = lease.report
+    report.strategy_used = "http"
+    report.facts = {name: fact for name, fact in report.facts.items() if name not in refusals_facts}
+    report.facts |= {"needs_browser": True, "render_error": "blocked"}
+    return shell
