@@ -56,8 +56,9 @@ def test_logout_urls():
     yes = """/logout /users/sign_out /LogOff.aspx /wp-login.php?action=logout&_wpnonce=1 /?logout=1
         /ucp.php?mode=logout&sid=1 /wiki/Special:UserLogout /abmelden /d%C3%A9connexion /salir
         /cerrar-sesion /index.php?route=account/logout /?r=/site/logout /session/destroy
-        /logout?next=/ /api/doLogout"""
+        /logout?next=/ /api/doLogout /how-to-fix-a-flat-tyre/logout"""
     no = "/ /blog/outline /catalog-outlet /design-office /login?next=/logout /salir-de-copas"
+    no += " /help/how-to-log-out-of-a-desktop.html"
     assert [path for path in yes.split() if not is_logout_url(SITE + path)] == []
     assert [path for path in no.split() if is_logout_url(SITE + path)] == []
 

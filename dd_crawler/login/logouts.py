@@ -18,6 +18,8 @@ _URL = re.compile(
     r"|[/=](?:salir|sair|esci|cikis|vyhod|vykhod|выход|выйти)(?:\.\w+|/)?(?:$|[?&])",
     re.IGNORECASE,
 )
+# A part of a path that is an article's title, as in /how-to-log-out-of-a-desktop.
+_TITLE = re.compile(r"(?<=/)(?=[^/]*\b(?:how|why|what|when)-)(?:[^\W_]+-){4,}[^/]+", re.IGNORECASE)
 _PHRASES = (
     "(?:log|sign)[ -]?(?:me )?(?:out|off)|end session|abmelden|abmeldung|ausloggen"
     "|(?:se |me )?d[eé]connecter|d[eé]connexion|fermer la session|cerrar (?:la )?sesi[oó]n"
@@ -49,7 +51,8 @@ def is_logout_url(url: str) -> bool:
     path, _, query = url[url.index("/", 8) :].partition("?")
     own = "&".join(pair for pair in unquote_plus(query).split("&") if "=/" not in pair[:-1])
     routed = re.findall(r"(?:^|&)(?:r|route|q|path|page)=(/[^&]*)", unquote_plus(query))
-    return bool(_URL.search("&".join((f"{unquote_plus(path)}?{own}", *routed))))
+    path = _TITLE.sub("", unquote_plus(path))
+    return bool(_URL.search("&".join((f"{path}?{own}", *routed))))
 
 
 @lru_cache(maxsize=2048)
