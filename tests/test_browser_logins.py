@@ -1,6 +1,9 @@
 """Logins that only a browser can do, after which plain HTTP carries the session."""
 
 import json
+import re
+from dataclasses import replace
+from urllib.parse import urlencode
 
 from tests.support.apps import WORDS
 from tests.support.members import KEY, LOGIN, Members, write_credentials
@@ -39,14 +42,31 @@ class TwoSteps(Members):
         )
 
 
-def test_script_built_and_two_step_forms_are_filled_in_the_browser(cli, web):
+class Multipart(Members):
+    """It cannot read a URL-encoded form."""
+
+    def forms(self, token):
+        return (
+            super()
+            .forms(token)
+            .replace("method=post>\n", "method=post enctype=multipart/form-data>")
+        )
+
+    def serve(self, hit):
+        parts = re.findall(r'name="(\w+)"\r\n\r\n(.*)\r\n', hit.body.decode())
+        return super().serve(replace(hit, body=urlencode(parts).encode()))
+
+
+def test_script_built_two_step_and_multipart_forms_are_filled_in_the_browser(cli, web):
     scripted, two_steps, refusing = Scripted(web), TwoSteps(web), Scripted(web)
-    arguments = write_credentials(cli, scripted("/"), two_steps("/"), wrong=[refusing("/login")])
-    seeds = [members("/") for members in (scripted, two_steps, refusing)]
+    accepting = scripted, two_steps, Multipart(web)
+    seeds = [members("/") for members in accepting]
+    arguments = write_credentials(cli, *seeds, wrong=[refusing("/login")])
+    seeds.append(refusing("/"))
     worker = cli.crawl(seeds, *arguments, LOG_LEVEL="DEBUG", DENY_URLS="/login", env=KEY)
 
     strategies = {item["url"]: item["metadata"]["strategy_used"] for item in cli.items()}
-    for members in (scripted, two_steps):
+    for members in accepting:
         assert {strategies.get(url) for url in members.private_urls} == {"http"}
         ((path, fields),) = members.submissions
         assert (path, fields["user"]) == ("/login", [LOGIN])

@@ -71,7 +71,7 @@ class Attempt:
         rendered = rendered or form.needs_browser
         if rendered and not self._visitor.can_render:
             raise LoginError("needs_browser")
-        return Found(form, rendered or (form.is_scripted and self._visitor.can_render))
+        return Found(form, rendered or (form.prefers_browser and self._visitor.can_render))
 
     async def submit(self, found: Found) -> Visit:
         form, account = found.form, self._account

@@ -61,9 +61,10 @@ class LoginForm:
         return not is_plain and bool(self.page.tree.tags("script"))
 
     @property
-    def is_scripted(self) -> bool:
-        """Whether a script may change what the form sends."""
-        return bool(self.form and _get(self.form, "onsubmit"))
+    def prefers_browser(self) -> bool:
+        """Whether a browser may send something other than `filled`."""
+        form = self.form
+        return bool(form and (_get(form, "onsubmit") or "multipart" in _get(form, "enctype")))
 
     def _button(self) -> LexborNode | None:
         buttons = self.form.css(_BUTTONS) if self.form else []
