@@ -84,6 +84,18 @@ def test_a_worker_waits_out_the_loss_of_its_network(cli, web):
     assert len(cli.items()) == 5
 
 
+def test_a_crawl_that_is_resumed_with_no_network_keeps_its_queue(cli, web):
+    (cli.folder / "sitecustomize.py").write_text(OFFLINE)
+    site = web.site(tree(5))
+    cli.crawl([site("/0")], REDIS_URL=None, MAX_PAGES=1)
+    (cli.folder / "offline").touch()
+    worker = cli.worker(REDIS_URL=None, MAX_PAGES=5)
+    wait_until(lambda: "Paused until the network" in worker.stderr)
+    (cli.folder / "offline").unlink()
+    worker.wait()
+    assert len(cli.items()) == 5
+
+
 def test_the_private_server_is_restarted(cli, web):
     storm = Storm(cli, web, 250, REDIS_URL=None)
     storm.start()

@@ -8,13 +8,17 @@ import socket
 import time
 from collections.abc import Callable
 
+import orjson
+
 from dd_crawler.errors import UserError
 from dd_crawler.fetch.addresses import look_up
+from dd_crawler.records import Notes
 
 logger = logging.getLogger("dd_crawler")
 
 _NO_ANSWER = ("dns", "cannot_connect", "timeout", "connection_lost")
 _WITNESSES = 3
+_NOTE = "witnesses"
 _CHECK_INTERVAL = 1
 _CHECK_TIMEOUT = 5
 _PATIENCE = 3600
@@ -26,6 +30,7 @@ class Uplink:
 
     def __init__(self) -> None:
         self._witnesses: dict[str, tuple[str, int]] = {}  # host and port by address, oldest first
+        self._noted: set[str] = set()
         self._worked_at = -math.inf
         self._check: asyncio.Task[bool] | None = None
         self._outage: asyncio.Task[None] | None = None
@@ -36,6 +41,16 @@ class Uplink:
         self._witnesses[address] = host, port
         if len(self._witnesses) > _WITNESSES:
             del self._witnesses[next(iter(self._witnesses))]
+
+    async def note_witnesses(self, notes: Notes) -> None:
+        if self._noted != self._witnesses.keys():
+            self._noted = set(self._witnesses)
+            await notes.put(_NOTE, orjson.dumps(self._witnesses))
+
+    async def recall_witnesses(self, notes: Notes) -> None:
+        """A worker that starts with no network has none of its own, and would fail every URL."""
+        if not self._witnesses and (noted := await notes.get(_NOTE)):
+            self._witnesses = orjson.loads(noted) | self._witnesses
 
     async def is_to_blame(self, reason: str) -> bool:
         """Whether a request that failed for this reason did so for want of a network."""

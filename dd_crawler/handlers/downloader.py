@@ -30,6 +30,7 @@ class Downloader(ScrapyDownloader):
         super().__init__(crawler)
         self._context = context_of(crawler)
         self._context.takes_turns = True
+        self._context.upkeep.append(self._note_witnesses)
         self._tasks: set[asyncio.Task[Response | Request]] = set()
 
     def needs_backout(self) -> bool:
@@ -78,7 +79,7 @@ class Downloader(ScrapyDownloader):
             return response
         except FetchError as error:
             may_wait = self._context.worker and request.method == "GET"
-            if may_wait and await self._context.http.uplink.is_to_blame(error.reason):
+            if may_wait and await self._has_lost_network(request, error):
                 return None
             health = error.health
             raise
@@ -91,6 +92,17 @@ class Downloader(ScrapyDownloader):
                 health = Health.UNKNOWN  # nor is one dead host among the site's others
             turns.start(turn)
             turns.end(turn, health, pause)
+
+    async def _note_witnesses(self) -> bool:
+        await self._context.http.uplink.note_witnesses(self._context.notes)
+        return False
+
+    async def _has_lost_network(self, request: Request, error: FetchError) -> bool:
+        http = self._context.http
+        # Witnesses are contacted directly, which a worker behind a proxy must not begin to do.
+        if not http.routes.proxy_for(request.url, request.meta.get("proxy")):
+            await http.uplink.recall_witnesses(self._context.notes)
+        return await http.uplink.is_to_blame(error.reason)
 
     async def _take_turn(self, request: Request, turns: TurnSource) -> Turn:
         """A page whose robots.txt asks for a long delay waits in the frontier: here it would hold

@@ -191,6 +191,7 @@ class Worker:
     async def _end_reason(self, options: CrawlOptions) -> str | None:
         totals = self.leases.totals
         if options.max_pages and totals["items"] >= options.max_pages and not self._feeding:
+            await self._keep_up()
             return "max_pages"
         if (
             not await self.leases.is_finished()
