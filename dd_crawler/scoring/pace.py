@@ -17,7 +17,7 @@ class Sightings:
     """A menu's links are on every page, and after the first few they tell nothing new."""
 
     def __init__(self) -> None:
-        self._counts: dict[str, int] = {}
+        self._counts: dict[int, int] = {}  # by the URL's hash, which is far smaller
         self._pages = 0
 
     def split(self, urls: Iterable[str]) -> tuple[list[str], list[str], set[str]]:
@@ -30,6 +30,7 @@ class Sightings:
         counts = self._counts
         patience = _PATIENCE if self._pages < 2 * _SETTLED_AFTER else _SETTLED_PATIENCE
         for url in urls:
-            counts[url] = count = counts.get(url, 0) + 1
+            key = hash(url)
+            counts[key] = count = counts.get(key, 0) + 1
             (fresh if count <= patience else tired).append(url)
-        return fresh, tired, {url for url in fresh if counts[url] == 1}
+        return fresh, tired, {url for url in fresh if counts[hash(url)] == 1}
