@@ -121,9 +121,3 @@ async def site_table(crawl: Crawl, table: str, most: int | None) -> dict[str, An
 
 def _weight(cell: int | dict[str, Any]) -> int:
     return cell if isinstance(cell, int) else cell.get("state") == "failed"
-
-
-async def rest_of(crawl: Crawl, site: str) -> float:
-    """Seconds for which the crawl's workers will leave a site alone."""
-    found = await crawl.run("look_up", crawl.partition_of(site), site=site, fingerprint=bytes(8))
-    return float(found["rest"]) / 1000

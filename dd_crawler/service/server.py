@@ -22,7 +22,7 @@ from dd_crawler.frontier.choosing import choose_crawl, crawl_names
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.history import history_of
-from dd_crawler.frontier.overview import rest_of
+from dd_crawler.frontier.steering import standing_of
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.reports.page import stylesheet
@@ -181,9 +181,9 @@ class _Views:
         html = panels.panels(await crawl_status(crawl, panels.ROWS), await history_of(crawl))
         return web.Response(text=str(html), content_type="text/html")
 
-    async def rest_of(self, site: str) -> float:
+    async def rest_of(self, url: str) -> float:
         try:
             crawls = await self._latest(_CRAWLS_THAT_REST)
-            return max([await rest_of(crawl, site) for crawl in crawls], default=0)
+            return max([(await standing_of(c, url)).site_rests_for for c in crawls], default=0)
         except UserError:  # a scrape needs no Redis
             return 0

@@ -28,7 +28,7 @@ _ENTRY_OVERHEAD = 1000
 # A caller gets none of the user's logins, and one wall does not stop the server.
 _SETTINGS = {"LOGIN_CREDENTIALS": "", "AUTOLOGIN_URL": "", "AUTH_WALL_POLICY": "skip"}
 _Key = tuple[str, str | None]
-# The seconds for which something else, such as a crawl, is leaving a site alone.
+# The seconds for which something else, such as a crawl, is leaving a URL's site alone.
 RestOf = Callable[[str], Awaitable[float]]
 
 
@@ -107,7 +107,7 @@ class Desk:
     async def _scrape(self, order: Order, kept: _Entry | None) -> Scraped:
         """A page, or word that the kept one has not changed."""
         site = site_of(order.url)
-        if self._rest_of and (rest := await self._rest_of(site)) > _PATIENCE:
+        if self._rest_of and (rest := await self._rest_of(order.url)) > _PATIENCE:
             raise NoPageError(f"{site} is cooling down: try in {rest:.0f} seconds", COOLING, rest)
         self._scraper = self._scraper or asyncio.create_task(self._start())
         scraper = await asyncio.shield(self._scraper)
