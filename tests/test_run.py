@@ -1,5 +1,6 @@
 """`dd-crawler run`, with real workers."""
 
+import gzip
 import json
 import os
 import pty
@@ -84,6 +85,10 @@ def test_a_run_survives_a_dead_worker_and_ctrl_c_and_then_resumes(cli, web, redi
     assert later["settings"]["REDIS_URL"] == later["settings"]["MY_API_KEY"] == "***"
     fate = json.loads(cli.run("fate", site("/missing"), "--json").stdout)
     assert (fate["state"], fate["reason"], fate["status"]) == ("failed", "http_404", 404)
+    (packed := cli.folder / "packed").mkdir()
+    for log in cli.folder.glob("out/*.log.jl"):
+        (packed / f"{log.name}.gz").write_bytes(gzip.compress(log.read_bytes()))
+    assert json.loads(cli.run("fate", site("/missing"), "--json", "--logs", packed).stdout) == fate
 
 
 def test_a_folder_holds_one_crawl(cli, web, redis_server):

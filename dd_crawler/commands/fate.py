@@ -29,11 +29,12 @@ class Command(Steering, ScrapyCommand):
         parser.add_argument("--json", action="store_true", help="print a JSON line for each URL")
 
     async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.reports.logs import find_logs
         from dd_crawler.service.fate import fate_of
 
         if not args:
             raise UserError("There is no URL: give the addresses to look up")
-        if opts.logs and not any(opts.logs.glob("*.log.jl")):
+        if opts.logs and not find_logs(opts.logs):
             raise UserError(f"There is no *.log.jl in {opts.logs}: give the crawl's output folder")
         for url in args:
             fate = await fate_of(crawl, url, opts.logs)

@@ -31,7 +31,8 @@ class Command(Plain, ScrapyCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from rich.console import Console
 
-        from dd_crawler.reports.files import find_logs, write_charts
+        from dd_crawler.reports.files import write_charts
+        from dd_crawler.reports.logs import find_logs
         from dd_crawler.reports.summary import Summary
         from dd_crawler.reports.terminal import print_summary
         from dd_crawler.reports.wording import counted

@@ -7,12 +7,9 @@ from pathlib import Path
 from typing import TextIO
 
 from dd_crawler.errors import UserError
+from dd_crawler.reports.logs import find_logs
 from dd_crawler.reports.page import render
 from dd_crawler.reports.summary import Summary
-
-
-def find_logs(folder: Path) -> list[Path]:
-    return sorted([*folder.glob("*.log.jl"), *folder.glob("*.log.jl.gz")])
 
 
 def write_report(folder: Path, threshold: float = 0.5) -> Summary:

@@ -32,15 +32,23 @@ _DECODER = msgspec.json.Decoder(Line)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
+def find_logs(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("*.log.jl"), *folder.glob("*.log.jl.gz")])
+
+
 def read_log(path: Path) -> Iterator[tuple[list[Line], int]]:
     """Batches of lines, each with the number of unreadable ones that were left out.
 
     A worker that is killed, or still writing, leaves a torn line, so those are no error.
     """
+    return (_decode(block.removeprefix(codecs.BOM_UTF8)) for block in blocks_of(path))
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    """The log's bytes, cut at the ends of lines."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            for block in _blocks(file):
-                yield _decode(block.removeprefix(codecs.BOM_UTF8))
+            yield from _blocks(file)
     except (OSError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UserError(f"Cannot read {path} ({cause}): give a RESPONSE_LOG_FILE") from None

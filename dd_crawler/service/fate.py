@@ -16,11 +16,11 @@ from dd_crawler.frontier.overview import OUTPUT_NOTE
 from dd_crawler.frontier.steering import Standing, standing_of
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Outcome
+from dd_crawler.reports.logs import blocks_of, find_logs
 from dd_crawler.scope.links import LinkFilter
 from dd_crawler.scope.seeds import seed_url
 from dd_crawler.urls import site_of
 
-_BLOCK = 2**22
 _FROM_LOG = ("reason", "status", "score", "strategy_used", "time")
 _STORIES = {
     "unknown": "The crawl has not queued it",
@@ -75,9 +75,9 @@ async def _obstacle(crawl: Crawl, url: str, standing: Standing) -> str | None:
 
 def _last_line(folder: Path, url: str) -> dict[str, Any]:
     needle, lines = b'"url":' + orjson.dumps(url), []
-    for path in folder.glob("*.log.jl"):
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            while block := file.read(_BLOCK) + file.readline():
+    for path in find_logs(folder):
+        with contextlib.suppress(UserError):  # the frontier's answer stands without the reason
+            for block in blocks_of(path):
                 if (position := block.rfind(needle)) >= 0:
                     line = block[block.rfind(b"\n", 0, position) + 1 :].partition(b"\n")[0]
                     with contextlib.suppress(orjson.JSONDecodeError):  # it is still being written
