@@ -7,13 +7,14 @@ from dd_crawler.frontier import learning
 from dd_crawler.frontier.discovery import Discovery
 from dd_crawler.options.focus import FocusOptions
 from dd_crawler.scoring import evidence as evidences
+from dd_crawler.scoring.classifier import Classifier
 from dd_crawler.scoring.focus import Aim, Focus
 from dd_crawler.scoring.judge import judge
 from dd_crawler.scoring.lessons import Lesson
 from dd_crawler.worker.shared_model import SharedModel
 from tests.support.frontier import Frontier
 from tests.support.servers import wait_until
-from tests.support.topical import prose, reading_of
+from tests.support.topical import BirdCounter, magazine, prose, reading_of
 
 
 @pytest.fixture
@@ -97,6 +98,22 @@ def test_workers_and_latecomers_have_one_model_though_the_log_is_cut(frontier):
         run(shared.exchange([]))
         assert shared.focus.learnt == 4000
         assert shared.focus.links.lexicon.totals[0] == first.focus.links.lexicon.totals[0] >= 2
+
+
+def test_a_latecomer_values_links_as_the_worker_that_crawled_does(frontier):
+    crawl, run, pages = frontier.crawl, frontier.run, magazine()
+    first = SharedModel(crawl, "first", Focus(Aim(has_classifier=True)))
+    run(first.offer())
+    classifier, own = Classifier(BirdCounter()), b""
+    for number in range(0, 120, 6):
+        page = reading_of(pages[f"/{number}"], own=own)
+        run(first.exchange(judge(first.focus, classifier, [page])))
+        evidence, _ = first.focus.weigh([page])
+        own = evidence[evidence["merit"].argmax()].tobytes()
+
+    late = run(SharedModel.find(crawl, "late"))
+    run(late.exchange([]))
+    assert late.focus.links.worth(evidence) == pytest.approx(first.focus.links.worth(evidence))
 
 
 @pytest.mark.parametrize("frontier", [1, 3], indirect=True)

@@ -22,6 +22,7 @@ class Lesson:
     probed: bytes = b""  # stems as uint32, which the classifier was asked about
     lifts: bytes = b""  # and its answers, as float32
     is_of_links: bool = False  # `score` is then the worth of the page's best new links
+    ends_batch: bool = False  # it is the last of those that a worker logged together
 
     @classmethod
     def of_example(cls, is_wanted: bool, text: bytes = b"") -> Self:

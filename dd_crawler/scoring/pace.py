@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 _REMEMBERED = 100_000
 _PATIENCE, _SETTLED_PATIENCE = 32, 10  # sightings of one link by one worker
-_SETTLED_AFTER = 300  # pages
+SETTLED_AFTER = 300  # pages
 
 
 def reviews_for(pages: int, learnt: int) -> tuple[int, int]:
     """How many of the best queued URLs, and of the others, to score again after these pages."""
-    youth = min(1, _SETTLED_AFTER / (learnt + 1)) ** 2  # a young model changes its mind most
+    youth = min(1, SETTLED_AFTER / (learnt + 1)) ** 2  # a young model changes its mind most
     return round(pages * (1.5 + 14 * youth)), round(pages * (1 + 46 * youth))
 
 
@@ -28,7 +28,7 @@ class Sightings:
         tired: list[str] = []
         self._pages += 1
         counts = self._counts
-        patience = _PATIENCE if self._pages < 2 * _SETTLED_AFTER else _SETTLED_PATIENCE
+        patience = _PATIENCE if self._pages < 2 * SETTLED_AFTER else _SETTLED_PATIENCE
         for url in urls:
             key = hash(url)
             counts[key] = count = counts.get(key, 0) + 1

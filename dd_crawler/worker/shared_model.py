@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from typing import Self
 
 from dd_crawler.frontier.crawl import Crawl
@@ -10,6 +11,7 @@ from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.scoring.focus import KIND, Focus
 from dd_crawler.scoring.lessons import Lesson
 from dd_crawler.scoring.model_files import Stored
+from dd_crawler.scoring.pace import SETTLED_AFTER
 
 _NOTE = "model"
 _SNAPSHOT_EVERY = KEPT_LESSONS // 3  # so that one may be missed
@@ -48,13 +50,15 @@ class SharedModel:
     async def exchange(self, lessons: list[Lesson]) -> int:
         """Log these lessons and learn all that are new, whoever logged them. Says how many."""
         began = self._position
+        if lessons:
+            lessons[-1].ends_batch = True
         read = await self._log.exchange([lesson.pack() for lesson in lessons], began)
         total = read["total"]
         if read["after"] > began and (snapshot := await _snapshot(self._notes)):
             self.focus, self._position = snapshot  # the log has moved on without this worker
             read = await self._log.exchange([], self._position)
         while True:
-            self.focus.learn([Lesson.unpack(packed) for packed in read["lessons"]])
+            self._learn(map(Lesson.unpack, read["lessons"]))
             self._position = read["after"] + len(read["lessons"])
             if self._position >= total or not read["lessons"]:
                 break
@@ -63,6 +67,18 @@ class SharedModel:
             await self._notes.put(_NOTE, self._packed())
         self._read_at = time.monotonic()
         return max(0, self._position - began)
+
+    def _learn(self, lessons: Iterable[Lesson]) -> None:
+        """A batch's links are judged by the words that earlier batches taught. While there are few
+        of those, a latecomer that took several batches as one would get another model."""
+        batch = []
+        for lesson in lessons:
+            batch.append(lesson)
+            if lesson.ends_batch and self.focus.learnt < SETTLED_AFTER:
+                self.focus.learn(batch)
+                batch = []
+        if batch:
+            self.focus.learn(batch)
 
 
 async def _snapshot(notes: RedisNotes) -> tuple[Focus, int] | None:
