@@ -11,11 +11,16 @@ from tests.support.topical import BirdCounter, Sluggard, UrlReader, harvest, mag
 from tests.support.web import page, redirect
 
 
+# With fewer pages a crawl would run out of links to birds, and its harvest would be down to luck.
+LARGE = 900
+
+
 def crawl(cli, seeds, *arguments, **settings):
-    """Gives the worker, and the items that it wrote."""
+    """Gives the worker, and the items that it wrote. With one request at a time, few pages are
+    fetched before the links of the last one have been weighed."""
     output = f"out/{len(cli.processes)}_items.jl"
     pairs = [word for argument in arguments for word in ("-a", argument)]
-    settings = {"CONCURRENT_REQUESTS": 2, **settings}
+    settings = {"CONCURRENT_REQUESTS": 1, **settings}
     worker = cli.worker(seeds, *pairs, spider="deepdeep", output=output, **settings).wait()
     return worker, read_lines(cli.folder / output)
 
@@ -29,7 +34,7 @@ def scores(items):
 
 
 def test_keywords_focus_a_crawl_and_its_model_serves_later_workers_and_commands(cli, web):
-    site = web.site(magazine())
+    site = web.site(magazine(LARGE))
     _, first = crawl(cli, [site("/1")], "keywords=bird, feather, nest", MAX_PAGES=15)
     _, later = crawl(cli, (), MAX_PAGES=30)
     assert harvest(urls(first)) > 0.6
@@ -40,19 +45,20 @@ def test_keywords_focus_a_crawl_and_its_model_serves_later_workers_and_commands(
     other = cli.worker((), "-a", "keywords=engine", spider="deepdeep")
     assert "another topic" in other.error()
 
+    crawl(cli, (), MAX_PAGES=200, CONCURRENT_REQUESTS=4)  # it has yet to see where bad links lead
     saved = cli.run("train", "links", "--crawl", "deepdeep").stdout
-    assert "has learnt from 30 pages" in saved
+    assert "has learnt from 200 pages" in saved
     shown = cli.run("explain", site("/6"), "--crawl", "deepdeep", "--top", 1).stdout
     best, worst = [line.split()[1] for line in shown.splitlines() if '"' in line]
     assert (harvest([best]), harvest([worst])) == (1, 0)
     assert ": relevant" in shown
 
-    _, again = crawl(cli, [site("/2")], "clf=Q.joblib", MAX_PAGES=15, CRAWL_NAME="again")
+    _, again = crawl(cli, [site("/2")], "clf=Q.joblib", MAX_PAGES=50, CRAWL_NAME="again")
     assert harvest(urls(again)) > 0.7
 
 
 def test_seeds_are_the_examples_when_nothing_is_given(cli, web):
-    site = web.site(magazine())
+    site = web.site(magazine(LARGE))
     _, items = crawl(cli, [site("/0"), site("/6"), site("/12")], MAX_PAGES=25)
     assert harvest(urls(items)) > 0.7
     _, resumed = crawl(cli, (), MAX_PAGES=28)
@@ -81,7 +87,7 @@ def test_a_worker_with_a_slow_classifier_stops_and_gives_back_what_it_has_not_sc
 
 
 def test_pages_are_not_scored_before_the_examples_have_come(cli, web):
-    site = web.site(magazine())
+    site = web.site(magazine(LARGE))
     pages = {"/a": redirect("/b"), "/b": prose("birds", 1), "/c": prose("birds", 2)}
     slow = web.site({**pages, "/d": prose("cars")}, delay=0.2)
     (cli.folder / "examples.txt").write_text(f"{slow('/a')}\n{slow('/c')}\n-{slow('/d')}")
@@ -94,7 +100,7 @@ def test_pages_are_not_scored_before_the_examples_have_come(cli, web):
 
 
 def test_a_classifier_teaches_workers_that_lack_it_and_no_page_is_lost(cli, web):
-    site = web.site(magazine())
+    site = web.site(magazine(LARGE))
     site.pages["/7"] = page(text="poison")
     joblib.dump(BirdCounter(), cli.folder / "clf.joblib")
     _, first = crawl(cli, [site("/0")], "page_clf=clf.joblib", MAX_PAGES=15)
@@ -107,7 +113,7 @@ def test_a_classifier_teaches_workers_that_lack_it_and_no_page_is_lost(cli, web)
     arguments = ("-a", "page_clf=clf.joblib")
     for worker in [cli.worker((), *arguments, spider="deepdeep", MAX_PAGES=999) for _ in range(2)]:
         worker.wait()
-    assert len(site.paths) == len(set(site.paths)) > 230
+    assert len(site.paths) == len(set(site.paths)) > LARGE - 10
     assert cli.outcomes()[site("/7")] == ("failed", "exception")
     assert cli.urls() == sorted(site(path) for path in site.paths if path != "/7")
 
