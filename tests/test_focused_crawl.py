@@ -10,7 +10,6 @@ from tests.support.servers import RedisServer, wait_until
 from tests.support.topical import BirdCounter, Sluggard, UrlReader, harvest, magazine, prose
 from tests.support.web import page, redirect
 
-
 # With fewer pages a crawl would run out of links to birds, and its harvest would be down to luck.
 LARGE = 900
 
