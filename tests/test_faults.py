@@ -139,6 +139,7 @@ def test_a_full_disk_stops_the_worker_with_its_leases_unfinished(cli, web):
     storm = Storm(cli, web, 200, output="out/items.jl")
     storm.start(popen={"preexec_fn": cap_files})
     assert "Cannot write out/items.jl" in storm.workers.pop().error()
+    assert len(cli.items()) < 200
     # The last good write may have taken the items of pages in flight, whose leases end at the next.
     ahead = len(cli.items()) - cli.stats()["items"]
     assert 0 <= ahead <= storm.settings["CONCURRENT_REQUESTS"]
