@@ -2,9 +2,12 @@
 
 import asyncio
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+
+from cachetools import FIFOCache
 
 from dd_crawler.options.network import Networks
 from dd_crawler.records import FetchError, Health, Outcome
@@ -13,6 +16,8 @@ _NAT64 = IPv6Network("64:ff9b::/96")
 REFUSED = "address_refused"
 # uvloop's own pool runs two look-ups at a time, so two dead domains would hold up all others.
 _LOOKUPS = ThreadPoolExecutor(64, "dns")
+_HOSTS = 10_000
+_FRESH = 300  # seconds
 
 
 @lru_cache(maxsize=4096)
@@ -55,3 +60,30 @@ async def allowed_addresses(host: str, allowed: Networks) -> list[str]:
     if not all(is_allowed(address, allowed) for address in addresses):
         raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
     return addresses
+
+
+class Resolver:
+    """Look-ups, remembered for a while. Requests that want one host share one look-up."""
+
+    def __init__(self) -> None:
+        self._known: FIFOCache[str, tuple[float, list[str]]] = FIFOCache(_HOSTS)
+        self._pending: dict[str, asyncio.Task[list[str]]] = {}
+
+    async def addresses(self, host: str) -> list[str]:
+        if (known := self._known.get(host)) and time.monotonic() < known[0]:
+            return known[1]
+        if host not in self._pending:
+            self._pending[host] = asyncio.create_task(self._look_up(host))
+        if addresses := await asyncio.shield(self._pending[host]):
+            return addresses
+        raise FetchError("dns", retry=True, health=Health.DOWN)
+
+    async def _look_up(self, host: str) -> list[str]:
+        try:
+            addresses = list(dict.fromkeys(await look_up(host)))
+        except (OSError, UnicodeError):
+            return []
+        finally:
+            del self._pending[host]
+        self._known[host] = time.monotonic() + _FRESH, addresses
+        return addresses

@@ -8,7 +8,7 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from dd_crawler.fetch.addresses import REFUSED, allowed_addresses
+from dd_crawler.fetch.addresses import REFUSED, Resolver, allowed_addresses
 from dd_crawler.fetch.connections import AddressRefusedError, Departure, departure, open_session
 from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.fetch.headers import may_be_credential, read_headers
@@ -47,6 +47,7 @@ class HttpClient:
         self.routes = Routes(options)
         self.cookies = Cookies()
         self.uplink = Uplink()
+        self._resolver = Resolver()
         self.transfers = 0  # bodies that are coming in
         extra = read_headers(options.headers_file) if options.headers_file else {}
         self._public_headers = CIMultiDict({"User-Agent": options.user_agent})
@@ -61,6 +62,13 @@ class HttpClient:
     def default_headers(self, url: str, *, on_seed_host: bool) -> CIMultiDict[str]:
         is_trusted = on_seed_host and self._is_trusted(url)
         return (self._seed_headers if is_trusted else self._public_headers).copy()
+
+    async def addresses(self, host: str) -> list[str]:
+        """A host's IP addresses, cached. A direct request connects to the first usable one.
+
+        Raises FetchError("dns") if it has none, as an onion host never has.
+        """
+        return await self._resolver.addresses(host)
 
     async def fetch(self, request: Fetch) -> Reply:
         """Any reply, whatever its status. Raises FetchError, and nothing else, if there is none."""
