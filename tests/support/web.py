@@ -56,10 +56,10 @@ class Site:
     """`pages` is a dict by path, or a function of a Hit. A page is HTML, a Reply, a function of a
     Hit that gives either, or None for 404."""
 
-    def __init__(self, pages, host, tls, delay):
+    def __init__(self, pages, host, tls, delay, port):
         self.pages, self.host, self.tls, self.delay = pages, host, tls, delay
         self.hits = []
-        self.listener = socket.create_server((host, 0), backlog=512)
+        self.listener = socket.create_server((host, port), backlog=512)
         self.port = self.listener.getsockname()[1]
         self.url = f"{'https' if tls else 'http'}://{host}:{self.port}"
 
@@ -129,10 +129,11 @@ class Web:
         self._thread = threading.Thread(target=self._accept, daemon=True)
         self._thread.start()
 
-    def site(self, pages, *, host=None, tls=None, delay=0):
+    def site(self, pages, *, host=None, tls=None, delay=0, port=0):
         """`tls` is a server's SSLContext. `delay` holds back each page that is plain HTML."""
         number = len(self.sites)
-        site = Site(pages, host or f"127.0.{10 + number // 250}.{1 + number % 250}", tls, delay)
+        host = host or f"127.0.{10 + number // 250}.{1 + number % 250}"
+        site = Site(pages, host, tls, delay, port)
         self.sites.append(site)
         self._selector.register(site.listener, selectors.EVENT_READ, site)
         return site
