@@ -37,6 +37,7 @@ setup(
         "protego>=0.7",
         "publicsuffixlist>=1",
         "python-socks>=2.4",
+        "pycurl>=7.49",
         "pyyaml>=6",
         "redis[hiredis]>=8",
         "rich>=14",
