@@ -29,6 +29,10 @@ class RedisNotes:
         note = self._key("note", key)
         return bool(await self._redis.write("SET", note, value, "NX", *_expiry(ttl)))
 
+    async def expire_if(self, key: str, value: bytes, ttl: float) -> bool:
+        note = self._key("note", key)
+        return bool(await self._redis.script("expire_if", note, value, math.ceil(ttl * 1000)))
+
     async def delete(self, key: str) -> None:
         await self._redis.write("DEL", self._key("note", key))
 
@@ -77,6 +81,12 @@ class MemoryNotes:
         if key in self._notes:
             return False
         await self.put(key, value, ttl)
+        return True
+
+    async def expire_if(self, key: str, value: bytes, ttl: float) -> bool:
+        if await self.get(key) != value:
+            return False
+        await (self.put(key, value, ttl) if ttl else self.delete(key))
         return True
 
     async def delete(self, key: str) -> None:
