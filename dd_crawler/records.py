@@ -156,7 +156,10 @@ class Notes(Protocol):
     async def put(self, key: str, value: bytes, ttl: float | None = None) -> None: ...
 
     async def put_if_absent(self, key: str, value: bytes, ttl: float | None = None) -> bool:
-        """True for exactly one of the workers that try, so it serves as a lock."""
+        """True for exactly one of the workers that try."""
+
+    async def expire_if(self, key: str, value: bytes, ttl: float) -> bool:
+        """Give the note a new lifetime if it has this value, and say whether it has. 0 ends it."""
 
     async def delete(self, key: str) -> None: ...
 
