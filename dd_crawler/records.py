@@ -64,6 +64,10 @@ class Report:
     score: float | None = None
     wrote_item: bool = False
     found: list[Candidate] = field(default_factory=list)
+    # By reason, links that the frontier does not keep. It keeps this page, to read it again.
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    # For each other partition, the worker's latest call to `add` once this page's links were in.
+    relies_on: dict[int, int] | None = None
     # Seconds after which to try again. The outcome is then not final, and is not logged.
     retry_in: float | None = None
     # Keeps the candidate under this name, for Frontier.requeue. Failures go on "failed".
