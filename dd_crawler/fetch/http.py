@@ -43,21 +43,27 @@ class Fetch:
 
 class HttpClient:
     def __init__(self, options: NetworkOptions, default_headers: Mapping[str, str]) -> None:
-        self.options = options
         self.routes = Routes(options)
         self.cookies = Cookies()
         self.uplink = Uplink()
         self._resolver = Resolver()
         self.transfers = 0  # bodies that are coming in
         extra = read_headers(options.headers_file) if options.headers_file else {}
+        self._given_headers = default_headers, extra
+        self.obey(options)
+        self._has_credentials = any(map(may_be_credential, extra))
+        self._secure_hosts: set[str] = set()
+        self._sessions: dict[tuple[bool, str], aiohttp.ClientSession] = {}
+
+    def obey(self, options: NetworkOptions) -> None:
+        """A worker learns its crawl's user agent and limits only when it joins."""
+        self.options = options
+        default_headers, extra = self._given_headers
         self._public_headers = CIMultiDict({"User-Agent": options.user_agent})
         self._public_headers.update(default_headers)
         self._public_headers.update({k: v for k, v in extra.items() if not may_be_credential(k)})
         self._seed_headers = self._public_headers.copy()
         self._seed_headers.update(extra)
-        self._has_credentials = any(map(may_be_credential, extra))
-        self._secure_hosts: set[str] = set()
-        self._sessions: dict[tuple[bool, str], aiohttp.ClientSession] = {}
 
     def default_headers(self, url: str, *, on_seed_host: bool) -> CIMultiDict[str]:
         is_trusted = on_seed_host and self._is_trusted(url)

@@ -1,7 +1,6 @@
 """FILES_STORE: a URL that was queued as a page and is a document becomes an item of its own."""
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 from twisted.python.failure import Failure
@@ -19,9 +18,9 @@ from dd_crawler.worker.context import Component
 
 
 class DocumentMiddleware(Component):
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._endings = self._context.options(MediaOptions).endings
+    @property
+    def _endings(self) -> tuple[str, ...]:
+        return self._context.options(MediaOptions).endings
 
     async def process_response(self, request: Request, response: Response) -> Response:
         follows = response.status > 300 and self._context.options(ScopeOptions).redirect_enabled

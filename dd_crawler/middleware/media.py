@@ -28,9 +28,12 @@ _LOOK_FOR_STOP = 0.25
 class MediaMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._options = self._context.options(MediaOptions)
         self._files = Files(self._context)
         crawler.signals.connect(self._log_summary, signals.spider_closed)
+
+    @property
+    def _options(self) -> MediaOptions:
+        return self._context.options(MediaOptions)
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]

@@ -37,12 +37,16 @@ class _RefusedHere(Exception):
 class Files:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._options = options = context.options(MediaOptions)
+        options = context.options(MediaOptions)
         self._store = open_store(options)
         self._known: TTLCache[str, bytes] = TTLCache(5000, 60)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._answering: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
         self._silent: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
+
+    @property
+    def _options(self) -> MediaOptions:
+        return self._context.options(MediaOptions)
 
     async def object_for(self, url: str, page: Request, *, any_type: bool) -> dict[str, Any] | None:
         """The CDR object of a file that is safe in the store, or None if it cannot be had."""
