@@ -86,7 +86,7 @@ class Reading:
 
         names, bounds = self.names
         places = bounds[:-1:2, None] + np.arange(NAME_WORDS)
-        name = np.append(names.ids, 0).take(places, mode="clip") * (places < bounds[1::2, None])
+        name = _then_zero(names.ids).take(places, mode="clip") * (places < bounds[1::2, None])
         evidence["words"] = name
         evidence["address"] = lifts.between(names.ids, bounds[1::2], bounds[2::2])
         evidence["stress"] = score * np.log1p(self._repeats(name))
@@ -102,6 +102,11 @@ class Reading:
     def _repeats(self, names: Array) -> Array:
         """How often the page has the rarest word of each name."""
         places = self.bag.ids.searchsorted(names)
-        is_there = np.append(self.bag.ids, 0)[places] == names
-        repeats = np.append(self.bag.counts, 0)[places] * is_there
+        is_there = _then_zero(self.bag.ids)[places] == names
+        repeats = _then_zero(self.bag.counts)[places] * is_there
         return np.asarray(np.where(names > 0, repeats, repeats[:, :1]).min(1))
+
+
+def _then_zero(values: Array) -> Array:
+    """Not `np.append`, whose type for a bare number differs between NumPy's versions."""
+    return np.concatenate([values, [0]])
