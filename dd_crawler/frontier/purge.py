@@ -1,21 +1,24 @@
 """Taking the URLs that match a pattern out of the queues, while workers use them.
 
 Lua has no regular expressions, so the records are read and judged here, and lua/sift.lua acts on
-the verdicts. A worker refuses any banned URL that this misses because it was on the move.
+the verdicts. A worker refuses any banned URL that this misses because it was on the move, or
+because the pattern ran out of time.
 """
 
-import re
+import asyncio
 from collections import defaultdict
 from typing import Any
 
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
+from dd_crawler.patterns import Pattern
 
 _LANES_AT_ONCE = 200
+_SEARCHES_AT_ONCE = 100
 
 
-async def purge_matching(crawl: Crawl, pattern: re.Pattern[str]) -> int:
+async def purge_matching(crawl: Crawl, pattern: Pattern) -> int:
     """Gives the number of URLs that were discarded."""
     purge = _Purge(crawl, pattern)
     await crawl.connection.ask(purge.run)
@@ -23,7 +26,7 @@ async def purge_matching(crawl: Crawl, pattern: re.Pattern[str]) -> int:
 
 
 class _Purge:
-    def __init__(self, crawl: Crawl, pattern: re.Pattern[str]) -> None:
+    def __init__(self, crawl: Crawl, pattern: Pattern) -> None:
         self.discarded = 0
         self._crawl = crawl
         self._client = crawl.connection.client
@@ -44,9 +47,13 @@ class _Purge:
         for partition, keys in lanes.items():
             await self._lanes(partition, keys)
 
-    def _verdicts(self, records: list[bytes]) -> dict[bytes, bool]:
-        candidates = map(codec.decode_record, records)
-        return {c.fingerprint: bool(self._pattern.search(c.url)) for c in candidates}
+    async def _verdicts(self, records: list[bytes]) -> dict[bytes, bool]:
+        verdicts = {}
+        for number, candidate in enumerate(map(codec.decode_record, records)):
+            if number % _SEARCHES_AT_ONCE == 0:
+                await asyncio.sleep(0)  # a server keeps answering meanwhile
+            verdicts[candidate.fingerprint] = bool(self._pattern.search(candidate.url))
+        return verdicts
 
     async def _sift(self, partition: int, **args: Any) -> None:
         self.discarded += await self._crawl.run("sift", partition, **args)
@@ -55,7 +62,9 @@ class _Purge:
         key, cursor = self._crawl.key(partition, "ranked"), None
         while cursor != 0:
             cursor, entries = await self._client.hscan(key, cursor or 0, count=BATCH * 2)
-            verdicts = self._verdicts([codec.unpack(packed)[2] for packed in entries.values()])
+            verdicts = await self._verdicts(
+                [codec.unpack(packed)[2] for packed in entries.values()]
+            )
             if banned := {known_as: True for known_as, is_banned in verdicts.items() if is_banned}:
                 await self._sift(partition, verdicts=banned)
 
@@ -69,7 +78,7 @@ class _Purge:
         for key, head in zip(keys, await pipeline.execute(), strict=True):
             if len(head) == BATCH:
                 await self._long_lane(partition, key)
-            elif any((judged := self._verdicts(head)).values()):
+            elif any((judged := await self._verdicts(head)).values()):
                 lanes.append(_site_and_priority(key))
                 verdicts |= judged
             if len(verdicts) >= BATCH or (lanes and key is keys[-1]):
@@ -80,7 +89,7 @@ class _Purge:
         for left in range(await self._client.llen(key), 0, -BATCH):
             if head := await self._client.lrange(key, 0, min(left, BATCH) - 1):
                 lanes = [_site_and_priority(key)]
-                await self._sift(partition, lanes=lanes, verdicts=self._verdicts(head))
+                await self._sift(partition, lanes=lanes, verdicts=await self._verdicts(head))
 
 
 def _site_and_priority(lane: bytes) -> tuple[bytes, bytes]:

@@ -1,11 +1,11 @@
 """Changing a crawl's course from outside. Workers follow within a second."""
 
-import re
 from dataclasses import dataclass
 
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
 from dd_crawler.frontier.purge import purge_matching
+from dd_crawler.patterns import Pattern
 from dd_crawler.records import Outcome
 from dd_crawler.urls import fingerprint, site_of
 
@@ -28,7 +28,7 @@ async def ban_site(crawl: Crawl, site: str) -> int:
     return total
 
 
-async def ban_urls(crawl: Crawl, name: str, pattern: re.Pattern[str]) -> int:
+async def ban_urls(crawl: Crawl, name: str, pattern: Pattern) -> int:
     """`name` is how the ban is listed and lifted. Gives the number of URLs discarded."""
     await crawl.connection.write("HSET", crawl.key(0, "banned_urls"), name, pattern.pattern)
     return await purge_matching(crawl, pattern)

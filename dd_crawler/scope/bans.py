@@ -1,9 +1,11 @@
 """What someone means to ban."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dd_crawler.errors import UserError
+from dd_crawler.patterns import Pattern
 from dd_crawler.scope.seeds import seed_url
 from dd_crawler.urls import host_of, site_of
 
@@ -13,7 +15,7 @@ _LONGEST = 2000
 @dataclass(frozen=True)
 class Ban:
     name: str
-    pattern: re.Pattern[str] | None = None  # without one, the name is a whole site's
+    pattern: Pattern | None = None  # without one, the name is a whole site's
 
 
 def ban_of_place(text: str) -> Ban:
@@ -36,7 +38,7 @@ def ban_of_place(text: str) -> Ban:
         return Ban(site)
     hosts = r"(?:www\.)?" if rest else r"(?:[^/]*\.)?"
     pattern = rf"^https?://{hosts}{re.escape(host)}\.?(?::\d+)?/{re.escape(rest)}"
-    return Ban(f"{host}/{rest}" if rest else host, re.compile(pattern))
+    return Ban(f"{host}/{rest}" if rest else host, Pattern(pattern))
 
 
 def ban_of_pattern(text: str) -> Ban:
@@ -44,9 +46,23 @@ def ban_of_pattern(text: str) -> Ban:
     if len(text) > _LONGEST:
         raise UserError(f"The pattern is over {_LONGEST} characters: ban its parts one by one")
     try:
-        pattern = re.compile(text)
-    except (re.error, RecursionError, OverflowError) as error:
+        pattern = Pattern(text)
+    except ValueError as error:
         raise UserError(f"{text[:80]!r} is not a regular expression ({error}): mend it") from None
     if pattern.search("") or (pattern.search("http://a.b/") and pattern.search("https://c.d/")):
         raise UserError(f"The pattern {text!r} matches every URL: narrow it, or pause the crawl")
     return Ban(f"pattern:{text}", pattern)
+
+
+def stored_bans(texts: Iterable[str]) -> tuple[Pattern, ...]:
+    """The patterns that a crawl has banned. An earlier version stored them with fewer checks."""
+    patterns = []
+    for text in texts:
+        try:
+            patterns.append(Pattern(text))
+        except ValueError as error:
+            raise UserError(
+                f"The ban on {text!r} cannot be kept, as {error}: lift it with "
+                "`dd-crawler ban --lift --pattern`"
+            ) from None
+    return tuple(patterns)

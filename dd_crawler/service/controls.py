@@ -91,7 +91,10 @@ async def impose(crawl: Crawl, ban: Ban) -> dict[str, Any]:
 
 async def lift(crawl: Crawl, target: str, is_pattern: bool) -> dict[str, Any]:
     """`target` is as it was banned, or as the ban is listed."""
-    name = target if target.startswith("pattern:") else ban_of(target, is_pattern).name
+    if target.startswith("pattern:"):
+        name = target
+    else:  # a pattern is not compiled, so that a bad one can be lifted
+        name = f"pattern:{target}" if is_pattern else ban_of_place(target).name
     if not await steering.lift_ban(crawl, name):
         raise UserError(f"There is no ban on {name!r}: `dd-crawler ban` lists the bans")
     return {"unbanned": name}
