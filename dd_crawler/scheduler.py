@@ -10,13 +10,13 @@ from scrapy import Request, Spider, signals
 from scrapy.core.engine import EngineState
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider, DontCloseSpider
+from scrapy.exceptions import CloseSpider, DontCloseSpider, DownloadCancelledError, IgnoreRequest
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from dd_crawler.errors import UserError
+from dd_crawler.errors import Contained, PanicError, UserError
 from dd_crawler.extensions.feeds import FeedFlusher
 from dd_crawler.options import topics
 from dd_crawler.options.crawl import CrawlOptions
@@ -31,6 +31,7 @@ from dd_crawler.worker.worker import Worker
 
 logger = logging.getLogger("dd_crawler")
 _STOP_GRACE = 2  # seconds for downloads to finish before their leases are given back
+_NO_CRASHES = (IgnoreRequest, DownloadCancelledError, CloseSpider)
 
 
 class Scheduler(BaseScheduler):
@@ -75,6 +76,8 @@ class Scheduler(BaseScheduler):
             await crawler.engine.close_spider_async(reason="error", error=True)
             return
         engine.call_when_processed(crawler.engine, self._processed)
+        engine.contain_downloads(crawler.engine, self._download_broke)
+        engine.call_when_crashed(crawler.engine, self._crashed)
         connect = crawler.signals.connect
         connect(self._start, signals.engine_started)
         connect(self._idle, signals.spider_idle)
@@ -92,9 +95,10 @@ class Scheduler(BaseScheduler):
         assert self._worker
         running = self._crawler.engine
         try:
-            await self._worker.run(
-                lambda: engine.is_starting(running), lambda: engine.wake(running)
-            )
+            with Contained():
+                await self._worker.run(
+                    lambda: engine.is_starting(running), lambda: engine.wake(running)
+                )
         except UserError as error:
             self._context.fail(error)
         except Exception as error:
@@ -154,8 +158,9 @@ class Scheduler(BaseScheduler):
         while worker and worker.ready:
             lease = worker.ready.popleft()
             try:
-                request = request_for(lease, self._spider)
-            except (ValueError, TypeError) as error:
+                with Contained():
+                    request = request_for(lease, self._spider)
+            except Exception as error:
                 logger.error("Cannot restore the request for %s: %s", lease.candidate.url, error)
                 lease.report.end(Outcome.FAILED, "bad_request")
                 worker.hand_in(lease)
@@ -223,16 +228,24 @@ class Scheduler(BaseScheduler):
             lease.report.latency = request.meta.get("download_latency")
 
     def _item_scraped(self, response: Any) -> None:
-        if lease := _lease_of(response):
+        if (lease := _lease_of(response)) and lease.report.reason != "exception":
             lease.report.wrote_item = True
 
     def _item_dropped(self, response: Any) -> None:
         if (lease := _lease_of(response)) and self._context.takes_turns:
             lease.report.end(Outcome.SKIPPED, "item_dropped")
 
+    def _download_broke(self, request: Request, error: Exception) -> None:
+        """An error of the last middleware to run, or a panic, reaches no `process_exception`."""
+        lease, _ = self._running.get(request.id, (None, None))
+        is_unforeseen = self._context.takes_turns or isinstance(error, PanicError)
+        if lease and is_unforeseen and not isinstance(error, _NO_CRASHES):
+            lease.report.end(Outcome.FAILED, "exception")
+
     def _crashed(self, response: Any) -> None:
-        """Scrapy has logged the traceback. As a failure, the URL can be queued again."""
+        """The traceback has been logged. As a failure, the URL can be queued again."""
         if lease := _lease_of(response):
+            lease.report.wrote_item = False
             lease.report.end(Outcome.FAILED, "exception")
 
 

@@ -28,6 +28,7 @@ FEED_EXPORTERS = {
 LOG_LEVEL = "INFO"
 LOG_LEVELS = {"scrapy": "WARNING"}  # until the user asks for a level; see the add-on
 LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
+LOG_FORMATTER = "dd_crawler.extensions.logs.Formatter"
 LOG_VERSIONS: list[str] = []
 
 # Where Scrapy has a setting of the same name, our default replaces its own.

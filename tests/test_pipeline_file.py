@@ -58,21 +58,17 @@ def test_an_exception_loses_no_page(cli, web):
     worker = cli.crawl([site("/")], PIPELINE_FILE="own/trouble.py")
 
     items = {item["url"].removeprefix(site.url): item for item in cli.items()}
-    marks = {
-        path: (item["metadata"].get("mark"), item["metadata"].get("pipeline_error"))
-        for path, item in items.items()
-    }
-    assert marks == {
-        "/": (7, None),
-        "/async": (7, None),
-        "/raises": (None, "ZeroDivisionError"),
-        "/exits": (None, "RuntimeError"),
-        "/stops": (None, "RuntimeError"),
-        "/text": (None, "TypeError"),
-    }
-    assert "kept" in items["/raises"]["raw_content"]
+    assert {path: item["metadata"]["mark"] for path, item in items.items()} == {"/": 7, "/async": 7}
     assert items["/async"]["later"]
-    assert "Items on which own/trouble.py failed: 4" in worker.stderr
+    broken = [site(path) for path in names[:4]]
+    assert {cli.outcomes()[url] for url in broken} == {("failed", "exception")}
+    assert "ZeroDivisionError" in worker.stderr
+    assert "raw_content" not in worker.stderr
+
+    cli.run("retry", "dd_crawler")
+    (cli.folder / "own/trouble.py").write_text("def process_item(item): return item")
+    cli.crawl(PIPELINE_FILE="own/trouble.py")
+    assert set(broken) < set(cli.urls())
 
 
 def test_a_missing_file_stops_the_crawl_before_any_fetch(cli, web):

@@ -1,9 +1,7 @@
 """PIPELINE_FILE: a user's function that changes or drops items."""
 
 import asyncio
-import copy
 import inspect
-import logging
 import sys
 import traceback
 from collections.abc import Callable
@@ -19,9 +17,7 @@ from dd_crawler.errors import UserError
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.worker.context import Component
 
-logger = logging.getLogger("dd_crawler")
 Item = dict[str, Any]
-_LOGGED_ERRORS = 3
 
 
 class FilePipeline(Component):
@@ -32,46 +28,29 @@ class FilePipeline(Component):
         self._path = Path(self._context.options(OutputOptions).pipeline_file).expanduser()
         self._thread = ThreadPoolExecutor(1, "pipeline")
         self._function = self._thread.submit(_load, self._path).result()
-        self._errors = 0
 
     async def process_item(self, item: Item) -> Item:
+        """An error fails the page: stored unchanged, it would hold what the function hides."""
         try:
-            # A copy, so that a function that breaks half-way leaves the item as it was.
-            result = await asyncio.wrap_future(self._thread.submit(self._call, copy.deepcopy(item)))
+            result = await asyncio.wrap_future(self._thread.submit(self._call, item))
             if inspect.isawaitable(result):
                 result = await result
-            if not (result is None or isinstance(result, dict)):
-                raise TypeError(f"process_item gave a {type(result).__name__}: return a dict")
         except DropItem:
             result = None
-        except Exception as error:
-            return self._marked(item, error)
-        if isinstance(result, dict):
-            return result
-        raise DropItem(f"by {self._path}", log_level="DEBUG")  # Scrapy logs the whole item
+        if result is None:
+            raise DropItem(f"by {self._path}", log_level="DEBUG")  # Scrapy logs the whole item
+        if not isinstance(result, dict):
+            raise TypeError(f"process_item gave a {type(result).__name__}: return a dict")
+        return result
 
     def _call(self, item: Item) -> Any:
         try:
             return self._function(item)
-        except (StopIteration, SystemExit) as error:  # asyncio cannot pass these on as errors
+        except StopIteration as error:  # asyncio cannot pass it on
             raise RuntimeError(repr(error)) from error
-
-    def _marked(self, item: Item, error: Exception) -> Item:
-        self._errors += 1
-        self._context.count("pipeline/errors")
-        if self._errors <= _LOGGED_ERRORS:
-            logger.error(
-                "%s failed on %s. Such items are stored unchanged, with metadata.pipeline_error",
-                *(self._path, item.get("url")),
-                exc_info=error,
-            )
-        item.setdefault("metadata", {})["pipeline_error"] = type(error).__name__
-        return item
 
     def close_spider(self) -> None:
         self._thread.shutdown(wait=False)
-        if self._errors:
-            logger.warning("Items on which %s failed: %d", self._path, self._errors)
 
 
 def _load(path: Path) -> Callable[[Item], Any]:

@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 from scrapy.settings import Settings
 
-from dd_crawler.errors import UserError
+from dd_crawler.errors import Contained, UserError
 from dd_crawler.fetch import capabilities
 from dd_crawler.frontier.choosing import choose_crawl
 from dd_crawler.frontier.connection import Connection, is_named
@@ -101,7 +101,8 @@ class _Tools:
 def _explained() -> Iterator[None]:
     """The SDK hides the message of any other error."""
     try:
-        yield
+        with Contained():
+            yield
     except UserError as error:
         raise ToolError(str(error)) from None
 

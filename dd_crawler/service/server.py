@@ -16,7 +16,7 @@ from aiohttp.typedefs import Handler
 from redis.exceptions import RedisError
 from scrapy.settings import Settings
 
-from dd_crawler.errors import UserError
+from dd_crawler.errors import Contained, UserError
 from dd_crawler.fetch import capabilities
 from dd_crawler.frontier.choosing import choose_crawl, crawl_names
 from dd_crawler.frontier.connection import Connection
@@ -113,7 +113,8 @@ def _json(value: Any) -> web.Response:
 @web.middleware
 async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        return await handler(request)
+        with Contained():
+            return await handler(request)
     except web.HTTPRequestEntityTooLarge:
         return problem(413, f"The body is over {_LARGEST_BODY >> 20} MB: send it in parts")
     except web.HTTPClientError as error:

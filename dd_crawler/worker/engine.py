@@ -3,10 +3,16 @@
 setup.py bounds Scrapy's version for the sake of this module.
 """
 
-from collections.abc import Callable
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.core.engine import ExecutionEngine
+
+from dd_crawler.errors import Contained
+
+logger = logging.getLogger("dd_crawler")
 
 
 def wake(engine: ExecutionEngine) -> None:
@@ -38,3 +44,58 @@ def call_when_processed(engine: ExecutionEngine, listener: Callable[[Request], N
         remove_request(request)
 
     slot.remove_request = remove_and_tell  # type: ignore[method-assign]
+
+
+def contain_downloads(
+    engine: ExecutionEngine, listener: Callable[[Request, Exception], None] | None = None
+) -> None:
+    """Have a panic in a handler or a downloader middleware fail its request, as an Exception.
+
+    `listener` hears of each error that leaves the middlewares.
+    """
+    manager: Any = engine.downloader.middleware
+    download = manager.download_async
+
+    async def contained(send: Any, request: Request) -> Any:
+        try:
+            with Contained():
+                return await download(send, request)
+        except Exception as error:
+            if listener:
+                listener(request, error)
+            raise
+
+    manager.download_async = contained
+
+
+def call_when_crashed(engine: ExecutionEngine, listener: Callable[[Any], None]) -> None:
+    """Call `listener` with the response, or the Failure, whose processing raised an error that no
+    signal tells of. Scrapy would only log it, or after a panic wait for that request for ever."""
+    scraper: Any = engine.scraper
+    manager: Any = engine.signals
+    send = manager.send_catch_log_async
+
+    def guarded(step: Callable[[Any, Any], Awaitable[None]], place: int) -> Any:
+        async def run(*arguments: Any) -> None:
+            try:
+                with Contained():
+                    await step(*arguments)
+            except Exception:
+                logger.exception("Error processing %s", arguments[place])
+                listener(arguments[place])
+
+        return run
+
+    async def send_and_check(signal: object, **named: Any) -> Any:
+        results = await send(signal, **named)
+        for result in results if signal is signals.item_scraped else ():
+            if isinstance(result, BaseException):
+                logger.error("Error processing %s", named["response"], exc_info=result)
+            if isinstance(result, BaseException) or isinstance(result[1], Exception):
+                listener(named["response"])
+        return results
+
+    scraper._scrape = guarded(scraper._scrape, 0)
+    # Each item has a task of its own.
+    scraper._process_spidermw_output_async = guarded(scraper._process_spidermw_output_async, 1)
+    manager.send_catch_log_async = send_and_check

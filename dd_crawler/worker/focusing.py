@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dd_crawler.errors import UserError
+from dd_crawler.errors import Contained, UserError
 from dd_crawler.frontier.learning import rescore
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Lease, Outcome
@@ -159,7 +159,8 @@ class Focusing:
 
     async def _settle(self, batch: list[Waiting]) -> None:
         try:
-            results = await self._round([reading for reading, _ in batch])
+            with Contained():
+                results = await self._round([reading for reading, _ in batch])
         except Exception as error:
             if len(batch) > 1:  # one page that breaks the classifier takes no others with it
                 for page in batch:

@@ -13,6 +13,7 @@ _ADVICE = {
     "cannot_connect": "nothing answers there; check the host and the port",
     "dns": "its host has no address; check the spelling",
     "ending": "it leads to a file that is not a page; see OMIT_ENDINGS",
+    "exception": "reading it raised an error; see the log",
     "not_a_page": "it is not HTML",
     "onion_without_proxy": "it is an onion site; name a Tor proxy in HTTP_PROXY",
     "recipe_failed": "a step failed or ran out of time; check its selector",

@@ -2,6 +2,7 @@
 makes each lease, and acts on the report."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from scrapy.exceptions import DontCloseSpider, DropItem, IgnoreRequest
 from scrapy.settings import Settings
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
-from dd_crawler.errors import UserError
+from dd_crawler.errors import Contained, UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.politeness import PolitenessOptions
@@ -21,8 +22,10 @@ from dd_crawler.service.scrape.turns import COOLING, LocalTurns
 from dd_crawler.spiders.base import BaseSpider
 from dd_crawler.urls import host_of, site_of
 from dd_crawler.worker.context import context_of
+from dd_crawler.worker.engine import contain_downloads
 from dd_crawler.worker.requests import page_of, request_for
 
+logger = logging.getLogger("dd_crawler")
 _SETTINGS: dict[str, Any] = {
     "SCHEDULER": "scrapy.core.scheduler.Scheduler",
     "ASYNCIO_EVENT_LOOP": None,  # the caller's
@@ -72,6 +75,7 @@ class Scraper:
         return self
 
     def _on_started(self) -> None:
+        contain_downloads(self._crawler.engine)
         self._started.set_result(None)
 
     def _check(self) -> None:
@@ -131,17 +135,25 @@ class Scraper:
 
     async def _fetch(self, lease: Lease, meta: dict[str, Any]) -> Scraped:
         self._check()
+        try:
+            with Contained():
+                return await self._read(lease, meta)
+        except IgnoreRequest:
+            pass
+        except UserError:
+            raise
+        except Exception:
+            self._check()  # a component that stopped the engine has said why
+            logger.exception("Error processing %s", lease.candidate.url)
+            lease.report.end(Outcome.FAILED, "exception")
+        return Scraped(lease.candidate.url, lease.report)
+
+    async def _read(self, lease: Lease, meta: dict[str, Any]) -> Scraped:
         spider = self._crawler.spider
         assert isinstance(spider, _OnePageSpider)
         request = request_for(lease, spider)
         request.meta.update(meta)
-        try:
-            response = await self._crawler.engine.download_async(request)
-        except IgnoreRequest:
-            return Scraped(lease.candidate.url, lease.report)
-        except Exception:
-            self._check()  # a component that stopped the engine has said why
-            raise
+        response = await self._crawler.engine.download_async(request)
         assert response.request
         page = page_of(response.request, response)
         (item,) = [item async for item in spider.parse(response)]
