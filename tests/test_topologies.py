@@ -1,10 +1,17 @@
 """The same crawl on Redis Cluster, through Sentinel, and with TLS and passwords."""
 
+import asyncio
 import json
+import time
 
+import pytest
+
+from dd_crawler.errors import UserError
+from dd_crawler.frontier.notes import RedisNotes
+from tests.support.frontier import Frontier
 from tests.support.servers import RedisServer, free_port, make_certificate
 from tests.support.storm import Storm
-from tests.support.topologies import cluster, sentinel
+from tests.support.topologies import cluster, move_slot, sentinel
 
 
 def test_a_cluster_fails_over_in_the_middle_of_a_crawl(cli, web, tmp_path):
@@ -22,6 +29,63 @@ def test_a_cluster_fails_over_in_the_middle_of_a_crawl(cli, web, tmp_path):
         assert cli.stats()["items"] == 400
         cli.run("reset", "dd_crawler")
         assert not any(node.client.dbsize() for node in (replica, second, third))
+
+
+def _allow(server, rules):
+    """A user with these ACL rules, and its URL."""
+    server.client.execute_command("ACL", "SETUSER", "crawler", "reset", "on", ">pw", *rules.split())
+    return server.url.replace("//", "//crawler:pw@")
+
+
+def test_slots_move_in_the_middle_of_a_crawl_by_a_user_with_no_dangerous_rights(cli, web, tmp_path):
+    with cluster(tmp_path, node_timeout=60_000) as nodes:
+        urls = [_allow(node, "~dd:* ~*:start_urls +@all -@dangerous") for node in nodes]
+        cli.settings["REDIS_URL"] = urls[0]
+        storm = Storm(cli, web, 300, REDIS_PARTITIONS=2, LEASE_TIMEOUT=60)
+        storm.start(2)
+        for partition in (0, 1, 0, 1):
+            storm.let_run(40)
+            move_slot(f"{{dd_crawler:{partition}}}", nodes[:3], lambda: time.sleep(0.05))
+        assert storm.finish() == (0, 0)
+        stats = cli.stats()
+        assert (stats["items"], stats["len"], stats["leased"]) == (300, 0, 0)
+        refusals = [node.client.info("errorstats") for node in nodes]
+        assert any("errorstat_TRYAGAIN" in counts for counts in refusals)
+
+
+def test_a_burst_of_requests_to_a_cluster_takes_few_connections(tmp_path):
+    async def burst(notes):
+        return await asyncio.gather(*(notes.add_to_cell("t", "n") for _ in range(600)))
+
+    with cluster(tmp_path, node_timeout=60_000) as nodes:
+        frontier = Frontier(nodes[0])
+        assert sorted(frontier.run(burst(RedisNotes(frontier.crawl)))) == list(range(1, 601))
+        assert max(node.client.info()["connected_clients"] for node in nodes) < 70
+        frontier.close()
+
+
+@pytest.mark.parametrize(
+    ("rules", "named"),
+    [
+        ("~* +@all -@scripting", "evalsha"),
+        ("~* +@all -zadd -hincrby", "HINCRBY, ZADD"),
+        ("~other:* +@all", "key"),
+    ],
+)
+def test_a_missing_permission_is_named_in_one_line(cli, web, tmp_path, rules, named):
+    with RedisServer(tmp_path / "redis") as server:
+        error = cli.worker([web.site({})("/")], REDIS_URL=_allow(server, rules)).error()
+        assert named in error.partition("A permission is missing")[2].partition("give its")[0]
+        assert not server.client.dbsize()
+
+
+def test_a_permission_that_is_taken_away_later_is_named_too(tmp_path):
+    with RedisServer(tmp_path / "redis") as server:
+        frontier = Frontier(server)
+        server.client.execute_command("ACL", "SETUSER", "default", "-time")
+        with pytest.raises(UserError, match="A permission is missing"):
+            frontier.worker().claim()
+        frontier.close()
 
 
 def test_a_sentinel_fails_over_in_the_middle_of_a_crawl(cli, web, tmp_path):

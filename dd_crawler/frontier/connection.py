@@ -2,86 +2,89 @@
 
 import asyncio
 import contextlib
-import hashlib
+import itertools
 import logging
 import re
+import secrets
 import time
 from collections.abc import Awaitable, Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from redis import asyncio as aioredis
 from redis import exceptions
-from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from dd_crawler.errors import UserError
+from dd_crawler.frontier.clients import client_for, describe, params_of
 from dd_crawler.frontier.private_server import PrivateServer
+from dd_crawler.frontier.scripts import HARMLESS_TO_REPEAT, commands, load
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.urls import without_password
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_LUA = Path(__file__).with_name("lua")
 _START_TIMEOUT = 4
 _REMINDER_INTERVAL = 60
+_RETRY_INTERVAL = 0.25
+_MOST_AT_ONCE = 64  # requests, each of which takes a connection
+_DENIAL = re.compile(r"(?:has no permissions? to|executing the script can't) .*?(?= script:|$)")
+_CLUSTER_CHANGES = (exceptions.ClusterError, exceptions.TryAgainError)
 _OUTAGES = (
     exceptions.ConnectionError,  # which includes a server that is still loading
     exceptions.TimeoutError,
     exceptions.ReadOnlyError,
-    exceptions.ClusterError,
     exceptions.RedisClusterException,
-    exceptions.TryAgainError,
+    *_CLUSTER_CHANGES,
     OSError,
 )
-
-
-@cache
-def _script(name: str, when_full: bool) -> tuple[str, str]:
-    """A script's SHA-1 and source, with its `--include` line replaced by those libraries."""
-
-    def libraries(line: re.Match[str]) -> str:
-        return "".join((_LUA / "lib" / f"{part}.lua").read_text() for part in line[1].split())
-
-    source = re.sub(r"(?m)^--include (.*)", libraries, (_LUA / f"{name}.lua").read_text())
-    source = f"#!lua{' flags=allow-oom' if when_full else ''}\n{source}"
-    return hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest(), source
 
 
 def is_named(options: RedisOptions) -> bool:
     """Whether the user named a server, as opposed to leaving it to a private one."""
     return options != RedisOptions(
-        redis_partitions=options.redis_partitions, redis_start_urls_key=options.redis_start_urls_key
+        redis_maxmemory_mb=options.redis_maxmemory_mb,
+        redis_partitions=options.redis_partitions,
+        redis_start_urls_key=options.redis_start_urls_key,
     )
 
 
 class Connection:
     """A Redis client that has answered once. A `patient` one then waits out any outage."""
 
-    def __init__(self, client: Any, where: str, private: PrivateServer | None) -> None:
-        self.client = client
-        self.where = where
+    def __init__(
+        self, options: RedisOptions, params: dict[str, Any], private: PrivateServer | None
+    ) -> None:
+        self.client = client_for(options, params)
+        self.where = describe(options, params)
         self.patient = False
         self.primaries = 0  # of a cluster
         self.back_since = 0.0  # time.monotonic at the end of the last outage
         self._private = private
         self._warned_at: float | None = None
+        self._stopped_by: str | None = None
+        # redis-py raises a ConnectionError when its pool is used up, so requests queue here.
+        self._at_once = asyncio.Semaphore(min(_MOST_AT_ONCE, params["max_connections"]))
+        self._free_receipts: list[str] = []  # each serves one call at a time
+        self._serials = itertools.count(1)
 
     @classmethod
     async def open(cls, options: RedisOptions) -> Self:
-        private = None if is_named(options) else PrivateServer(Path(".dd-crawler"))
+        private = None
+        if not is_named(options):
+            private = PrivateServer(Path(".dd-crawler"), options.redis_maxmemory_mb)
         try:
             if private:
                 params: dict[str, Any] = {"unix_socket_path": await private.join()}
             else:
-                params = _params(options)
+                params = params_of(options)
             params = {"socket_timeout": 10, "socket_connect_timeout": 3, **params}
+            params.setdefault("max_connections", 4096)
             # Retries are ours, and replies are binary.
             params |= {"retry": Retry(NoBackoff(), 0), "decode_responses": False, "protocol": 2}
-            connection = cls(_client(options, params), _describe(options, params), private)
+            connection = cls(options, params, private)
         except (ValueError, TypeError) as error:
             problem = without_password(str(error))
             raise UserError(f"Check REDIS_URL and REDIS_PARAMS: {problem}") from None
@@ -91,12 +94,18 @@ class Connection:
         except BaseException as error:
             await connection.close()
             if isinstance(error, (*_OUTAGES, exceptions.RedisError)):
-                raise connection._unreachable(error) from None
+                raise connection._refusal(error) or connection._unreachable(error) from None
             raise
         return connection
 
     async def _check_server(self, params: dict[str, Any]) -> None:
-        info = await self.client.info()
+        try:
+            info = await self.client.info()
+        except exceptions.NoPermissionError:  # INFO is @dangerous, and anyone may say HELLO
+            reply = await self.client.execute_command("HELLO", 2)
+            hello = dict(zip(reply[::2], reply[1::2], strict=True))
+            is_cluster = hello[b"mode"] == b"cluster"
+            info = {"redis_version": hello[b"version"].decode(), "cluster_enabled": is_cluster}
         if int(str(info["redis_version"]).partition(".")[0]) < 7:
             raise UserError(f"Redis at {self.where} is {info['redis_version']}: use 7.0 or later")
         policy = info.get("maxmemory_policy", "")
@@ -119,50 +128,113 @@ class Connection:
 
     async def ask(self, request: Callable[[], Awaitable[T]]) -> T:
         """Make a request that is harmless to repeat."""
+        tries = 0
         while True:
+            if self._stopped_by:
+                raise UserError(self._stopped_by)
             try:
-                answer = await _heeding_cancellation(request)
+                async with self._at_once:
+                    answer = await _heeding_cancellation(request)
             except (*_OUTAGES, exceptions.ResponseError) as error:
-                if str(error).startswith("CRAWLGONE"):
-                    raise UserError(
-                        f"The crawl is gone from Redis at {self.where}, which was emptied or "
-                        "reset: start it again from its seeds, on a Redis that persists its data"
-                    ) from None
-                if not (isinstance(error, _OUTAGES) or str(error).startswith(("BUSY", "MISCONF"))):
-                    raise
-                if not self.patient:
-                    raise self._unreachable(error) from None
-                self._warn(error)
-                await asyncio.sleep(0.25)
+                tries += 1
+                try:
+                    await self._recover(error, tries)
+                except UserError as problem:
+                    # A page that met this error must not be written off when Redis is mended.
+                    self._stopped_by = str(problem) if self.patient else None
+                    raise problem from None
             else:
                 if self._warned_at is not None:
                     logger.warning("Redis is back: carrying on")
                     self._warned_at, self.back_since = None, time.monotonic()
                 return answer
 
+    async def _recover(self, error: Exception, tries: int) -> None:
+        """Return when the request is worth another try, and otherwise raise."""
+        if refusal := self._refusal(error):
+            raise refusal
+        if not (isinstance(error, _OUTAGES) or str(error).startswith(("BUSY", "MISCONF"))):
+            raise error
+        if self.patient:
+            self._warn(error)
+        elif tries >= self._most_tries(error):
+            raise self._unreachable(error)
+        if self._private:
+            await self._private.ensure_running()
+        await asyncio.sleep(_RETRY_INTERVAL)
+
+    def _most_tries(self, error: Exception) -> int:
+        """Without patience: enough for a slot to move, or to replace a connection that broke."""
+        if isinstance(error, _CLUSTER_CHANGES):
+            return 40
+        return 3 if isinstance(error, exceptions.ConnectionError) else 1
+
+    def _refusal(self, error: BaseException) -> UserError | None:
+        """The error in the user's terms, if waiting will not mend it."""
+        text = str(error).rstrip(".")
+        if text.startswith("CRAWLGONE"):
+            return UserError(
+                f"The crawl is gone from Redis at {self.where}, which was emptied or "
+                "reset: start it again from its seeds, on a Redis that persists its data"
+            )
+        if denial := _DENIAL.search(text):
+            return self._forbidden(f"the user {denial[0]}")
+        if text.startswith("MISCONF") and self._private:
+            return self._private.cannot_write(text.rpartition(": ")[2])
+        return None
+
+    def _forbidden(self, cause: str) -> UserError:
+        return UserError(
+            f"A permission is missing in Redis at {self.where} ({cause}): give its user "
+            "+@all -@dangerous, on the keys ~dd:* and ~*:start_urls"
+        )
+
+    async def check_permissions(self, key: str) -> None:
+        """Redis does not undo a script that it stops at a forbidden command, so ask beforehand."""
+        if not self._private and (names := await self.script("forbidden", key, *commands())):
+            raise self._forbidden(f"it may not run {b', '.join(names).decode()}")
+
     def _warn(self, error: BaseException) -> None:
         now = time.monotonic()
         if self._warned_at is None or now - self._warned_at > _REMINDER_INTERVAL:
             self._warned_at = now
-            logger.warning("Paused until Redis at %s answers again (%s)", self.where, error)
+            awaited = "can write to its disk" if str(error).startswith("MISCONF") else "answers"
+            logger.warning("Paused until Redis at %s %s again (%s)", self.where, awaited, error)
 
     async def script(self, name: str, key: str, *argv: Any, when_full: bool = True) -> Any:
-        """Run lua/`name`.lua. Unless `when_full`, Redis at maxmemory raises OutOfMemoryError."""
-        sha, source = _script(name, when_full)
+        """Run lua/`name`.lua. It takes effect once, however often the request has to be sent.
+
+        Unless `when_full`, Redis at maxmemory raises OutOfMemoryError.
+        """
+        sha, source = load(name, when_full)
+        tag = key[: key.find("}") + 1] or f"dd:{{{key}}}"  # keys that start so share its slot
+        # Scripts use keys that they cannot declare, which is safe only while all of a slot's keys
+        # are on one node. While a slot moves, a cluster refuses any call with several keys of which
+        # one is missing. So each call declares a key that never exists.
+        keys = [key, f"{tag}:absent"]
+        receipt = None
+        if name not in HARMLESS_TO_REPEAT:
+            receipt = self._free_receipts.pop() if self._free_receipts else secrets.token_hex(8)
+            keys.append(f"{tag}:receipt:{receipt}")
+            argv = (*argv, next(self._serials))
 
         async def request() -> Any:
             try:
-                return await self.client.execute_command("EVALSHA", sha, 1, key, *argv)
+                return await self.client.execute_command("EVALSHA", sha, len(keys), *keys, *argv)
             except exceptions.NoScriptError:
-                return await self.client.execute_command("EVAL", source, 1, key, *argv)
+                return await self.client.execute_command("EVAL", source, len(keys), *keys, *argv)
 
-        return await self.ask(request)
+        try:
+            return await self.ask(request)
+        finally:
+            if receipt:
+                self._free_receipts.append(receipt)
 
     async def read(self, *command: Any) -> Any:
         return await self.ask(lambda: self.client.execute_command(*command))
 
     async def write(self, command: str, key: str, *arguments: Any) -> Any:
-        """One command on one key, which goes through even at maxmemory."""
+        """One command on one key, harmless to repeat, which goes through even at maxmemory."""
         try:  # a script would take many times as long over a large value
             return await self.ask(lambda: self.client.execute_command(command, key, *arguments))
         except exceptions.OutOfMemoryError:
@@ -185,44 +257,3 @@ async def _heeding_cancellation(request: Callable[[], Awaitable[T]]) -> T:
     finally:
         if task.cancelling() > earlier:
             raise asyncio.CancelledError
-
-
-def _params(options: RedisOptions) -> dict[str, Any]:
-    """As in scrapy-redis, the URL overrides the single settings, and they REDIS_PARAMS."""
-    params = dict(options.redis_params)
-    for obsolete in ("redis_cls", "retry_on_timeout"):
-        params.pop(obsolete, None)
-    named = {"host": options.redis_host, "port": options.redis_port}
-    params |= {name: value for name, value in named.items() if value}
-    if options.redis_db >= 0:
-        params["db"] = options.redis_db
-    if url := options.redis_url or params.pop("url", ""):
-        params |= parse_url(url)
-        if params.pop("connection_class", None) is aioredis.SSLConnection:
-            params["ssl"] = True
-        if "path" in params:
-            params["unix_socket_path"] = params.pop("path")
-    return params
-
-
-def _client(options: RedisOptions, params: dict[str, Any]) -> Any:
-    if not options.redis_sentinels:
-        return aioredis.Redis(**{"max_connections": 4096, **params})
-    addresses = [address.rpartition(":") for address in options.redis_sentinels]
-    sentinel = aioredis.Sentinel(
-        [(host, int(port)) for host, _, port in addresses],
-        sentinel_kwargs={
-            "socket_timeout": 1,
-            "retry": params["retry"],
-            **options.redis_sentinel_params,
-        },
-        **{name: value for name, value in params.items() if name not in ("host", "port")},
-    )
-    return sentinel.master_for(options.redis_sentinel_service, max_connections=4096)
-
-
-def _describe(options: RedisOptions, params: dict[str, Any]) -> str:
-    if options.redis_sentinels:
-        return f"{options.redis_sentinel_service} of {', '.join(options.redis_sentinels)}"
-    address = f"{params.get('host', 'localhost')}:{params.get('port', 6379)}"
-    return str(params.get("unix_socket_path", address))

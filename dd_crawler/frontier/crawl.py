@@ -48,6 +48,7 @@ class Crawl:
     @classmethod
     async def create(cls, connection: Connection, name: str, partitions: int = 0) -> Self:
         """The crawl of this name, made first if there is none."""
+        await connection.check_permissions(_key(name, 0, "state"))
         partitions = partitions or connection.primaries * _PARTITIONS_PER_PRIMARY or 1
         stored = await connection.script(
             "create", _key(name, 0, "state"), FORMAT, secrets.token_hex(8), partitions
@@ -127,9 +128,8 @@ def _plain(value: Any) -> Any:
 
 
 async def _clock(connection: Connection, name: str) -> float:
-    seconds, microseconds = await connection.ask(
-        lambda: connection.client.eval("return redis.call('TIME')", 1, _key(name, 0, "state"))
-    )
+    script = "return redis.call('TIME')"
+    seconds, microseconds = await connection.read("EVAL", script, 1, _key(name, 0, "state"))
     return int(seconds) + int(microseconds) / 1e6
 
 

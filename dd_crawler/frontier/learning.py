@@ -16,23 +16,13 @@ _NOTICEABLE = 0.02  # a smaller change, as a share of the priority, is not worth
 
 
 class LessonLog:
-    def __init__(self, crawl: Crawl, worker: str = "") -> None:
+    def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
-        self._worker = worker
-        self._serial = 0
 
     async def exchange(self, lessons: list[bytes], after: int) -> dict[str, Any]:
         """Add lessons, and read some that follow the first `after`. See lua/lessons.lua."""
-        self._serial += 1
         result: dict[str, Any] = await self._crawl.run(
-            "lessons",
-            0,
-            lessons=lessons,
-            worker=self._worker,
-            serial=self._serial,
-            after=after,
-            most=_LESSONS_A_CALL,
-            kept=KEPT_LESSONS,
+            "lessons", 0, lessons=lessons, after=after, most=_LESSONS_A_CALL, kept=KEPT_LESSONS
         )
         return result
 

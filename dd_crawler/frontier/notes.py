@@ -27,7 +27,7 @@ class RedisNotes:
 
     async def put_if_absent(self, key: str, value: bytes, ttl: float | None = None) -> bool:
         note = self._key("note", key)
-        return bool(await self._redis.write("SET", note, value, "NX", *_expiry(ttl)))
+        return bool(await self._redis.script("command", note, "SET", value, "NX", *_expiry(ttl)))
 
     async def expire_if(self, key: str, value: bytes, ttl: float) -> bool:
         note = self._key("note", key)
@@ -44,7 +44,8 @@ class RedisNotes:
         await self._redis.write("HSET", self._key("table", table), key, value)
 
     async def add_to_cell(self, table: str, key: str, amount: int = 1) -> int:
-        return int(await self._redis.write("HINCRBY", self._key("table", table), key, amount))
+        name = self._key("table", table)
+        return int(await self._redis.script("command", name, "HINCRBY", key, amount))
 
     async def read_table(self, table: str, limit: int = 10_000) -> dict[str, bytes]:
         async def scan() -> dict[str, bytes]:

@@ -27,6 +27,11 @@ class RedisOptions(Options):
     redis_sentinel_params: dict[str, Any] = option(
         {}, "Arguments for the connections to the sentinels themselves.", secret=True
     )
+    redis_maxmemory_mb: int = option(
+        0,
+        "The private server's `maxmemory`. 0 means a quarter of the memory of the machine, or of "
+        "its container.",
+    )
     redis_partitions: int = option(
         0,
         "Partitions of a new crawl. 0 means 1, or on a cluster 4 for each primary.",

@@ -25,7 +25,7 @@ class SharedModel:
         self.focus = focus
         self._position = position
         self._notes = RedisNotes(crawl)
-        self._log = LessonLog(crawl, worker)
+        self._log = LessonLog(crawl)
         self._read_at = -math.inf
 
     @classmethod

@@ -12,7 +12,7 @@ def _is_in_sync(replica):
 
 
 @contextmanager
-def cluster(folder):
+def cluster(folder, node_timeout=1000):
     """Three primaries, and a replica of the first."""
     with ExitStack() as stack:
         nodes, buses = [], []
@@ -22,7 +22,7 @@ def cluster(folder):
                 "--cluster-enabled",
                 "yes",
                 "--cluster-node-timeout",
-                "1000",
+                node_timeout,
                 "--cluster-port",
             ]
             options += [buses[n], "--cluster-replica-validity-factor", 0, *_QUICK_SYNC]
@@ -39,6 +39,23 @@ def cluster(folder):
         wait_until(lambda: _is_in_sync(nodes[3]), what="the replica")
         wait_until(lambda: all(b"slave" in ask("CLUSTER", "NODES") for ask in tell))
         yield nodes
+
+
+def move_slot(key, primaries, pause=lambda: None):
+    """Move a key's slot to the next primary as redis-cli does, with `pause` between the steps."""
+    slot = primaries[0].client.execute_command("CLUSTER", "KEYSLOT", key)
+    counts = [n.client.execute_command("CLUSTER", "COUNTKEYSINSLOT", slot) for n in primaries]
+    place = counts.index(max(counts))
+    source, target = primaries[place], primaries[(place + 1) % len(primaries)]
+    leave, arrive = source.client.execute_command, target.client.execute_command
+    arrive("CLUSTER", "SETSLOT", slot, "IMPORTING", leave("CLUSTER", "MYID"))
+    leave("CLUSTER", "SETSLOT", slot, "MIGRATING", arrive("CLUSTER", "MYID"))
+    pause()
+    while keys := leave("CLUSTER", "GETKEYSINSLOT", slot, 10):
+        leave("MIGRATE", "127.0.0.1", target.port, "", 0, 60_000, "KEYS", *keys)
+        pause()
+    for node in (target, *primaries):
+        node.client.execute_command("CLUSTER", "SETSLOT", slot, "NODE", arrive("CLUSTER", "MYID"))
 
 
 @contextmanager

@@ -1,14 +1,11 @@
 -- Adds to the crawl's log of lessons, and reads on in it. The log keeps only the latest.
--- args: lessons; serial and worker, so that a repeat adds nothing; after, how many the reader has
---   had; most, to read; kept.
+-- args: lessons; after, how many the reader has had; most, to read; kept.
 -- Result: total, ever added; lessons, which follow the first `after` of all.
 --include state
 local log, about = prefix .. 'lessons', prefix .. 'lessons:about'
-local stamp = args.worker .. ' ' .. args.serial
-if #args.lessons > 0 and call('HGET', about, 'last') ~= stamp then
+if #args.lessons > 0 then
   for _, lesson in ipairs(args.lessons) do call('RPUSH', log, lesson) end
   call('LTRIM', log, -args.kept, -1)
-  call('HSET', about, 'last', stamp)
   call('HINCRBY', about, 'total', #args.lessons)
 end
 local total = tonumber(call('HGET', about, 'total')) or 0

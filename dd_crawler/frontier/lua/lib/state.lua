@@ -1,5 +1,6 @@
 -- What every script starts from. KEYS[1] is the partition's state; ARGV[1] has the script's
 -- arguments and ARGV[2] the crawl's id and rules, both as msgpack maps. Times are milliseconds.
+-- Other keys are named from `prefix`; Connection.script keeps that safe on a cluster.
 local prefix = string.sub(KEYS[1], 1, -6)
 local args = cmsgpack.unpack(ARGV[1])
 local rules = cmsgpack.unpack(ARGV[2])

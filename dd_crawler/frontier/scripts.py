@@ -1,0 +1,39 @@
+"""The Lua scripts in lua/, as they are sent to Redis."""
+
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+
+_LUA = Path(__file__).with_name("lua")
+# Any other script leaves a receipt (lib/receipt.lua), which costs a copy of its reply.
+HARMLESS_TO_REPEAT = frozenset(
+    {"claim", "turns"}  # the heartbeat gives back what a lost reply granted
+    | {"create", "forbidden", "look_up", "progress"}
+)
+
+
+@cache
+def load(name: str, when_full: bool) -> tuple[str, str]:
+    """A script's SHA-1 and source, with its `--include` line replaced by those libraries."""
+    source = re.sub(
+        r"(?m)^--include (.*)",
+        lambda line: "".join(map(_library, line[1].split())),
+        (_LUA / f"{name}.lua").read_text(),
+    )
+    if name not in HARMLESS_TO_REPEAT:
+        source = f"local function script()\n{source}\nend\n{_library('receipt')}"
+    source = f"#!lua{' flags=allow-oom' if when_full else ''}\n{source}"
+    return hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest(), source
+
+
+def _library(name: str) -> str:
+    return (_LUA / "lib" / f"{name}.lua").read_text()
+
+
+@cache
+def commands() -> list[str]:
+    """The Redis commands that the scripts call."""
+    source = "".join(path.read_text() for path in _LUA.rglob("*.lua"))
+    first_arguments = " ".join(re.findall(r"call\(([^,)]*)", source))
+    return sorted(set(re.findall(r"'([A-Z]+)'", first_arguments)))
