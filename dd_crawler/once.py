@@ -1,41 +1,41 @@
-"""Work that one of a crawl's workers does for them all."""
+"""Work that is done once, while others who want its result wait."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
+from weakref import WeakValueDictionary
 
+from dd_crawler.lock import Lock
 from dd_crawler.records import Notes
 
-_LOCK_SECONDS = 5
 # Gives a note's value, and its lifetime in seconds or None.
 Make = Callable[[], Awaitable[tuple[bytes, float | None]]]
+
+_local_locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+
+def local_lock(*key: Hashable) -> asyncio.Lock:
+    """This process's lock for a key. It takes memory only while it is held or awaited."""
+    return _local_locks.setdefault(key, asyncio.Lock())
 
 
 async def once(notes: Notes, key: str, make: Make) -> bytes:
     """The note of that key, made first if there is none. If `make` raises, another may try."""
-    lock, wait = f"lock:{key}", 0.01
-    while (stored := await notes.get(key)) is None:
-        if await notes.put_if_absent(lock, b"", _LOCK_SECONDS):
-            # Another worker may have stored it and let go between our two questions.
-            stored = await notes.get(key)
-            if stored is None:
-                stored, ttl = await _holding(notes, lock, make)
-                await notes.put(key, stored, ttl)
-                if ttl is None:  # nobody will want the lock again, so it may just lapse
-                    break
-            await notes.delete(lock)
-            break
-        await asyncio.sleep(wait := min(wait * 2, 0.25))
+    async with local_lock(id(notes), key):  # so that one task in each worker asks Redis
+        poll = 0.01
+        while (stored := await notes.get(key)) is None:
+            async with Lock(notes, f"lock:{key}").held(wait=False) as is_ours:
+                if is_ours:
+                    return await _made(notes, key, make)
+            await asyncio.sleep(poll := min(poll * 2, 0.25))
+        return stored
+
+
+async def _made(notes: Notes, key: str, make: Make) -> bytes:
+    # Another worker may have stored it and let go between our two questions.
+    if (stored := await notes.get(key)) is not None:
+        return stored
+    made, ttl = await make()
+    # If the lock lapsed and another worker was quicker, all must still agree on one value.
+    if await notes.put_if_absent(key, made, ttl) or (stored := await notes.get(key)) is None:
+        return made
     return stored
-
-
-async def _holding(notes: Notes, lock: str, make: Make) -> tuple[bytes, float | None]:
-    making = asyncio.ensure_future(make())
-    try:
-        # The lock is short and renewed, so that a worker's death holds nobody up.
-        while not (await asyncio.wait([making], timeout=_LOCK_SECONDS / 3))[0]:
-            await notes.put(lock, b"", _LOCK_SECONDS)
-        if making.exception():
-            await notes.delete(lock)
-        return making.result()
-    finally:
-        making.cancel()

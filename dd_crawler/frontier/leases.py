@@ -13,6 +13,7 @@ from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH, Intake
 from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.lock import Lock
 from dd_crawler.records import Lease, Turn
 
 _GRACE_AFTER_OUTAGE = 3  # seconds for other workers to come back before their leases are taken
@@ -45,14 +46,15 @@ class Leases:
         if not (want and budget and len(self._crawl.partitions) > 1):
             return await self._claim(want, seeding, takes_suspect)
         # Only claims raise items + leased, so under a lock their sum over partitions is exact.
-        notes = RedisNotes(self._crawl)
-        if not await notes.put_if_absent(_BUDGET_LOCK, b"", ttl=5):
-            return await self._claim(0, seeding, takes_suspect)
-        totals = await self.look()
-        room = max(0, budget - totals["items"] - totals["leased"])
-        claim = await self._claim(min(want, room), seeding, takes_suspect)
-        await notes.delete(_BUDGET_LOCK)
-        return claim
+        lock = Lock(RedisNotes(self._crawl), _BUDGET_LOCK)
+        async with lock.held(wait=False) as is_ours:
+            room = 0
+            if is_ours:
+                totals = await self.look()
+                room = max(0, budget - totals["items"] - totals["leased"])
+            claim = await self._claim(min(want, room), seeding, takes_suspect)
+        # Another worker may have had the same room. The next heartbeat gives these leases back.
+        return Claim(wait=0) if lock.lapsed else claim
 
     async def _claim(self, want: int, seeding: bool, takes_suspect: bool) -> Claim:
         partitions = self._crawl.partitions

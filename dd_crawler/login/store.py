@@ -1,15 +1,14 @@
 """Accounts and sessions in a crawl's notes. Whatever is secret is sealed."""
 
-import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import orjson
 
+from dd_crawler.lock import Lock
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.names import ACCOUNTS_VERSION
 from dd_crawler.login.vault import Vault
@@ -119,24 +118,6 @@ class Store:
     async def mark_logout(self, site: str, name: str, weight: int) -> None:
         await self._notes.add_to_cell(f"logout_links:{site}", name, weight)
 
-    @asynccontextmanager
-    async def lock(self, site: str, *, wait: bool = True) -> AsyncIterator[bool]:
-        """One worker at a time changes a site's session. A dead worker's lock lapses."""
-        notes, key = self._notes, f"login:lock:{site}"
-        while not await notes.put_if_absent(key, b"1", _LOCK_SECONDS):
-            if not wait:
-                yield False
-                return
-            await asyncio.sleep(0.05)
-
-        async def hold() -> None:
-            while True:
-                await asyncio.sleep(_LOCK_SECONDS / 4)
-                await notes.put(key, b"1", _LOCK_SECONDS)
-
-        holder = asyncio.create_task(hold())
-        try:
-            yield True
-        finally:
-            holder.cancel()
-            await notes.delete(key)
+    def lock(self, site: str, *, wait: bool = True) -> AbstractAsyncContextManager[bool]:
+        """One worker at a time changes a site's session."""
+        return Lock(self._notes, f"login:lock:{site}", _LOCK_SECONDS).held(wait=wait)

@@ -3,7 +3,6 @@
 import asyncio
 from functools import partial
 from typing import Any
-from weakref import WeakValueDictionary
 
 import orjson
 from cachetools import TTLCache
@@ -14,7 +13,7 @@ from xxhash import xxh3_128_hexdigest
 from dd_crawler.export.cdr import cdr_object
 from dd_crawler.export.stores import open_store, save
 from dd_crawler.extract.media import has_ending, is_served_as
-from dd_crawler.once import once
+from dd_crawler.once import local_lock, once
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.media import MediaOptions
 from dd_crawler.options.politeness import PolitenessOptions
@@ -40,7 +39,6 @@ class Files:
         options = context.options(MediaOptions)
         self._store = open_store(options)
         self._known: TTLCache[str, bytes] = TTLCache(5000, 60)
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._answering: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
         self._silent: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
 
@@ -55,7 +53,7 @@ class Files:
         key = "file:" + xxh3_128_hexdigest(name.encode())
         try:
             self._check_scope(url, page.url)
-            async with self._locks.setdefault(key, asyncio.Lock()):
+            async with local_lock(self, key):
                 if (note := self._known.get(key)) is None:
                     making = partial(self._fetch_and_save, url, page, any_type)
                     note = self._known[key] = await once(self._context.notes, key, making)

@@ -1,0 +1,106 @@
+"""The lock and `once`, on Redis and in memory."""
+
+import asyncio
+
+import pytest
+
+from dd_crawler.frontier.notes import MemoryNotes, RedisNotes
+from dd_crawler.lock import Lock
+from dd_crawler.once import once
+from tests.support.frontier import Frontier
+
+
+@pytest.fixture
+def frontier(redis_server):
+    opened = Frontier(redis_server, partitions=2, MAX_PAGES=4)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture(params=["redis", "memory"])
+def notes(request, frontier):
+    return RedisNotes(frontier.crawl) if request.param == "redis" else MemoryNotes()
+
+
+async def _is_free(notes):
+    async with Lock(notes, "lock").held(wait=False) as is_ours:
+        return is_ours
+
+
+def test_a_holder_that_lapsed_neither_renews_nor_releases_the_next_holders_lock(frontier, notes):
+    async def check():
+        lock = Lock(notes, "lock", seconds=0.03)
+        async with lock.held():
+            await notes.put("lock", b"the next holder")
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(0.05)
+        return lock.lapsed, await notes.get("lock")
+
+    assert frontier.run(check()) == (True, b"the next holder")
+
+
+def test_a_lock_that_is_held_is_renewed(frontier):
+    async def check():
+        key = frontier.crawl.key(frontier.crawl.partition_of("lock"), "note:lock")
+        async with Lock(RedisNotes(frontier.crawl), "lock", 0.6).held(), asyncio.timeout(60):
+            frontier.redis.persist(key)
+            while frontier.redis.pttl(key) < 0:
+                await asyncio.sleep(0.01)
+
+    frontier.run(check())
+
+
+@pytest.mark.parametrize("error", [ValueError, asyncio.CancelledError])
+def test_a_lock_is_released_when_its_holder_fails(frontier, notes, error):
+    async def check():
+        with pytest.raises(error):
+            async with Lock(notes, "lock", seconds=600).held():
+                assert not await _is_free(notes)
+                raise error
+        return await _is_free(notes)
+
+    assert frontier.run(check())
+
+
+def test_many_tasks_of_many_workers_make_a_note_once(frontier):
+    made = []
+
+    async def make():
+        made.append(None)
+        await asyncio.sleep(0.02)
+        if len(made) == 1:
+            raise ValueError
+        return b"value", None
+
+    async def check():
+        workers = [RedisNotes(frontier.crawl) for _ in range(3)]
+        asking = (once(notes, "key", make) for notes in workers * 5)
+        return await asyncio.gather(*asking, return_exceptions=True)
+
+    assert (frontier.run(check()).count(b"value"), len(made)) == (14, 2)
+
+
+def test_a_maker_that_was_overtaken_takes_the_value_that_others_have(frontier, notes):
+    async def make():
+        await notes.put("key", b"quicker")
+        return b"slower", None
+
+    assert frontier.run(once(notes, "key", make)) == b"quicker"
+    assert frontier.run(notes.get("key")) == b"quicker"
+
+
+def test_a_budget_is_not_spent_twice_when_its_lock_lapses(frontier):
+    slow, quick = frontier.worker("slow"), frontier.worker("quick")
+    slow.add(*(f"http://site{n}.test/" for n in range(20)))
+    look, claimed = slow.leases.look, []
+
+    async def look_and_stall():
+        totals = await look()
+        await RedisNotes(frontier.crawl).delete("budget-lock")
+        claimed.extend((await quick.leases.claim(10)).leases)
+        return totals
+
+    slow.leases.look = look_and_stall
+    assert (slow.claim(10), len(claimed)) == ([], 4)
+    slow.renew()
+    assert quick.totals()["leased"] == 4

@@ -1,0 +1,119 @@
+"""Redis carries out a call, its reply is lost, and the call is repeated."""
+
+import asyncio
+import logging
+import random
+
+import pytest
+import uvloop
+
+from dd_crawler.frontier import connection
+from dd_crawler.frontier.learning import LessonLog
+from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.lock import Lock
+from dd_crawler.options.redis import RedisOptions
+from dd_crawler.records import Outcome
+from tests.support.frontier import Frontier
+from tests.support.lossy import LossyProxy
+from tests.support.storm import Storm
+
+
+def _first_tries(meanwhile=lambda: None):
+    """Loses the reply to each distinct call that leaves a receipt, or is a plain write."""
+    seen = set()
+
+    def loses(request):
+        is_new = request[-40:] not in seen
+        seen.add(request[-40:])
+        is_lost = is_new and any(word in request for word in (b":receipt:", b"HINCRBY", b"\nNX"))
+        if is_lost:
+            meanwhile()
+        return is_lost
+
+    return loses
+
+
+@pytest.fixture
+def proxy(redis_server, monkeypatch):
+    monkeypatch.setattr(connection, "_RETRY_INTERVAL", 0)
+    with LossyProxy(redis_server, _first_tries()) as lossy:
+        yield lossy
+        assert lossy.lost
+
+
+@pytest.fixture
+def frontier(proxy):
+    opened = Frontier(proxy)
+    opened.connection.patient = True
+    yield opened
+    opened.close()
+
+
+def test_notes_change_once_and_say_what_happened_the_first_time(frontier):
+    notes, run = RedisNotes(frontier.crawl), frontier.run
+    assert [run(notes.add_to_cell("tries", "me")) for _ in range(3)] == [1, 2, 3]
+    assert [run(notes.put_if_absent("note", b"")) for _ in range(2)] == [True, False]
+
+
+def test_calls_that_are_out_together_each_count_once(frontier):
+    async def count(notes):
+        return await asyncio.gather(*(notes.add_to_cell("table", "cell") for _ in range(20)))
+
+    assert sorted(frontier.run(count(RedisNotes(frontier.crawl)))) == list(range(1, 21))
+
+
+def test_a_lock_is_taken_and_released_cleanly(frontier):
+    async def use(lock):
+        async with lock.held(wait=False) as is_ours:
+            pass
+        return is_ours, lock.lapsed
+
+    for _ in range(2):
+        assert frontier.run(use(Lock(RedisNotes(frontier.crawl), "lock"))) == (True, False)
+
+
+def test_a_heartbeat_adds_its_counts_once(frontier):
+    frontier.run(frontier.worker().leases.renew([], [], counts={"files/saved": 5}))
+    assert frontier.redis.hget(frontier.crawl.key(0, "counts"), "files/saved") == b"5"
+
+
+def test_a_lesson_is_logged_once_though_another_worker_logs_in_between(
+    frontier, proxy, redis_server
+):
+    other = Frontier(redis_server)
+    proxy.loses = _first_tries(lambda: other.run(LessonLog(other.crawl).exchange([b"theirs"], 0)))
+    frontier.run(LessonLog(frontier.crawl).exchange([b"ours"], 0))
+    assert frontier.redis.lrange(frontier.crawl.key(0, "lessons"), 0, -1) == [b"ours", b"theirs"]
+    other.close()
+
+
+def test_adding_and_requeueing_report_what_they_did(frontier):
+    worker = frontier.worker()
+    assert worker.add("http://a.test/1", "http://b.test/2") == ["queued", "queued"]
+    worker.finish(worker.claim(), Outcome.FAILED)
+    assert frontier.run(frontier.crawl.requeue("failed")) == 2
+    assert worker.totals()["queued"] == 2
+
+
+def test_a_reset_connection_is_an_outage_under_uvloop_and_scrapys_logging(proxy, caplog):
+    async def ping():
+        opened = await connection.Connection.open(RedisOptions(redis_url=proxy.url))
+        opened.patient = True
+        proxy.loses = lambda request: b"PING" in request and proxy.lost < 3
+        answer = await opened.read("PING")
+        await opened.close()
+        return answer
+
+    with caplog.at_level(logging.DEBUG):
+        assert uvloop.run(ping())
+
+
+def test_a_crawl_through_lost_replies_loses_and_doubles_nothing(cli, web, redis_server):
+    with LossyProxy(redis_server) as lossy:
+        storm = Storm(cli, web, 150, REDIS_URL=lossy.url, LEASE_TIMEOUT=60, REDIS_PARTITIONS=2)
+        storm.start(2)
+        storm.let_run(4)
+        chance = random.Random(0).random
+        lossy.loses = lambda request: lossy.lost < 25 and chance() < 0.1
+        assert storm.finish() == (0, 0)
+        assert (cli.stats()["items"], lossy.lost > 5) == (150, True)
