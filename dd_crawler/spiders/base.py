@@ -115,7 +115,8 @@ class BaseSpider(Spider):
         follow(self.context, lease, candidates, page.url)
         for reason, count in page.dropped.items():
             self.context.count(f"dropped/{reason}", count)
-        lease.report.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
+        if lease.report.outcome is None:  # a shell that could not be rendered has failed already
+            lease.report.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
         return None if lease.has_item else self._item(lease, page, response)
 
     def _links(self, page: Page, response: Response) -> list[str]:
