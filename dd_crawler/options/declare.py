@@ -2,15 +2,15 @@
 
 import json
 import math
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import field, fields
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar, get_args, get_origin
 
 from dd_crawler.errors import UserError
+from dd_crawler.patterns import Pattern
 
 T = TypeVar("T")
-Patterns = tuple[re.Pattern[str], ...]
+Patterns = tuple[Pattern, ...]
 # Scrapy's component settings, as in {"EXTENSIONS": {"dotted.path.Class": 500}}.
 Components = dict[str, dict[str, Any]]
 
@@ -129,6 +129,6 @@ def patterns(given: Any) -> Patterns:
         is_list = isinstance(listed, list) and all(isinstance(part, str) for part in listed)
         given = listed if is_list else [given]
     try:
-        return tuple(re.compile(part) for part in given if part)
-    except re.error as error:
+        return tuple(Pattern(part) for part in given if part)
+    except ValueError as error:
         raise ValueError(f"a regular expression, or a JSON list of them ({error})") from None

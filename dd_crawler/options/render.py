@@ -5,19 +5,20 @@ from typing import Any, Literal, get_args
 
 from dd_crawler.options.declare import Components, Options, option, words
 from dd_crawler.options.network import proxy_url
+from dd_crawler.patterns import Pattern
 from dd_crawler.urls import host_of, resolve
 
 Mode = Literal["auto", "http", "browser", "playwright", "selenium", "obscura"]
 MODES: tuple[str, ...] = get_args(Mode)
-Pins = tuple[tuple[re.Pattern[str], str], ...]
+Pins = tuple[tuple[Pattern, str], ...]
 
 
 def _pins(given: Any) -> Pins:
     expected = f'a JSON object such as {{"/app/": "browser"}}, with values from {", ".join(MODES)}'
     try:
         mapping = dict(json.loads(given or "{}") if isinstance(given, str) else given)
-        pins = tuple((re.compile(key), mode) for key, mode in mapping.items())
-    except (ValueError, TypeError, re.error) as error:
+        pins = tuple((Pattern(key), mode) for key, mode in mapping.items())
+    except (ValueError, TypeError) as error:
         raise ValueError(f"{expected} ({error})") from None
     if any(mode not in MODES for _, mode in pins):
         raise ValueError(expected)

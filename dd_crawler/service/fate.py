@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from dd_crawler.frontier.steering import Standing, standing_of
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Outcome
 from dd_crawler.reports.logs import blocks_of, find_logs
+from dd_crawler.scope.bans import stored_bans
 from dd_crawler.scope.links import LinkFilter
 from dd_crawler.scope.seeds import seed_url
 from dd_crawler.urls import site_of
@@ -63,7 +63,7 @@ async def _obstacle(crawl: Crawl, url: str, standing: Standing) -> str | None:
     """What keeps a URL from being queued or fetched, as far as today's rules tell."""
     settings = await crawl.shared_settings()
     options = ScopeOptions.read(settings)
-    banned = tuple(map(re.compile, settings.get("BANNED_URLS", ())))
+    banned = stored_bans(settings.get("BANNED_URLS", ()))
     links = LinkFilter(options, reaches_onions=True, banned=banned)
     if refusal := standing.site_refusal or ("banned" if links.is_banned(url) else None):
         return refusal

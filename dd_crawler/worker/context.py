@@ -12,10 +12,11 @@ from scrapy.settings import SETTINGS_PRIORITIES
 
 from dd_crawler.errors import UserError
 from dd_crawler.options import topics
-from dd_crawler.options.declare import Options, patterns
+from dd_crawler.options.declare import Options
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Notes
+from dd_crawler.scope.bans import stored_bans
 from dd_crawler.scope.links import LinkFilter
 from dd_crawler.urls import site_of
 from dd_crawler.worker.pacing import Pacer
@@ -128,7 +129,7 @@ class Context:
         return LinkFilter(
             self.options(ScopeOptions),
             reaches_onions=self.http.routes.reaches_onions,
-            banned=patterns(self._inherited.get("BANNED_URLS", ())),
+            banned=stored_bans(self._inherited.get("BANNED_URLS", ())),
         )
 
     async def set_crawl_delay(self, origin: str, seconds: float) -> None:

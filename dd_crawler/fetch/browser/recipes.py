@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dd_crawler.errors import UserError
+from dd_crawler.patterns import Pattern
 from dd_crawler.textfiles import open_text
 from dd_crawler.urls import resolve
 
@@ -50,7 +51,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    match: re.Pattern[str]
+    match: Pattern
     steps: tuple[Step, ...]
 
 
@@ -67,8 +68,8 @@ def read_recipes(path: str) -> list[Recipe]:
         if keys != {"match", "steps"} or not isinstance(given["match"], str):
             raise UserError(f"Cannot read {place}: give it just `match` (text) and `steps`")
         try:
-            pattern = re.compile(given["match"])
-        except re.error as error:
+            pattern = Pattern(given["match"])
+        except ValueError as error:
             raise UserError(
                 f"Cannot read `match` in {place} ({error}): give a regular expression"
             ) from None
