@@ -3,11 +3,14 @@ a command, so the bases are mixins."""
 
 import argparse
 import asyncio
+import json
 import os
 import re
 import sys
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, NoReturn, TypeVar
+
+from scrapy.settings import BaseSettings
 
 from dd_crawler.errors import UserError
 from dd_crawler.options.crawl import CrawlOptions
@@ -29,6 +32,13 @@ _OPTION = re.compile(r"--[\w-]*|-[A-Za-z]$")
 
 def _refuse(message: str) -> NoReturn:
     sys.exit(f"Error: {message}; see --help")
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
 
 
 class Plain(_Command):
@@ -59,6 +69,14 @@ class Plain(_Command):
         opts.loglevel = opts.loglevel and opts.loglevel.upper()
         if opts.loglevel and opts.loglevel not in _LOG_LEVELS:
             sys.exit(f"Error: -L cannot be {opts.loglevel}: give one of {', '.join(_LOG_LEVELS)}")
+        assert self.settings
+        for name, has_value, value in (pair.partition("=") for pair in opts.set):
+            if not has_value:
+                sys.exit("Error: -s takes NAME=VALUE: see --help")
+            if isinstance(self.settings[name], BaseSettings) and not _is_json_object(value):
+                sys.exit(
+                    f'Error: Setting {name} takes a JSON object: give {{"key": value}}, or {{}}'
+                )
         super().process_options(args, opts)
 
     def _refuse_unknown_options(self, args: list[str]) -> None:
@@ -80,7 +98,7 @@ class Plain(_Command):
             self.execute(args[:end] + args[end + 1 :], opts)
         except UserError as error:
             print(f"Error: {error}", file=sys.stderr)
-            self.exitcode = 1
+            raise SystemExit(1) from error  # a run's worker reports the cause to the run
         except KeyboardInterrupt:
             self.exitcode = 130
         except BrokenPipeError:  # the reader has left, as `head` does

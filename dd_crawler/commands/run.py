@@ -2,17 +2,17 @@ import argparse
 import asyncio
 import json
 import sys
-from dataclasses import fields
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
-from scrapy.settings import SETTINGS_PRIORITIES, default_settings
+from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.utils.conf import arglist_to_dict
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
 from dd_crawler.options import topics
+from dd_crawler.options.keeping import KeepingOptions
 from dd_crawler.options.render import MODES
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _MOST_WORKERS = 256
 _FILE_ENDINGS = (".jl", ".jsonl", ".json", ".csv", ".xml", ".gz")
 _SCOPES = {
     "hosts": {"DOMAIN_LIMIT": "1", "DOMAIN_LIMIT_SUBDOMAINS": "0"},
-    "sites": {"DOMAIN_LIMIT": "1"},
+    "sites": {"DOMAIN_LIMIT": "1", "DOMAIN_LIMIT_SUBDOMAINS": "1"},
     "web": {"DOMAIN_LIMIT": "0"},
 }
 # Each flag, what it takes, the spider's argument or the setting that it gives, and its help.
@@ -33,20 +33,27 @@ _TOPIC_FLAGS = (
     ("--clf", "FILE", "clf", "a trained link model to start from"),
 )
 _SETTING_FLAGS = (
-    ("--max-pages", "N", "MAX_PAGES", "stop at this many pages, counting earlier runs"),
+    ("--max-pages", "N", "MAX_PAGES", "stop at this many pages, counting earlier runs; 0 for all"),
     ("--max-pages-per-site", "N", "MAX_PAGES_PER_SITE", "the most pages from one site"),
     ("--depth", "N", "DEPTH_LIMIT", "the most links between a seed and a page"),
     ("--delay", "SECONDS", "DOWNLOAD_DELAY", "the least time between two requests to a site"),
     ("--render", "MODE", "RENDER", f"when to use a browser: {', '.join(MODES)}"),
     ("--name", "NAME", "CRAWL_NAME", "the crawl's name in Redis, by which other machines join it"),
 )
+# What `--unset` takes besides the names of settings.
+_FLAGS_SETTINGS = {flag[2:].upper(): name for flag, _, name, _ in _SETTING_FLAGS} | {
+    "ALLOW": "ALLOW_URLS",
+    "DENY": "DENY_URLS",
+    "TEXT": "ITEM_TEXT",
+    "WARC": "WARC_FILE",
+}
 
 
 class Command(Plain, ScrapyCommand):
     """Crawl from URLs or seed files, with progress, a summary and a report.
 
     With no topic the crawl is breadth-first and stays on the seeds' sites; with one it roams.
-    Ctrl-C stops it, and the same command resumes.
+    Ctrl-C stops it, and the same command resumes. A crawl keeps its settings until you change them.
     """
 
     usage = "<URL or file>... [options]"
@@ -61,8 +68,10 @@ class Command(Plain, ScrapyCommand):
         add("--scope", choices=_SCOPES, help="stay on the seeds' hosts or sites, or roam the web")
         for flag, meaning in (("--allow", "only links that match"), ("--deny", "no such link")):
             add(flag, action="append", metavar="REGEX", help=f"follow {meaning}; may be repeated")
-        add("--text", action="store_true", help="add each page's title and text to its item")
-        add("--warc", action="store_true", help="also write WARC files")
+        switch = argparse.BooleanOptionalAction
+        add("--text", action=switch, help="add each page's title and text to its item")
+        add("--warc", action=switch, help="also write WARC files")
+        add("--unset", action="append", metavar="NAME", help="forget a kept setting, or a flag")
         add("--print-urls", action="store_true", help="print each page's order, depth and URL")
         add("-a", action="append", default=[], metavar="NAME=VALUE", help="a spider's argument")
 
@@ -78,12 +87,15 @@ class Command(Plain, ScrapyCommand):
         self.exitcode = asyncio.run(run(plan, self.settings))
 
     def _plan(self, seeds: list[str], opts: argparse.Namespace) -> "Plan":
-        from dd_crawler.runner.plan import TOPIC_ARGUMENTS, Plan
+        from dd_crawler.runner.plan import Plan, absolute_arguments, absolute_settings
 
         if not 1 <= opts.workers <= _MOST_WORKERS:
             raise UserError(f"--workers cannot be {opts.workers}: give 1 to {_MOST_WORKERS}")
         if opts.DEPTH_LIMIT == "0":
-            raise UserError("--depth cannot be 0: give 1 or more, or --deny . for the seeds alone")
+            raise UserError(
+                "--depth cannot be 0: give 1 or more, --deny . for the seeds alone, or "
+                "--unset depth for no limit"
+            )
         if unknown := [word for word in seeds if word.startswith("-") and word != "-"]:
             raise UserError(f"There is no option {unknown[0]}: see --help")
         if malformed := [pair for pair in opts.a if "=" not in pair]:
@@ -91,26 +103,37 @@ class Command(Plain, ScrapyCommand):
         arguments = dict(pair.split("=", 1) for pair in opts.a) | _given(opts, _TOPIC_FLAGS)
         if "seeds" in arguments:
             seeds = [*seeds, arguments.pop("seeds")]
-        has_topic = any(name in arguments for name in TOPIC_ARGUMENTS)
-        # A run with no seeds joins a crawl, and follows its scope.
-        settings = _SCOPES["sites"] if seeds and not has_topic else {}
-        settings = settings | self._settings_from(opts)
-        folder = _folder(opts.output)
-        return Plan(seeds, folder, opts.workers, arguments, settings, opts.warc, opts.print_urls)
+        settings = self._settings_from(opts)
+        for name in ("login_credentials", "profile"):  # arguments that stand for settings
+            settings |= {name.upper(): arguments.pop(name)} if arguments.get(name) else {}
+        names = ",".join([*self.options(KeepingOptions).unset, *(opts.unset or ())])
+        unset = [_FLAGS_SETTINGS.get(n, n) for n in KeepingOptions.read({"UNSET": names}).unset]
+        unset += ["WARC_FILE"] if opts.warc is False else []
+        return Plan(
+            seeds,
+            _folder(opts.output),
+            opts.workers,
+            absolute_arguments(arguments, Path.cwd()),
+            absolute_settings(settings, Path.cwd()),
+            tuple(unset),
+            opts.warc,
+            opts.print_urls,
+        )
 
     def _settings_from(self, opts: argparse.Namespace) -> dict[str, str]:
         assert self.settings
+        typed = arglist_to_dict(opts.set)  # Scrapy has parsed those that are dicts
         settings = {
-            str(name): str(self.settings[name])
-            for name in self.settings
+            name: typed.get(name, str(self.settings[name]))
+            for name in map(str, self.settings)
             if self.settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
         }
         if "RESPONSE_LOG_FILE" in settings:
             raise UserError("`run` keeps its response logs in the -o folder: use `crawl` instead")
-        settings |= _given(opts, _SETTING_FLAGS) | _SCOPES.get(opts.scope, {})
+        settings = _SCOPES.get(opts.scope, {}) | settings | _given(opts, _SETTING_FLAGS)
         for name, patterns in (("ALLOW_URLS", opts.allow), ("DENY_URLS", opts.deny)):
             settings |= {name: json.dumps(patterns)} if patterns else {}
-        return settings | ({"ITEM_TEXT": "1"} if opts.text else {})
+        return settings | ({} if opts.text is None else {"ITEM_TEXT": str(int(opts.text))})
 
 
 def _given(opts: argparse.Namespace, flags: tuple[tuple[str, ...], ...]) -> dict[str, str]:
@@ -119,11 +142,11 @@ def _given(opts: argparse.Namespace, flags: tuple[tuple[str, ...], ...]) -> dict
 
 def _point_out_typos(settings: dict[str, str]) -> None:
     """No error, as a user's own code may read any setting."""
-    known = {field.name.upper() for topic in topics() for field in fields(topic)}
-    known.update(dir(default_settings))
-    for name in settings.keys() - known:
-        if close := get_close_matches(name.upper(), known, 1, cutoff=0.85):
-            print(f"There is no setting {name}: did you mean {close[0]}?", file=sys.stderr)
+    from dd_crawler.runner.plan import meant_setting
+
+    for name in settings:
+        if meant := meant_setting(name):
+            print(f"There is no setting {name}: did you mean {meant}?", file=sys.stderr)
 
 
 def _folder(typed: str) -> Path:

@@ -5,9 +5,13 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
+from scrapy.utils.misc import load_object
 
+from dd_crawler.errors import UserError
 from dd_crawler.options import topics
 from dd_crawler.options.monitoring import STATSD_COLLECTOR, MonitoringOptions
+
+_COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
 
 class Addon:
@@ -22,12 +26,29 @@ class Addon:
         logging.getLogger("scrapy.crawler").addFilter(_hides_settings)
         for topic in topics():
             topic.read(settings)
+        _check_components(settings)
         if settings["STATS_CLASS"] == STATSD_COLLECTOR:
             _ask_for_statsd(settings)
         if (settings.getpriority("LOG_LEVEL") or 0) > SETTINGS_PRIORITIES["project"]:
             settings["LOG_LEVELS"].set("scrapy", "DEBUG", "project")
         if _is_one_off(self._crawler):
             settings.set("SCHEDULER", "scrapy.core.scheduler.Scheduler", "project")
+
+
+def _check_components(settings: Settings) -> None:
+    for name in _COMPONENTS:
+        for path, order in settings.getdict(name).items():
+            if order is None:
+                continue
+            if not isinstance(order, int | float):
+                raise UserError(f"{name} gives {path} the order {order!r}: give a number, or null")
+            try:
+                load_object(path)
+            except (ImportError, NameError, ValueError) as error:
+                raise UserError(
+                    f"Cannot load {path} of {name} ({error}): check the name, and that its "
+                    "folder is in PYTHONPATH"
+                ) from None
 
 
 def _is_one_off(crawler: Crawler) -> bool:

@@ -1,19 +1,19 @@
 """A run's workers: starting them, hearing what they say, and restarting those that die."""
 
-import re
+import logging
 import signal
 import socket
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
 from dd_crawler.errors import UserError
+from dd_crawler.runner.channel import MOST_WARNINGS, Kind
 from dd_crawler.runner.plan import Plan
 from dd_crawler.runner.process import WorkerProcess, new_lifeline
-from dd_crawler.runner.tail import Tail
 
-_WARNING = re.compile(r"\S+ \S+ (?:WARNING|ERROR|CRITICAL): (?!Crawl .* is already finished)(.*)")
-_SHOWN_WARNINGS = 20
 _SHORT_LIFE = 20  # seconds
 _SHORT_LIVES = 8  # more than LEASE_LAPSE_LIMIT, so a page that kills workers fails first
 
@@ -30,8 +30,8 @@ class Crew:
         self._say = say
         self._lifeline = new_lifeline()
         self._running: dict[int, WorkerProcess] = {}
-        self._logs: dict[int, Tail] = {}
-        self._last_words: dict[int, str] = {}
+        self._started: set[int] = set()
+        self._crashes: dict[int, str] = {}
         self._errors: dict[int, str] = {}
         self._short_lives: Counter[int] = Counter()
         self._warnings: set[str] = set()
@@ -42,16 +42,18 @@ class Crew:
 
     @property
     def is_complete(self) -> bool:
-        return len(self._logs) == self._plan.workers
+        return len(self._started) == self._plan.workers
 
     def start(self, number: int = 1) -> None:
         if self.is_stopping:
             return
         log = self._plan.file_of(number, ".log")
-        self._logs.setdefault(number, Tail(log))
+        self._started.add(number)
+        self._crashes.pop(number, None)
+        level = logging.getLevelNamesMapping().get(self._plan.settings.get("LOG_LEVEL", ""), 0)
         seeds = self._seed_file if number == 1 else None
         command = self._plan.command_of(number, self._crawl_name, seeds)
-        self._running[number] = WorkerProcess(command, log, self._lifeline)
+        self._running[number] = WorkerProcess(command, log, level, self._lifeline)
         if self.is_stopping:  # a signal came meanwhile
             self._running[number].stop()
 
@@ -80,30 +82,31 @@ class Crew:
                     self._after_death(number, process, status)
 
     def _listen(self, number: int) -> None:
-        while lines := self._logs[number].new_lines():
-            for line in (line.decode(errors="replace") for line in lines):
-                self._last_words[number] = line
-                if line.startswith("Error: "):
-                    self._errors[number] = line.removeprefix("Error: ")
-                elif warning := _WARNING.match(line):
-                    self._warn(warning[1])
+        for kind, text in self._running[number].messages():
+            if kind is Kind.WARNING:
+                self._warn(text)
+            else:
+                (self._errors if kind is Kind.ERROR else self._crashes)[number] = text
 
     def _warn(self, warning: str) -> None:
-        if warning in self._warnings or len(self._warnings) > _SHOWN_WARNINGS:
+        if warning in self._warnings or len(self._warnings) > MOST_WARNINGS:
             return
         self._warnings.add(warning)
-        is_last = len(self._warnings) > _SHOWN_WARNINGS
+        is_last = len(self._warnings) > MOST_WARNINGS
         self._say(f"More warnings are in {self._plan.folder}/worker-*.log" if is_last else warning)
 
     def _after_death(self, number: int, process: WorkerProcess, status: int) -> None:
         cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+        cause = self._crashes.get(number, cause)
         is_short = time.monotonic() - process.started < _SHORT_LIFE
         self._short_lives[number] = self._short_lives[number] + 1 if is_short else 0
         if number in self._errors:
             self._fail(self._errors[number])
+        elif error := _write_error(self._plan.folder):
+            self._fail(full_disk(self._plan.folder, error))
         elif self._short_lives[number] >= _SHORT_LIVES:
-            cause = self._last_words.get(number, cause) if status > 0 else cause
-            self._fail(f"Worker {number} keeps dying ({cause}): see {self._logs[number].path}")
+            log = self._plan.file_of(number, ".log")
+            self._fail(f"Worker {number} keeps dying ({cause}): see {log}")
         elif not self.is_stopping:
             self._say(f"Worker {number} died ({cause}); restarting it")
             self.start(number)
@@ -121,6 +124,23 @@ class Crew:
     def kill(self) -> None:
         for process in list(self._running.values()):
             process.kill()
+
+
+def full_disk(folder: Path, error: OSError) -> str:
+    return (
+        f"Cannot write to the disk of {folder} ({error.strerror}): make room, and run the same "
+        "command to resume"
+    )
+
+
+def _write_error(folder: Path) -> OSError | None:
+    """On a full disk a worker may die anywhere, and of any exception."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(2**16))
+    except OSError as error:
+        return error
+    return None
 
 
 def _ids_of(process: WorkerProcess, workers: list[str]) -> list[str]:

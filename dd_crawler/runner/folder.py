@@ -1,36 +1,40 @@
 """An output folder holds one crawl. Its `runs.jl` says which, with a line for each run."""
 
-import secrets
+import contextlib
+import fcntl
+import os
 import sys
-from dataclasses import fields, replace
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import orjson
 
 from dd_crawler.errors import UserError
-from dd_crawler.export.appender import Appender
 from dd_crawler.frontier.choosing import is_crawl
-from dd_crawler.frontier.connection import Connection
+from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.crawl import Crawl, delete_crawl
 from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.frontier.overview import OUTPUT_NOTE, overview_of
-from dd_crawler.options import topics
-from dd_crawler.runner.plan import Plan
+from dd_crawler.options.redis import RedisOptions
+from dd_crawler.runner.history import PRIVATE_REDIS, RUNS, Run, record_run, redis_of
+from dd_crawler.runner.plan import TOPIC_ARGUMENTS, Plan
+from dd_crawler.runner.resuming import Resumption, resume
 from dd_crawler.scope.seed_arguments import is_seed_file, seeds_in
-from dd_crawler.urls import without_password
 
-_FORMAT = 1
-_RUNS = "runs.jl"
-_HIDDEN = "***"
-Record = dict[str, Any]
+NO_SEEDS = "There are no seeds: give URLs, or files that list them"
 
 
-def with_last_topic(plan: Plan) -> Plan:
-    """A run that is given neither seeds nor a topic goes on with its folder's topic."""
-    parent = None if plan.seeds or plan.topic else _last_run(plan.folder)
-    return replace(plan, arguments=plan.arguments | parent["topic"]) if parent else plan
+@contextlib.contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """One run at a time. The lock ends with its process, and forked workers do not share it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("ab") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise UserError(
+                f"Another run is at work in {folder}: let it end, or choose another -o"
+            ) from None
+        yield
 
 
 def gather_seeds(plan: Plan) -> str | None:
@@ -40,38 +44,54 @@ def gather_seeds(plan: Plan) -> str | None:
     first = plan.seeds[0]
     is_lasting = is_seed_file(first) and Path(first).is_file() and not first.startswith("/dev/")
     if len(plan.seeds) == 1 and is_lasting:
-        return first
+        return str(Path(first).absolute())
     urls = seeds_in(plan.seeds)
-    plan.folder.mkdir(parents=True, exist_ok=True)
     path = plan.folder / ".seeds.txt"
     with path.open("w", encoding="utf-8") as file:
         file.write("url\n")  # under a header, a comma is part of its URL
         file.writelines(f"{url}\n" for url in urls)
-    return str(path)
+    return str(path.absolute())
 
 
-async def open_crawl(plan: Plan, connection: Connection, name: str, partitions: int) -> Crawl:
+async def connect(plan: Plan, redis: RedisOptions, parent: Run | None) -> tuple[Plan, Connection]:
+    """A crawl in the private Redis of another working folder is resumed from that folder."""
+    home = None if is_named(redis) else parent and parent.home
+    if parent and home and home != Path.cwd() and (home / PRIVATE_REDIS).is_dir():
+        if Path(PRIVATE_REDIS).is_dir():  # the working folder may be a copy of that one
+            connection = await Connection.open(redis)
+            if await _crawl_of(parent, connection):
+                return plan, connection
+            await connection.close()
+        plan = replace(plan, folder=plan.folder.absolute())
+        os.chdir(home)
+    return plan, await Connection.open(redis)
+
+
+async def open_crawl(
+    plan: Plan, connection: Connection, name: str, redis: RedisOptions, parent: Run | None
+) -> tuple[Crawl, Resumption]:
     """The folder's crawl, or else the one that is named, or else a new one. Records the run."""
-    parent = _last_run(plan.folder)
     crawl = await _resumed(plan, connection, name, parent) if parent else None
+    if parent and (crawl or not (plan.seeds or plan.topic)):
+        plan = replace(plan, arguments=parent.arguments | plan.arguments)
     if crawl is None:
         can_start = plan.seeds or "examples" in plan.topic  # examples may be URLs
         if name and await is_crawl(connection, name):
             await _check_joining(plan, await Crawl.find(connection, name))
         elif not can_start:
-            raise UserError("There are no seeds: give URLs, or files that list them")
+            raise UserError(NO_SEEDS)
         if parent:
             _set_aside(plan.folder, parent)
         parent = None
         if name:
-            crawl = await Crawl.create(connection, name, partitions)
+            crawl = await Crawl.create(connection, name, redis.redis_partitions)
         else:
-            crawl = await _new_crawl(connection, plan.spider, partitions)
-    runs = Appender(plan.folder / _RUNS)
-    runs.write_json(_record(plan, crawl, parent))
-    await runs.finish()
+            crawl = await _new_crawl(connection, plan.spider, redis.redis_partitions)
+    resumed = await resume(plan, crawl, parent)
+    home = None if is_named(redis) else Path.cwd()
+    await record_run(resumed.plan, crawl, parent, resumed.settings, home)
     await RedisNotes(crawl).put(OUTPUT_NOTE, bytes(plan.folder.resolve()))
-    return crawl
+    return crawl, resumed
 
 
 async def _check_joining(plan: Plan, crawl: Crawl) -> None:
@@ -82,33 +102,22 @@ async def _check_joining(plan: Plan, crawl: Crawl) -> None:
         )
 
 
-def _last_run(folder: Path) -> Record | None:
-    path = folder / _RUNS
-    lines = path.read_bytes().splitlines() if path.exists() else []
-    for line in reversed(lines):
-        try:
-            record = orjson.loads(line)
-        except orjson.JSONDecodeError:  # torn by a kill
-            continue
-        if not isinstance(record, dict) or record.get("format") != _FORMAT:
-            raise UserError(
-                f"{path} is not in format {_FORMAT}: upgrade dd-crawler, or choose another -o"
-            )
-        return record
-    return None
+async def _crawl_of(run: Run, connection: Connection) -> Crawl | None:
+    if not await is_crawl(connection, run.crawl):
+        return None
+    crawl = await Crawl.find(connection, run.crawl)
+    return crawl if crawl.id == run.crawl_id else None
 
 
-async def _resumed(plan: Plan, connection: Connection, name: str, parent: Record) -> Crawl | None:
+async def _resumed(plan: Plan, connection: Connection, name: str, parent: Run) -> Crawl | None:
     """None if there is nothing to resume."""
-    crawl = None
-    if await is_crawl(connection, parent["crawl"]):
-        crawl = await Crawl.find(connection, parent["crawl"])
-    if crawl is None or crawl.id != parent["crawl_id"]:
-        if parent["redis"] == _redis_of(connection) or not _has_results(plan.folder):
+    crawl = await _crawl_of(parent, connection)
+    if crawl is None:
+        if parent.redis == redis_of(connection.where) or not _has_results(plan.folder):
             return None
         raise UserError(
-            f"{plan.folder} holds a crawl that is kept in Redis at {parent['redis']}: run from the "
-            "same folder and with the same REDIS_URL, or choose another -o"
+            f"{plan.folder} holds a crawl that is kept in Redis at {parent.redis}: give the same "
+            "REDIS_URL, or choose another -o"
         )
     now = await overview_of(crawl)
     if plan.seeds and not (now.items or now.queued or now.leased or now.workers or now.paused):
@@ -116,26 +125,32 @@ async def _resumed(plan: Plan, connection: Connection, name: str, parent: Record
         return None
     if name not in ("", crawl.name):
         raise UserError(f"{plan.folder} holds the crawl {crawl.name!r}: choose another -o")
-    if parent["topic"] != plan.topic:
-        topic = ", ".join(f"{key}={value!r}" for key, value in parent["topic"].items())
+    kept = {key: value for key, value in parent.arguments.items() if key in TOPIC_ARGUMENTS}
+    if not all(_is_same(kept.get(key), value) for key, value in plan.topic.items()):
+        topic = ", ".join(f"{key}={value!r}" for key, value in kept.items())
         raise UserError(
-            f"{plan.folder} holds a crawl with {topic or 'no topic'}: give the same to resume it, "
-            "or choose another -o"
+            f"{plan.folder} holds a crawl with {topic or 'no topic'}: leave the topic out to "
+            "resume it, or choose another -o"
         )
     return crawl
+
+
+def _is_same(kept: str | None, given: str) -> bool:
+    """A file of the topic may have moved. The worker compares what it holds."""
+    return kept == given or bool(kept and kept.startswith("/") and given.startswith("/"))
 
 
 def _has_results(folder: Path) -> bool:
     return any(path.stat().st_size for path in folder.glob("worker-*.log.jl"))
 
 
-def _set_aside(folder: Path, parent: Record) -> None:
+def _set_aside(folder: Path, parent: Run) -> None:
     """A crawl that starts over must not add to the files of the one before."""
     if not _has_results(folder):
         return
-    earlier = folder / f"earlier-{parent['id']}"
+    earlier = folder / f"earlier-{parent.id}"
     earlier.mkdir(exist_ok=True)
-    for pattern in ("worker-*", "report.html", _RUNS):
+    for pattern in ("worker-*", "report.html", RUNS):
         for path in list(folder.glob(pattern)):
             path.rename(earlier / path.name)
     print(f"Starting over; the earlier crawl's files are now in {earlier}", file=sys.stderr)
@@ -151,33 +166,3 @@ async def _new_crawl(connection: Connection, spider: str, partitions: int) -> Cr
             if await RedisNotes(crawl).put_if_absent(OUTPUT_NOTE, b""):  # two runs may race
                 return crawl
         number += 1
-
-
-def _redis_of(connection: Connection) -> str:
-    is_socket = "/" in connection.where
-    return str(Path(connection.where).resolve()) if is_socket else connection.where
-
-
-def _record(plan: Plan, crawl: Crawl, parent: Record | None) -> Record:
-    """A value is shown only if its setting is declared, and not as a secret."""
-    public = {f.name.upper() for t in topics() for f in fields(t) if not f.metadata["secret"]}
-    now = datetime.now(UTC)
-    return {
-        "format": _FORMAT,
-        "id": f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
-        "parent": parent and parent["id"],
-        "started": now.isoformat(timespec="seconds"),
-        "crawl": crawl.name,
-        "crawl_id": crawl.id,
-        "redis": _redis_of(crawl.connection),
-        "spider": plan.spider,
-        "seeds": [without_password(seed) for seed in plan.seeds],
-        "topic": plan.topic,
-        "arguments": sorted(plan.arguments.keys() - plan.topic.keys()),
-        "workers": plan.workers,
-        "warc": plan.writes_warc,
-        "settings": {
-            name: without_password(value) if name in public else _HIDDEN
-            for name, value in plan.settings.items()
-        },
-    }

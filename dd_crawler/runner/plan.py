@@ -1,9 +1,19 @@
 """What a run is to do, and the `crawl` command that each of its workers is."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
+from os.path import abspath, expanduser, isfile
 from pathlib import Path
 
+from scrapy.settings import default_settings
+
+from dd_crawler.options.keeping import declarations
+
 TOPIC_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")
+MODEL_ARGUMENTS = (*TOPIC_ARGUMENTS, "classifier_input", "learn")
+INPUT_FILES = ("PIPELINE_FILE", "HEADERS_FILE", "LOGIN_CREDENTIALS", "RENDER_RECIPES")
+_PATH_ENDINGS = (*INPUT_FILES, "_FILE", "_FOLDER", "_STORE", "_LOG", "PROFILE")
 
 
 @dataclass(frozen=True)
@@ -13,7 +23,8 @@ class Plan:
     workers: int
     arguments: dict[str, str]  # the spider's
     settings: dict[str, str]  # those that were given, by flag or by -s
-    writes_warc: bool
+    unset: tuple[str, ...]  # settings that the crawl is to forget
+    writes_warc: bool | None  # None leaves it as the crawl has it
     prints_urls: bool
 
     @property
@@ -31,6 +42,7 @@ class Plan:
         arguments = self.arguments | ({"seeds": seed_file} if seed_file else {})
         settings = {"WARC_FILE": str(self.file_of(worker, ".warc.gz"))} if self.writes_warc else {}
         settings |= self.settings
+        settings["UNSET"] = ",".join(self.unset)
         settings["CRAWL_NAME"] = crawl_name
         settings["RESPONSE_LOG_FILE"] = str(self.file_of(worker, ".log.jl"))
         command = ["dd-crawler", "crawl", self.spider]
@@ -39,3 +51,32 @@ class Plan:
             for name, value in values.items():
                 command += [flag, f"{name}={value}"]
         return command
+
+
+def absolute_settings(settings: Mapping[str, str], base: Path) -> dict[str, str]:
+    """With paths that mean the same in any working folder."""
+
+    def is_path(name: str, value: str) -> bool:
+        if name.endswith("_BIN"):  # or else a program on PATH
+            return "/" in value
+        is_text = name in declarations() and declarations()[name].type is str
+        return is_text and name.endswith(_PATH_ENDINGS) and bool(value) and "://" not in value
+
+    return {n: _absolute(v, base) if is_path(n, v) else v for n, v in settings.items()}
+
+
+def absolute_arguments(arguments: Mapping[str, str], base: Path) -> dict[str, str]:
+    paths = {name: _absolute(arguments[name], base) for name in arguments.keys() & TOPIC_ARGUMENTS}
+    # Keywords may be too long for a Path.
+    return {**arguments, **{n: path for n, path in paths.items() if isfile(path)}}  # noqa: PTH113
+
+
+def _absolute(path: str, base: Path) -> str:
+    return abspath(base / expanduser(path))  # noqa: PTH100, PTH111, as links must stay links
+
+
+def meant_setting(name: str) -> str | None:
+    """The setting of which this name seems a misspelling."""
+    known = {*declarations(), *dir(default_settings)}
+    close = [] if name in known else get_close_matches(name.upper(), known, 1, cutoff=0.85)
+    return close[0] if close else None

@@ -2,16 +2,20 @@
 
 import asyncio
 import contextlib
+import logging
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from scrapy.cmdline import execute
+
+from dd_crawler.runner.channel import Kind, Reporter, messages_in, new_channel
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 STOP_TIMEOUT = 30
@@ -30,16 +34,22 @@ def new_lifeline() -> Lifeline:
 
 
 class WorkerProcess:
-    def __init__(self, command: list[str], log: Path, lifeline: Lifeline) -> None:
+    def __init__(self, command: list[str], log: Path, level: int, lifeline: Lifeline) -> None:
+        """`level` is the least of the log records that it reports."""
         self.started = time.monotonic()
-        self._process = _Process(target=_work, args=(command, log, lifeline))
+        self._channel, theirs = new_channel()
+        self._process = _Process(target=_work, args=(command, log, level, lifeline, theirs))
         self._process.start()
+        theirs.close()
         self.pid = self._process.pid or 0
 
     @property
     def status(self) -> int | None:
         """None while it runs, and minus the signal's number if one ended it."""
         return self._process.exitcode
+
+    def messages(self) -> Iterator[tuple[Kind, str]]:
+        return messages_in(self._channel)
 
     def stop(self) -> None:
         """Ask it to flush and give its leases back."""
@@ -53,17 +63,25 @@ class WorkerProcess:
         self._process.join()
 
 
-def _work(command: list[str], log: Path, lifeline: Lifeline) -> None:
+def _work(
+    command: list[str], log: Path, level: int, lifeline: Lifeline, channel: Connection
+) -> None:
     os.setsid()  # Ctrl-C is for the run, which passes it on once
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     lifeline[1].close()
     threading.Thread(target=_end_with_run, args=(lifeline[0],), daemon=True).start()
-    with log.open("ab") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
     asyncio.set_event_loop(None)  # the run's, after a fork
-    execute(command)
+    reporter = Reporter(channel, level)
+    logging.root.addHandler(reporter)
+    try:
+        with log.open("ab") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+        execute(command)
+    except BaseException as ending:
+        reporter.ended_by(ending)
+        raise
 
 
 def _end_with_run(lifeline: Connection) -> None:

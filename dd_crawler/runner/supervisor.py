@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import importlib
 import signal
 import sys
@@ -9,7 +10,6 @@ import time
 from collections.abc import Iterator
 
 from dd_crawler.errors import UserError
-from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl, delete_crawl
 from dd_crawler.frontier.history import current_speed
 from dd_crawler.frontier.overview import overview_of
@@ -19,12 +19,14 @@ from dd_crawler.options.declare import Source
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.reports.wording import counted
-from dd_crawler.runner.crew import Crew
+from dd_crawler.runner.crew import Crew, full_disk
 from dd_crawler.runner.display import Display
-from dd_crawler.runner.folder import gather_seeds, open_crawl, with_last_topic
+from dd_crawler.runner.folder import NO_SEEDS, connect, gather_seeds, holding, open_crawl
+from dd_crawler.runner.history import last_run
 from dd_crawler.runner.listing import Listing
 from dd_crawler.runner.plan import Plan
 from dd_crawler.runner.process import STOP_SIGNALS, STOP_TIMEOUT
+from dd_crawler.runner.resuming import Resumption
 
 _TICK = 0.05
 _LOOK_INTERVAL = 0.25
@@ -34,30 +36,34 @@ _SHARED_MODULES = ("dd_crawler.scheduler", "dd_crawler.fetch.http", "dd_crawler.
 
 async def run(plan: Plan, settings: Source) -> int:
     """Gives the exit status."""
-    redis = RedisOptions.read(settings)
+    redis, name = RedisOptions.read(settings), CrawlOptions.read(settings).crawl_name
     try:
-        plan = with_last_topic(plan)
-        seed_file = gather_seeds(plan)
-        connection = await Connection.open(redis)
-        try:
-            name = CrawlOptions.read(settings).crawl_name
-            crawl = await open_crawl(plan, connection, name, redis.redis_partitions)
-            return await _Supervisor(plan, settings, crawl, seed_file).run()
-        finally:
-            await connection.close()
+        if not (plan.seeds or plan.topic or name or plan.folder.exists()):
+            raise UserError(NO_SEEDS)
+        with holding(plan.folder):
+            seed_file, parent = gather_seeds(plan), last_run(plan.folder)
+            plan, connection = await connect(plan, redis, parent)
+            try:
+                crawl, resumed = await open_crawl(plan, connection, name, redis, parent)
+                return await _Supervisor(resumed, crawl, seed_file).run()
+            finally:
+                await connection.close()
     except OSError as error:
         place = error.filename or plan.folder
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UserError(full_disk(plan.folder, error)) from None
         raise UserError(f"Cannot use {place} ({error.strerror}): choose another -o") from None
 
 
 class _Supervisor:
-    def __init__(self, plan: Plan, settings: Source, crawl: Crawl, seed_file: str | None) -> None:
-        self._plan = plan
+    def __init__(self, resumed: Resumption, crawl: Crawl, seed_file: str | None) -> None:
+        self._plan = resumed.plan
+        self._news = resumed.news
         self._crawl = crawl
-        self._options = CrawlOptions.read(settings)
-        interval = OutputOptions.read(settings).progress_interval
+        self._options = CrawlOptions.read(resumed.settings)
+        interval = OutputOptions.read(resumed.settings).progress_interval
         self._display = Display(self._options.max_pages, interval)
-        self._crew = Crew(plan, crawl.name, seed_file, self._display.say)
+        self._crew = Crew(self._plan, crawl.name, seed_file, self._display.say)
         self._signals: list[int] = []
         self._has_joined = self._was_paused = False
 
@@ -80,6 +86,7 @@ class _Supervisor:
         if crew.error and not self._has_joined:
             await self._leave_no_empty_crawl()
             raise crew.error
+        self._tell_news()
         from dd_crawler.runner.ending import sum_up
 
         try:
@@ -94,6 +101,11 @@ class _Supervisor:
         if not after.items and not crew.is_stopping:
             raise UserError("No page could be crawled: check the seeds against the reasons above")
         return 0
+
+    def _tell_news(self) -> None:
+        """Not before a worker has accepted the settings."""
+        while self._news:
+            self._display.say(self._news.pop(0))
 
     async def _leave_no_empty_crawl(self) -> None:
         """After bad input it would take up a name, and be among those that a command could mean."""
@@ -132,6 +144,7 @@ class _Supervisor:
                 f"{'Resuming' if done_before else 'Running'} crawl {self._crawl.name!r} with "
                 f"{counted(self._plan.workers, 'worker')}; `dd-crawler serve` shows it live"
             )
+            self._tell_news()
         if now.paused and not self._was_paused:
             self._display.say("The crawl is paused; `dd-crawler resume` lets it go on")
         self._was_paused = now.paused

@@ -46,11 +46,9 @@ class DeepDeepSpider(BaseSpider):
         """A worker with no URLs of its own leaves it to one that has some to set the topic."""
         worker, examples = self.context.worker, self._wishes.examples
         assert worker
-        is_first = await self._focusing.join(may_found=bool(self.seed_urls or examples.urls))
+        await self._focusing.join(may_found=bool(self.seed_urls or examples.urls))
         await self._discover()
         urls, examples.urls = examples.urls, []
-        if urls and is_first and not self.seed_urls:
-            await worker.crawl.share_settings(self.context.shared_settings())
         # They go ahead of the seeds, whose pages cannot be scored without them.
         options = self.context.options(CrawlOptions)
         priority = options.seed_priority + options.dd_priority_multiplier

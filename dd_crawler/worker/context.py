@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, cast
 
@@ -11,8 +10,8 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from dd_crawler.errors import UserError
-from dd_crawler.options import topics
 from dd_crawler.options.declare import Options
+from dd_crawler.options.keeping import declarations, is_followed
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Notes
@@ -99,17 +98,24 @@ class Context:
         """Those of this worker's own settings that the whole crawl is to follow."""
         return {
             name: self.crawler.settings[name]
-            for topic in topics()
-            for declared in fields(topic)
-            if declared.metadata["shared"]
-            and self.is_given(name := declared.name.upper(), declared.metadata["default"])
+            for name, declared in declarations().items()
+            if is_followed(name)
+            and self.crawler.settings[name] is not None
+            and self.is_given(name, declared.metadata["default"])
         }
 
     def inherit(self, shared: dict[str, Any]) -> None:
+        """Whatever Redis holds, it sets no path, program or server."""
         own = self.shared_settings()
-        self._inherited = {name: value for name, value in shared.items() if name not in own}
+        self._inherited = {
+            name: value
+            for name, value in shared.items()
+            if name not in own and (is_followed(name) or name not in declarations())
+        }
         self._options.clear()
         vars(self).pop("link_filter", None)
+        if "http" in vars(self):
+            self.http.obey(self.options(NetworkOptions))
 
     @cached_property
     def notes(self) -> Notes:
@@ -149,7 +155,7 @@ class Context:
             settings = self.crawler.settings
             # Our `crawl` command prints it; this is for log files and other projects' commands.
             if settings["LOG_FILE"] or settings["COMMANDS_MODULE"] != "dd_crawler.commands":
-                logger.error("%s", error)
+                logger.error("%s", error, extra={"is_final": True})
 
     def fail(self, error: UserError) -> None:
         """Stop this worker with a non-zero exit. Its unfinished leases go back to the queue."""

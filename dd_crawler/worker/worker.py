@@ -28,6 +28,7 @@ from dd_crawler.records import Lease
 from dd_crawler.worker.capacity import Capacity
 from dd_crawler.worker.context import Context
 from dd_crawler.worker.following import is_refused
+from dd_crawler.worker.keeping import Keeping
 from dd_crawler.worker.ledger import Ledger
 from dd_crawler.worker.seeding import add_seeds, take_start_urls
 from dd_crawler.worker.turns import Turns
@@ -58,6 +59,8 @@ class Worker:
         self.ledger = Ledger(context, self.intake, self.leases, self.wake)
         self._context = context
         self._capacity = Capacity(context)
+        self._keeping = Keeping(context, crawl)
+        self._is_at_work = False
         self._woken = asyncio.Event()
         self._feeding: asyncio.Task[object] | None = None
         self._start_urls: StartUrls | None = None
@@ -91,12 +94,10 @@ class Worker:
         return worker
 
     async def begin(self, seeds: Iterable[str] | None, start_urls_key: str | None) -> None:
-        """A worker with seeds sets the crawl's shared settings; any other follows them."""
         self._has_seeds = seeds is not None
-        if self._has_seeds:
-            await self.crawl.share_settings(self._context.shared_settings())
-        await self._follow_shared_settings()
         totals = await self.leases.look()
+        await self._keeping.store(is_resuming=totals["seen"] > 0)
+        await self._follow_shared_settings()
         self.ended_at_join = totals["ended"]
         if totals["items"] and not self._context.options(CrawlOptions).recrawl_after:
             self.ledger.refuse_to_replace_items(since=self.crawl.started)
@@ -169,7 +170,7 @@ class Worker:
         for turn in claim.turns:
             self.turns.receive(turn)
         for lease in claim.leases:
-            self._idle_since = None
+            self._idle_since, self._is_at_work = None, True
             self.ledger.held.add(lease)
             if is_refused(self._context, lease):
                 if not lease.refusal:  # it came with a turn
@@ -241,6 +242,7 @@ class Worker:
     async def _follow_shared_settings(self) -> None:
         shared = await self.crawl.shared_settings()
         if shared != self._shared:
+            self._keeping.check(shared, is_at_work=self._is_at_work)
             self._shared = shared
             self._context.inherit(shared)
             self.crawl.obey(self._context)
