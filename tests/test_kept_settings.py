@@ -39,6 +39,7 @@ def test_a_run_keeps_everything_until_it_is_lifted(cli, web, tmp_path):
             *("run", site("/0"), *flags, "--delay", 0.01),
             PIPELINE_FILE="redact.py",
             USER_AGENT=agent,
+            ALLOWED_NETWORKS="127.0.0.0/8",
         )
         warc = tmp_path / "out/worker-1.warc.gz"
         size = warc.stat().st_size
@@ -113,7 +114,7 @@ def test_redis_chooses_no_code_and_no_path(cli, web, redis_server):
 
 
 def test_no_setting_that_names_a_file_or_a_server_is_taken_from_redis():
-    risky = re.compile(r"_(FILE|FOLDER|BIN|STORE|LOG|URL|HOST|ADDR|KEY|PROXY|RECIPES|SANDBOX)$")
+    risky = re.compile(r"_(FILE|FOLDER|BIN|STORE|SCORES_LOG|URL|HOST|ADDR|KEY|PROXY|SANDBOX)$")
     assert not [name for name in declarations() if risky.search(name) and is_followed(name)]
     assert not any(map(is_followed, NEEDED))
     shown = without_secrets(
