@@ -21,8 +21,9 @@ def test_djangos_admin_is_crawled_and_its_session_is_renewed(cli):
         return [line.split('"')[1] for line in django.stderr.splitlines() if '"POST' in line]
 
     cli.crawl([admin], *write_credentials(cli, admin), **settings)
-    pages = ["", "auth/user/", "auth/user/1/change/", "auth/user/1/delete/", "password_change/"]
+    pages = ["", "auth/user/", "auth/user/1/change/", "password_change/"]
     assert {admin + page for page in pages} <= set(cli.urls())
+    assert "/delete/" not in django.stderr
     assert all(line["login_success"] for line in cli.log())
     assert "auth_wall" not in {line["outcome"] for line in cli.log()}
     assert posts() == ["POST /admin/login/?next=/admin/ HTTP/1.1"]

@@ -101,3 +101,9 @@ def test_text_leaves_out_scripts_without_harming_the_tree():
 
 def test_passwords_are_hidden():
     assert "secret" not in without_password("redis://u:se@cret/secret@host/0?password=secret&db=1")
+
+
+def test_a_page_with_a_legacy_doctype_has_text_and_keeps_its_scripts():
+    html = '<!DOCTYPE html SYSTEM "about:legacy-compat"><title>A</title><script>x</script><p>b'
+    page = Page("http://a.org/", html)
+    assert (page.text, len(page.tree.tags("script"))) == ("A b", 1)

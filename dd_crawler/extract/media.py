@@ -9,6 +9,19 @@ from dd_crawler.extract.page import Page
 
 # A URL may have commas in it, so only one at its end or after its size starts the next.
 _SOURCE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|\s+([\d.]+)[wx]|\s|$)")
+_SHOWING = (
+    "img, video, audio, source, iframe, embed, object, [data-video-id], [videoid], "
+    "meta[property='og:video']"
+)
+_SOURCES = ("src", "data-src", "srcset", "poster", "data", "data-video-id", "videoid", "content")
+_MEDIA_FILE = re.compile(
+    r"\.(?:jpe?g|png|gif|webp|avif|svg|mp[34]|m4[av]|webm|og[gv]|wav|flac|pdf)$", re.IGNORECASE
+)
+_NAMING_PARAMETER = re.compile(
+    r"(?:v|n|(?:video|clip|image|img|photo|media|file|track)?_?id|video|clip|image|img|photo|media"
+    r"|file|src|name|date)=|url=.*\.(?:jpe?g|png|webp)",
+    re.IGNORECASE,
+)
 
 
 def images(page: Page) -> Iterator[str]:
@@ -45,3 +58,24 @@ def is_served_as(endings: tuple[str, ...], content_type: str, disposition: str) 
     kind = headers.get_content_type()
     by_type = mimetypes.guess_all_extensions(kind) if kind != "application/octet-stream" else []
     return any(name.lower().endswith(endings) for name in (*by_type, headers.get_filename("")))
+
+
+def shown_media(page: Page) -> list[str]:
+    """The sources of a page's images, players and frames, and the files that it links to.
+
+    They are as the page wrote them, without what only defeats a cache or names the page itself.
+    """
+    sources = []
+    for node in page.tree.css(_SHOWING):
+        given = node.attributes
+        if given.get("width") not in ("0", "1"):  # a counter's pixel
+            sources += [source for name in _SOURCES if (source := given.get(name))]
+    linked = (node.attributes.get("href") or "" for node in page.tree.tags("a"))
+    return [*map(_without_noise, sources), *filter(_MEDIA_FILE.search, linked)]
+
+
+def _without_noise(source: str) -> str:
+    path, _, query = source.partition("?")
+    if _MEDIA_FILE.search(path):
+        return path
+    return "&".join([path, *filter(_NAMING_PARAMETER.match, query.split("&"))])

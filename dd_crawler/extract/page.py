@@ -27,6 +27,7 @@ class Page:
         self.encoding = encoding
         self.tree = LexborHTMLParser(html)
         self.dropped: Counter[str] = Counter()  # hrefs that `links` left out, by reason
+        self.logouts: set[str] = set()  # links that would end the session it was fetched in
         self.base = url
         self.refresh: tuple[float, str] | None = None  # seconds and target of a meta refresh
         self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
@@ -102,17 +103,14 @@ class Page:
     @cached_property
     def text(self) -> str:
         """The title and the words that a reader sees, separated by single spaces."""
-        tree = self.tree
-        if any(tree.tags(name) for name in _INVISIBLE):
-            tree = tree.clone()  # others still need the scripts, and the links in `noscript`
-            tree.strip_tags(_INVISIBLE)
-        text = tree.root.text(separator=" ").replace("\n", " ") if tree.root else ""
+        root = self.tree.root
+        if root and any(self.tree.tags(name) for name in _INVISIBLE):
+            # Others still need the scripts, and the links in `noscript`. The whole tree cannot be
+            # copied, as Lexbor fails on some doctypes.
+            root = root.clone()
+            root.strip_tags(_INVISIBLE)
+        text = root.text(separator=" ").replace("\n", " ") if root else ""
         # Most pages have only these kinds of space, and cutting there is far less work.
         if text.isprintable():
             return " ".join(filter(None, map(str.strip, text.split("  "))))
         return " ".join(text.split())
-
-    def content(self) -> str:
-        """The text and the images: what makes two pages the same to a reader."""
-        images = (node.attributes.get("src") or "" for node in self.tree.tags("img"))
-        return " ".join((self.text, *images))

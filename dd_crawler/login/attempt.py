@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from dd_crawler.actions.markup import is_action_element
+from dd_crawler.actions.urls import is_action_url
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.forms import LoginForm, find_login_form, login_links
 from dd_crawler.login.logouts import logout_links
@@ -98,7 +100,12 @@ class Attempt:
             del urls[0]  # it may be the very URL that sent the password
         if standing_of(landing) > Standing.REFUSED:
             logouts = logout_links(page)
-            onward = [u for u in page.links if u not in logouts and not is_login_url(u)]
+            onward = [
+                url
+                for url, node in page.links.items()
+                if not (url in logouts or is_login_url(url))
+                and not (is_action_url(url) or is_action_element(node))
+            ]
             urls += [f"{origin_of(page.url)}/", *filter(self._is_own, onward)][:_LINKS_FOR_PROOF]
         if found:
             urls.append(found.form.page.url)

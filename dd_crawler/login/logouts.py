@@ -1,4 +1,4 @@
-"""Links that end a session: known by their URL, by their text, or by what they once did."""
+"""The actions that end a session: known by their URL, their text, or what they once did."""
 
 import re
 from collections.abc import Iterator
@@ -8,18 +8,15 @@ from urllib.parse import unquote_plus
 from selectolax.lexbor import LexborNode
 from xxhash import xxh3_64_hexdigest
 
+from dd_crawler.actions.urls import is_action_url
+from dd_crawler.actions.verbs import LOGOUT
 from dd_crawler.login.walls import Document
 
-_URL = re.compile(
-    r"(?<![a-z])(?:(?:user|do|my|sso|account)?(?:log|sign)[-_ ]?(?:out|off)(?:page|action|user)?"
-    r"|abmelden|abmeldung|ausloggen|d[eé]connexion|d[eé]connecter|cerrar[-_ ]?sesi[oó]n"
-    r"|desconectar|disconnetti|uitloggen|afmelden|logga[-_]?ut|wyloguj|odhlasit|end[-_]?session"
-    r"|sessions?/(?:destroy|end|delete))(?![a-z])"
-    r"|[/=](?:salir|sair|esci|cikis|vyhod|vykhod|выход|выйти)(?:\.\w+|/)?(?:$|[?&])",
+# In a URL that acts, these mean a logout too.
+_LEAVING = re.compile(
+    r"sessions?/(?:destroy|end|delete)|[/=](?:salir|sair|esci|cikis|vyhod|vykhod|выход|выйти)\b",
     re.IGNORECASE,
 )
-# A part of a path that is an article's title, as in /how-to-log-out-of-a-desktop.
-_TITLE = re.compile(r"(?<=/)(?=[^/]*\b(?:how|why|what|when)-)(?:[^\W_]+-){4,}[^/]+", re.IGNORECASE)
 _PHRASES = (
     "(?:log|sign)[ -]?(?:me )?(?:out|off)|end session|abmelden|abmeldung|ausloggen"
     "|(?:se |me )?d[eé]connecter|d[eé]connexion|fermer la session|cerrar (?:la )?sesi[oó]n"
@@ -47,12 +44,8 @@ CERTAIN = 2
 
 @lru_cache(maxsize=2048)  # a site's pages share most of their links
 def is_logout_url(url: str) -> bool:
-    """The URL's own words count, not those of a URL that it only carries in its query."""
-    path, _, query = url[url.index("/", 8) :].partition("?")
-    own = "&".join(pair for pair in unquote_plus(query).split("&") if "=/" not in pair[:-1])
-    routed = re.findall(r"(?:^|&)(?:r|route|q|path|page)=(/[^&]*)", unquote_plus(query))
-    path = _TITLE.sub("", unquote_plus(path))
-    return bool(_URL.search("&".join((f"{path}?{own}", *routed))))
+    words = unquote_plus(url[url.index("/", 8) :])
+    return bool(LOGOUT.search(words) or _LEAVING.search(words)) and is_action_url(url)
 
 
 @lru_cache(maxsize=2048)
@@ -72,10 +65,10 @@ def _labelled_logouts(page: Document) -> Iterator[LexborNode]:
 
 
 def logout_links(page: Document) -> set[str]:
+    """Those that only a label may give away."""
     labelled = (page.resolve(node.attributes.get("href") or "") for node in _labelled_logouts(page))
     # A link to the page itself, or to the front page, leaves the work to a script.
-    own = {url for url in labelled if url and url != page.url and url.split("/", 3)[3]}
-    return own | set(filter(is_logout_url, page.links))
+    return {url for url in labelled if url and url != page.url and url.split("/", 3)[3]}
 
 
 def offers_logout(page: Document) -> bool:

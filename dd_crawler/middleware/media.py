@@ -14,6 +14,7 @@ from dd_crawler.extract.media import has_ending, images
 from dd_crawler.options.media import MediaOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.urls import host_of, site_of
+from dd_crawler.worker.acting import without_actions
 from dd_crawler.worker.context import Component
 from dd_crawler.worker.engine import is_dropping_requests
 from dd_crawler.worker.files import Files
@@ -55,7 +56,8 @@ class MediaMiddleware(Component):
         urls = list(images(page)) if self._options.files_images else []
         if not is_nofollow(self._context, response.request, response):
             endings = self._options.endings
-            linked = (url for url in page.links if has_ending(url, endings))
+            linked = [url for url in page.links if has_ending(url, endings)]
+            linked = without_actions(self._context, page, linked)
             urls = [url for url in linked if self._is_in_scope(url, page.url)] + urls
         urls, most = list(dict.fromkeys(urls)), self._options.files_per_page
         if len(urls) > most:

@@ -109,7 +109,8 @@ class Sessions:
         if "lease" in meta and "leaves_outcome" not in meta:
             await self._prepare(session, meta["lease"], request)
         _mark(request, session)
-        if session.ticket and session.is_logout(request.url):
+        is_logout = session.ticket and session.is_logout(request.url)
+        if is_logout and not self._context.link_filter.allows_action(request.url):
             raise FetchError(LOGOUT, outcome=Outcome.SKIPPED)
         if "lease" in meta and "leaves_outcome" not in meta:
             session.in_flight.add(id(request))
@@ -157,7 +158,7 @@ class Sessions:
             "logged_in" in meta and session.ticket and session.ticket.proof
         )
         if "logged_in" in meta and response.status < 300 and isinstance(response, TextResponse):
-            self._drop_logout_links(session, page_of(request, response))
+            self._note_logout_links(session, page_of(request, response))
             return self._without_secrets(session, request, response)
         return response
 
@@ -187,13 +188,12 @@ class Sessions:
             self._relogins.pop(site, None)
         return response
 
-    def _drop_logout_links(self, session: Session, page: Page) -> None:
+    def _note_logout_links(self, session: Session, page: Page) -> None:
         site = session.account.site
         for url in logout_links(page):
             if site_of(url) == site and url in page.links:
-                del page.links[url]
+                page.logouts.add(url)
                 session.labelled_logouts[url] = True
-                page.dropped[LOGOUT] += 1
 
     def _without_secrets(
         self, session: Session, request: Request, response: TextResponse
@@ -203,10 +203,11 @@ class Sessions:
         secrets = secrets_in(response.text, session.account.password, cookies)
         if not secrets:
             return response
-        links = page_of(request, response).links
+        shown = page_of(request, response)
         response = response.replace(body=blanked(response.text, secrets))
         page = page_of(request, response)
-        page.links = {without_parameters(url, secrets): node for url, node in links.items()}
+        page.links = {without_parameters(url, secrets): node for url, node in shown.links.items()}
+        page.logouts = {without_parameters(url, secrets) for url in shown.logouts}
         return response
 
 

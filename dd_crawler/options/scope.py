@@ -26,6 +26,12 @@ class ScopeOptions(Options):
         (), "Follow only links that match: a regular expression, or a JSON list.", shared=True
     )
     deny_urls: Patterns = option((), "Follow no link that matches.", shared=True)
+    allow_actions: Patterns = option(
+        (),
+        "Follow the links that match even if they seem to act, as those that edit, delete or vote "
+        "do.",
+        shared=True,
+    )
     omit_endings: tuple[str, ...] = option(
         tuple(f".{ending}" for ending in _MEDIA.split()),
         "Follow no link whose path ends so. Setting it replaces the list.",

@@ -3,8 +3,10 @@
 What depends on the whole crawl (its seeds' sites, depths and caps) is the frontier's to judge.
 """
 
+from dd_crawler.actions.urls import is_action_url
 from dd_crawler.options.declare import Patterns
 from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.patterns import search_any
 from dd_crawler.urls import is_onion
 
 
@@ -19,9 +21,24 @@ class LinkFilter:
         # `pdf` means `.pdf`, and `index.html` a whole file name.
         self._endings = tuple(_ending(ending.lower().lstrip("*")) for ending in endings)
 
+    def ban(self, url: str) -> str | None:
+        """A ban's reason to drop it. Unlike the other rules, a ban holds for seeds too."""
+        return _refusal(search_any(self._banned, url), "banned") if self._banned else None
+
     def is_banned(self, url: str) -> bool:
-        """Unlike the other rules, a ban holds for seeds too."""
-        return bool(self._banned) and any(pattern.search(url) for pattern in self._banned)
+        return bool(self._banned) and self.ban(url) == "banned"
+
+    def allows_action(self, url: str) -> bool:
+        return bool(search_any(self._options.allow_actions, url))
+
+    def prohibition(self, url: str) -> str | None:
+        """The reason never to ask for this URL, whether as a page or as a page's file."""
+        if self._banned and (reason := self.ban(url)):
+            return reason
+        denied = self._options.deny_urls
+        if denied and (reason := _refusal(search_any(denied, url), "denied")):
+            return reason
+        return "action" if is_action_url(url) and not self.allows_action(url) else None
 
     def refusal(self, url: str) -> str | None:
         """The reason to drop this link, or None to follow it."""
@@ -32,12 +49,10 @@ class LinkFilter:
         path = location[location.index("/", 8) :]
         if path.lower().endswith(self._endings):
             return "ending"
-        if self._banned and self.is_banned(url):
-            return "banned"
-        if options.deny_urls and any(pattern.search(url) for pattern in options.deny_urls):
-            return "denied"
-        if options.allow_urls and not any(pattern.search(url) for pattern in options.allow_urls):
-            return "not_allowed"
+        if reason := self.prohibition(url):
+            return reason
+        if options.allow_urls and not (found := search_any(options.allow_urls, url)):
+            return "slow_pattern" if found is None else "not_allowed"
         if _repeats(path, "/", options.max_duplicate_path_segments):
             return "repeated_path"
         if query and _repeats(query, "&", options.max_duplicate_query_segments):
@@ -45,6 +60,11 @@ class LinkFilter:
         if not self._reaches_onions and ".onion" in location and is_onion(url):
             return "onion_without_proxy"
         return None
+
+
+def _refusal(found: bool | None, reason: str) -> str | None:
+    """A rule that ran out of time might forbid the URL."""
+    return reason if found else "slow_pattern" if found is None else None
 
 
 def _ending(ending: str) -> str:

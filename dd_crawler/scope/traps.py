@@ -3,33 +3,37 @@
 No shape of URL proves a trap, so a shape only puts a link into a suspect *family*: one of a site's
 calendars, one listing's facets, its many subdomains, or the links of one much-copied text.
 Suspects wait behind other links. The frontier closes a family once too many of its pages were
-*barren*: they had no new words, and led to no new ordinary page. Numbered products and their
-page lists are never suspects, and a dated archive keeps bringing new words.
+*barren*: they showed nothing new, and led to no new ordinary page. An honest
+archive or catalogue keeps bringing new words, numbers or media.
 """
 
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
 from dd_crawler.urls import host_of, origin_of, site_of, site_of_host
 
+if TYPE_CHECKING:
+    from dd_crawler.scope.novelty import Novelty
+
 _DATE = re.compile(
     r"(?<!\d)(?:[12]\d{3}[-/_.](?:0?[1-9]|1[0-2])|(?:19|2\d)\d\d[01]\d[0-3]\d)(?!\d)"
-    r"|[ck]alend|[?&](?:year|month|week|day|date)=",
+    r"|[?&](?:year|month|week|day|date)="
+    # A calendar, unless the path ends in a thing's number, as /calendars/item-17 does.
+    r"|[ck]alend(?![^?]*/(?!(?:year|month|week|day|page|offset)\b)[a-z][a-z-]*[-_]\d+[^/?]*/?$)",
     re.IGNORECASE,
 )
 _SECTION = re.compile(r"/[^\d/?]*")
 _PAGING = re.compile(r"(?:p|pg|page|paged|start|offset|from|skip)=", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?:\w*id|sku|product|item|article|topic|t|n|no)=\d", re.IGNORECASE)
-_WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
-_NEW_WORDS = 3
 _USUAL_HOSTS = 20
 _USUAL_PATH_SEGMENTS = 5
 _USUAL_COPIES = 3
 _SHORTEST_CONTENT = 50
-_REMEMBERED_WORDS = 200_000
+_MOST_REMEMBERED = 300_000
 
 
 def _family(name: str) -> int:
@@ -43,7 +47,7 @@ class Traps:
     """One worker's memory of what it has read, all of it bounded."""
 
     def __init__(self) -> None:
-        self._words: LRUCache[tuple[str, int], set[str]] = LRUCache(_REMEMBERED_WORDS, _size)
+        self._shown: LRUCache[tuple[str, int], Novelty] = LRUCache(_MOST_REMEMBERED, _size)
         self._hosts: LRUCache[str, set[str]] = LRUCache(5000)
         self._sightings: dict[int, int] = {}
 
@@ -69,16 +73,20 @@ class Traps:
             families.append(family)
         return families
 
-    def is_barren(self, url: str, family: int, text: str, ordinary_links: list[str]) -> bool:
-        key = site_of(url), family
-        known = self._words.get(key, set())
-        words = set(_WORD.findall(text[:200_000].lower()))
-        new = words - known - set(_WORD.findall(url.lower()))
-        if len(known) + len(new) < _REMEMBERED_WORDS // 10:
-            self._words[key] = known | new if new else known
-        origin = origin_of(url)
+    def is_barren(
+        self, url: str, family: int, text: str, media: list[str], ordinary_links: list[str]
+    ) -> bool:
+        from dd_crawler.scope.novelty import Novelty  # slow to load, and many crawls never ask
+
+        key, origin = (site_of(url), family), origin_of(url)
+        is_dated = bool(_DATE.search(url, len(origin)))
+        # Each host of a flood has its own copy of the logo.
+        sources = [source.replace(host_of(url), "") for source in media]
+        shown = self._shown.get(key, Novelty())
+        is_new = shown.is_new(url, text, sources, is_dated=is_dated)
+        self._shown[key] = shown  # the cache weighs it anew
         leads_on = any(link.startswith(origin) and "?" not in link for link in ordinary_links)
-        return len(new) < _NEW_WORDS and not leads_on
+        return not (is_new or leads_on)
 
     def _copied_text(self, site: str, title: str, content: Callable[[], str]) -> int:
         if self._count(f"{site} {title}") < _USUAL_COPIES:  # spares most pages their text
@@ -102,8 +110,8 @@ class Traps:
         return host not in hosts
 
 
-def _size(words: set[str]) -> int:
-    return len(words) + 10
+def _size(shown: "Novelty") -> int:
+    return min(len(shown) + 50, _MOST_REMEMBERED)
 
 
 def _facet_family(url: str, own_family: int, link: str) -> int:
@@ -111,7 +119,9 @@ def _facet_family(url: str, own_family: int, link: str) -> int:
     path, _, query = url.partition("?")
     link_path, _, link_query = link.partition("?")
     if link_path != path:
-        narrows = link_path.startswith(path) and path.count("/") - 2 >= _USUAL_PATH_SEGMENTS
+        # /screws/10 is not below /screws/1.
+        is_below = link_path.startswith(path) and not link_path[len(path) - 1 :][:2].isalnum()
+        narrows = is_below and path.count("/") - 2 >= _USUAL_PATH_SEGMENTS
         return _family("/".join(path.split("/")[:4])) if narrows else 0
     filters, link_filters = (
         {pair for pair in text.split("&") if pair and not _PAGING.match(pair)}

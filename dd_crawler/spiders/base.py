@@ -10,6 +10,7 @@ from scrapy.http import Response
 
 from dd_crawler.errors import UserError
 from dd_crawler.export.cdr import cdr_item
+from dd_crawler.extract.media import shown_media
 from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.focus import FocusOptions
@@ -21,6 +22,7 @@ from dd_crawler.scope.seeds import read_seeds
 from dd_crawler.scope.traps import Traps
 from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
+from dd_crawler.worker.acting import without_actions
 from dd_crawler.worker.context import Context, context_of
 from dd_crawler.worker.following import follow, links_in_scope
 from dd_crawler.worker.nofollow import is_nofollow
@@ -127,6 +129,10 @@ class BaseSpider(Spider):
         if is_nofollow(self.context, response.request, response):
             page.dropped["nofollow"] += len(links)
             return []
+        harmless = without_actions(self.context, page, links)
+        if len(harmless) < len(links):
+            page.dropped["action"] += len(links) - len(harmless)
+            links = harmless
         most = self.context.options(NetworkOptions).max_links_per_page
         if len(links) > most:
             page.dropped["too_many_links"] += len(links) - most
@@ -135,10 +141,12 @@ class BaseSpider(Spider):
     def _mark_suspects(self, lease: Lease, page: Page, candidates: list[Candidate]) -> None:
         own_family = lease.candidate.family
         urls = [candidate.url for candidate in candidates]
+
+        def content() -> str:
+            return " ".join((page.text, *shown_media(page)))
+
         families = (
-            self._traps.families(page.url, own_family, urls, page.title, page.content)
-            if urls
-            else []
+            self._traps.families(page.url, own_family, urls, page.title, content) if urls else []
         )
         penalty = int(self.trap_penalty * self.context.options(CrawlOptions).dd_priority_multiplier)
         for candidate, family in zip(candidates, families, strict=True):
@@ -149,7 +157,9 @@ class BaseSpider(Spider):
             ordinary = [url for url, family in zip(urls, families, strict=True) if not family]
             if self.weighs_every_link:  # links to queued URLs are among them, and show nothing new
                 ordinary = []
-            lease.report.barren = self._traps.is_barren(page.url, own_family, page.text, ordinary)
+            lease.report.barren = self._traps.is_barren(
+                page.url, own_family, page.text, shown_media(page), ordinary
+            )
 
     def _item(self, lease: Lease, page: Page, response: Response) -> dict[str, Any]:
         options = self.context.options(OutputOptions)

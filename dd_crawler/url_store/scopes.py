@@ -18,6 +18,7 @@ _VIEW: dict[type[Options], tuple[str, ...]] = {
     PolitenessOptions: ("robotstxt_obey", "robotstxt_user_agent"),
     RenderOptions: ("render", "render_urls", "render_recipes"),
     ScopeOptions: (
+        "allow_actions",
         "omit_endings",
         "omit_endings_extra",
         "urllength_limit",
@@ -26,7 +27,14 @@ _VIEW: dict[type[Options], tuple[str, ...]] = {
     ),
 }
 # The link filter's refusals that every crawl of a wide scope makes, and of a narrow one.
-WIDE_REFUSALS = ("too_long", "ending", "repeated_path", "repeated_query", "onion_without_proxy")
+WIDE_REFUSALS = (
+    "action",
+    "too_long",
+    "ending",
+    "repeated_path",
+    "repeated_query",
+    "onion_without_proxy",
+)
 NARROW_REFUSALS = ("denied", "not_allowed")
 
 

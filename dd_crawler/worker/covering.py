@@ -19,6 +19,7 @@ from dd_crawler.url_store.client import UNKNOWN, Client
 from dd_crawler.url_store.coverage import ALL, Node, depths
 from dd_crawler.url_store.scopes import NARROW_REFUSALS, WIDE_REFUSALS, Scopes, scopes_of
 from dd_crawler.urls import fingerprint, site_of, site_of_host
+from dd_crawler.worker.acting import without_actions
 from dd_crawler.worker.context import Context
 
 logger = logging.getLogger("dd_crawler")
@@ -124,9 +125,8 @@ class Covering:
         return True
 
     def note_page(self, lease: Lease, page: Page) -> None:
-        record = self._notes[lease.candidate.url] = self._linking_to(
-            [*page.links, *(page.refresh or ())[1:]]
-        )
+        links = without_actions(self._context, page, [*page.links, *(page.refresh or ())[1:]])
+        record = self._notes[lease.candidate.url] = self._linking_to(links)
         record.url = lease.candidate.url
 
     def note_redirect(self, lease: Lease) -> None:

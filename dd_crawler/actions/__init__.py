@@ -1,0 +1,1 @@
+"""Telling links that do something from links to something to read."""
