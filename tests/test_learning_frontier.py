@@ -83,9 +83,9 @@ def test_with_no_good_link_score_nothing_waits(frontier):
 
 def test_workers_and_latecomers_have_one_model_though_the_log_is_cut(frontier):
     crawl, run = frontier.crawl, frontier.run
-    first = SharedModel(crawl, "first", Focus(Aim(["bird"])))
+    first = SharedModel(crawl, Focus(Aim(["bird"])))
     assert run(first.offer())
-    second, idle = run(SharedModel.find(crawl, "second")), run(SharedModel.find(crawl, "idle"))
+    second, idle = run(SharedModel.find(crawl)), run(SharedModel.find(crawl))
     assert not run(second.offer())
     for number in range(20):
         shared = (first, second)[number % 2]
@@ -94,7 +94,7 @@ def test_workers_and_latecomers_have_one_model_though_the_log_is_cut(frontier):
         run(shared.exchange(lessons + [Lesson(0.5)] * 199))
 
     assert frontier.redis.llen(crawl.key(0, "lessons")) == learning.KEPT_LESSONS < 4000
-    for shared in (first, second, idle, run(SharedModel.find(crawl, "late"))):
+    for shared in (first, second, idle, run(SharedModel.find(crawl))):
         run(shared.exchange([]))
         assert shared.focus.learnt == 4000
         assert shared.focus.links.lexicon.totals[0] == first.focus.links.lexicon.totals[0] >= 2
@@ -102,7 +102,7 @@ def test_workers_and_latecomers_have_one_model_though_the_log_is_cut(frontier):
 
 def test_a_latecomer_values_links_as_the_worker_that_crawled_does(frontier):
     crawl, run, pages = frontier.crawl, frontier.run, magazine()
-    first = SharedModel(crawl, "first", Focus(Aim(has_classifier=True)))
+    first = SharedModel(crawl, Focus(Aim(has_classifier=True)))
     run(first.offer())
     classifier, own = Classifier(BirdCounter()), b""
     for number in range(0, 120, 6):
@@ -111,7 +111,7 @@ def test_a_latecomer_values_links_as_the_worker_that_crawled_does(frontier):
         evidence, _ = first.focus.weigh([page])
         own = evidence[evidence["merit"].argmax()].tobytes()
 
-    late = run(SharedModel.find(crawl, "late"))
+    late = run(SharedModel.find(crawl))
     run(late.exchange([]))
     assert late.focus.links.worth(evidence) == pytest.approx(first.focus.links.worth(evidence))
 

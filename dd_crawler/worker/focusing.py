@@ -70,8 +70,8 @@ class Focusing:
         worker, wishes = self._context.worker, self._wishes
         if not worker or self._shared:
             return False
-        own = SharedModel(worker.crawl, worker.id, wishes.focus)
-        found = await SharedModel.find(worker.crawl, worker.id)
+        own = SharedModel(worker.crawl, wishes.focus)
+        found = await SharedModel.find(worker.crawl)
         if not found:
             if not may_found:
                 return False

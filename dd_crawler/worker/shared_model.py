@@ -21,7 +21,7 @@ _FRESH_FOR = 0.5  # seconds
 class SharedModel:
     """`focus` is this process's copy, which has learnt the log's first `position` lessons."""
 
-    def __init__(self, crawl: Crawl, worker: str, focus: Focus, position: int = 0) -> None:
+    def __init__(self, crawl: Crawl, focus: Focus, position: int = 0) -> None:
         self.focus = focus
         self._position = position
         self._notes = RedisNotes(crawl)
@@ -29,9 +29,9 @@ class SharedModel:
         self._read_at = -math.inf
 
     @classmethod
-    async def find(cls, crawl: Crawl, worker: str = "") -> Self | None:
+    async def find(cls, crawl: Crawl) -> Self | None:
         snapshot = await _snapshot(RedisNotes(crawl))
-        return cls(crawl, worker, *snapshot) if snapshot else None
+        return cls(crawl, *snapshot) if snapshot else None
 
     @property
     def is_stale(self) -> bool:
