@@ -10,6 +10,7 @@ from scrapy.settings import Settings
 
 from dd_crawler import commands
 from dd_crawler.options import topics
+from dd_crawler.options.keeping import is_followed
 
 DOCS = Path(__file__).parents[1] / "docs"
 SETTINGS_HEAD = """# Settings
@@ -17,9 +18,8 @@ SETTINGS_HEAD = """# Settings
 Give a setting as `-s NAME=VALUE`. A list is separated by commas or written as JSON. Scrapy's own
 settings for logs, feeds and components work too.
 
-A setting marked *shared* belongs to the crawl: a worker that is started with seeds stores the
-values that it was given, in place of any stored before, and workers without seeds follow them
-unless they are given their own.
+A setting marked *shared* belongs to the crawl: a value that any worker is given is stored in Redis,
+and workers that are given none follow it. See [what a crawl keeps](running.md#what-a-crawl-keeps).
 
 `make docs` writes this page from `dd_crawler/options/`.
 """
@@ -55,7 +55,7 @@ def settings_page():
         lines += ["| setting | default | meaning |", "|---|---|---|"]
         for declared in fields(topic):
             about = declared.metadata
-            meaning = _cell(about["meaning"]) + " *Shared.*" * about["shared"]
+            meaning = _cell(about["meaning"]) + " *Shared.*" * is_followed(declared.name.upper())
             lines.append(f"| `{declared.name.upper()}` | {_shown(about['default'])} | {meaning} |")
         lines.append("")
     return "\n".join(lines)

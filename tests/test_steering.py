@@ -13,6 +13,7 @@ from dd_crawler.frontier.history import current_speed, history_of
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.leases import Leases
 from dd_crawler.frontier.steering import set_paused
+from dd_crawler.frontier.stored_settings import change_settings
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.records import Candidate, Outcome
@@ -133,7 +134,7 @@ def test_a_pattern_purges_every_kind_of_queue_and_keeps_the_order_of_the_rest(on
         assert sorted(taken) == sorted(kept)
         assert [u for u in taken if "long" in u] == [c.url for c in long_lane if c.url in kept]
 
-        await crawl.share_settings({})  # as a new run does
+        await change_settings(crawl, lambda _: {"MAX_PAGES": "5"})  # as a new run does
         fate = await fate_of(crawl, "long.com/print/0")
         assert (fate["state"], fate["reason"]) == ("unknown", "banned")
         await lift(crawl, status["bans"][0], False)
@@ -187,7 +188,8 @@ def test_the_fate_of_each_kind_of_url(on_crawl):
         for lease in taken:
             lease.report.end(Outcome(lease.candidate.url.rpartition("/")[2]))
         await leases.finish(taken)
-        await crawl.share_settings(settings := {"DOMAIN_LIMIT": 1, "DEPTH_LIMIT": 2})
+        settings = {"DOMAIN_LIMIT": 1, "DEPTH_LIMIT": 2}
+        await change_settings(crawl, lambda _: settings)
         crawl.obey(settings)
         await add(crawl, [Candidate("http://a.com/near", 2), Candidate("http://a.com/far", 3)])
 

@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import zlib
-from collections.abc import Mapping
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -88,11 +87,6 @@ class Crawl:
             settings["BANNED_URLS"] = sorted(pattern.decode() for pattern in banned)
         return settings
 
-    async def share_settings(self, settings: Mapping[str, Any]) -> None:
-        await self.connection.write(
-            "HSET", self.key(0, "state"), "settings", orjson.dumps(settings, default=_plain)
-        )
-
     def key(self, partition: int, suffix: str) -> str:
         return _key(self.name, partition, suffix)
 
@@ -120,11 +114,6 @@ class Crawl:
             total += sum(queued for _, queued in results)
             if not any(taken for taken, _ in results):
                 return total
-
-
-def _plain(value: Any) -> Any:
-    """Settings from Python may hold sets and compiled expressions."""
-    return value.pattern if hasattr(value, "pattern") else list(value)
 
 
 async def _clock(connection: Connection, name: str) -> float:

@@ -33,8 +33,8 @@ def option(
 ) -> T:
     """Declare the setting that is named as the field is, in upper case.
 
-    `least` and `most` bound a number. A `shared` setting is stored by a worker with seeds and
-    inherited by those without. A `secret` is never shown. `parse` replaces the parser of the
+    `least` and `most` bound a number. Workers take a `shared` setting from Redis, as they do most
+    numbers and switches (keeping.py). A `secret` is never shown. `parse` replaces the parser of the
     field's type, and raises ValueError with what it expected.
     """
     about = {"meaning": meaning, "least": least, "most": most, "parse": parse}
