@@ -65,7 +65,7 @@ async def _obstacle(crawl: Crawl, url: str, standing: Standing) -> str | None:
     options = ScopeOptions.read(settings)
     banned = stored_bans(settings.get("BANNED_URLS", ()))
     links = LinkFilter(options, reaches_onions=True, banned=banned)
-    if refusal := standing.site_refusal or ("banned" if links.is_banned(url) else None):
+    if refusal := standing.site_refusal or links.ban(url):
         return refusal
     if standing.state:
         return "site_resting" if standing.site_rests_for > 5 else None

@@ -68,8 +68,8 @@ class Files:
             raise _RefusedHere("leaves_tor")
         if len(url) > scope.urllength_limit:
             raise _RefusedHere("too_long")
-        if self._context.link_filter.is_banned(url) or any(p.search(url) for p in scope.deny_urls):
-            raise _RefusedHere("denied")
+        if reason := self._context.link_filter.prohibition(url):
+            raise _RefusedHere(reason)
 
     async def _fetch_and_save(
         self, url: str, page: Request, any_type: bool

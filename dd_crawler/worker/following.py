@@ -30,15 +30,14 @@ def links_in_scope(context: Context, urls: Iterable[str], depth: int) -> list[st
 def is_refused(context: Context, lease: Lease) -> bool:
     """End a lease that is not to be fetched: the rules may have changed since it was queued."""
     candidate, reason = lease.candidate, lease.refusal
-    if not reason and context.link_filter.is_banned(candidate.url):
-        reason = "banned"
+    reason = reason or context.link_filter.ban(candidate.url)
     if not reason and candidate.parent and "request" not in (candidate.extras or ()):
         reason = context.link_filter.refusal(candidate.url)
     if not reason:
         return False
     has_failed = reason in ("site_dead", "kills_workers")
     lease.report.end(Outcome.FAILED if has_failed else Outcome.SKIPPED, reason)
-    if reason in ("offsite", "denied", "not_allowed", "ending"):
+    if reason in ("offsite", "denied", "not_allowed", "ending", "action", "slow_pattern"):
         lease.report.shelf = FAILED_SHELF  # so that `retry` undoes a mistyped setting
     return True
 
