@@ -1,12 +1,16 @@
 """Redis carries out a call, its reply is lost, and the call is repeated."""
 
 import asyncio
+import contextlib
 import logging
 import random
+import socket
+import struct
 
 import pytest
 import uvloop
 
+from dd_crawler.errors import UserError
 from dd_crawler.frontier import connection
 from dd_crawler.frontier.learning import LessonLog
 from dd_crawler.frontier.notes import RedisNotes
@@ -95,17 +99,24 @@ def test_adding_and_requeueing_report_what_they_did(frontier):
     assert worker.totals()["queued"] == 2
 
 
-def test_a_reset_connection_is_an_outage_under_uvloop_and_scrapys_logging(proxy, caplog):
-    async def ping():
-        opened = await connection.Connection.open(RedisOptions(redis_url=proxy.url))
-        opened.patient = True
-        proxy.loses = lambda request: b"PING" in request and proxy.lost < 3
-        answer = await opened.read("PING")
-        await opened.close()
-        return answer
+def test_a_connection_that_is_reset_as_it_opens_is_an_outage(caplog):
+    """As when a node dies. The reset must come before uvloop has noted the peer's address."""
 
-    with caplog.at_level(logging.DEBUG):
-        assert uvloop.run(ping())
+    def reset():
+        with contextlib.suppress(BlockingIOError), listener.accept()[0] as client:
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    async def connect():
+        loop = asyncio.get_running_loop()
+        options = RedisOptions(redis_host="127.0.0.1", redis_port=listener.getsockname()[1])
+        for on_arrival in ([reset], [loop.call_soon, reset]):  # whichever end the loop serves first
+            loop.add_reader(listener.fileno(), *on_arrival)
+            with pytest.raises(UserError, match="Cannot use Redis"):
+                await connection.Connection.open(options)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, caplog.at_level(logging.DEBUG):
+        listener.setblocking(False)
+        uvloop.run(connect())
 
 
 def test_a_crawl_through_lost_replies_loses_and_doubles_nothing(cli, web, redis_server):

@@ -8,8 +8,8 @@ from redis.asyncio.connection import parse_url
 
 from dd_crawler.options.redis import RedisOptions
 
-# Scrapy enables every level of logging. redis-py then describes each connection that breaks, and
-# asks its closed socket for an address: uvloop raises a ValueError, which replaces the
+# Scrapy enables every level of logging, so redis-py would describe each connection that breaks. If
+# one was reset as it opened, asking uvloop for its peer raises a ValueError, which replaces the
 # ConnectionError. Outages are logged by Connection anyway.
 logging.getLogger("redis").setLevel(logging.CRITICAL)
 
