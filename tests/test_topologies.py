@@ -88,6 +88,22 @@ def test_a_permission_that_is_taken_away_later_is_named_too(tmp_path):
         frontier.close()
 
 
+def test_a_primary_that_is_short_of_replicas_is_waited_for(tmp_path, caplog):
+    async def count(notes):
+        counting = asyncio.create_task(notes.add_to_cell("table", "cell"))
+        while not (counting.done() or "NOREPLICAS" in caplog.text):
+            await asyncio.sleep(0.01)
+        server.client.config_set("min-replicas-to-write", 0)
+        return await counting
+
+    with RedisServer(tmp_path / "redis") as server:
+        frontier = Frontier(server)
+        frontier.connection.patient = True
+        server.client.config_set("min-replicas-to-write", 1)
+        assert frontier.run(count(RedisNotes(frontier.crawl))) == 1
+        frontier.close()
+
+
 def test_a_sentinel_fails_over_in_the_middle_of_a_crawl(cli, web, tmp_path):
     with sentinel(tmp_path, "hunter2") as (primary, _, watcher):
         cli.settings = cli.settings | {

@@ -31,6 +31,7 @@ _REMINDER_INTERVAL = 60
 _RETRY_INTERVAL = 0.25
 _MOST_AT_ONCE = 64  # requests, each of which takes a connection
 _DENIAL = re.compile(r"(?:has no permissions? to|executing the script can't) .*?(?= script:|$)")
+_PASSING_ERRORS = ("BUSY", "MISCONF", "NOREPLICAS", "UNBLOCKED")
 _CLUSTER_CHANGES = (exceptions.ClusterError, exceptions.TryAgainError)
 _OUTAGES = (
     exceptions.ConnectionError,  # which includes a server that is still loading
@@ -153,7 +154,7 @@ class Connection:
         """Return when the request is worth another try, and otherwise raise."""
         if refusal := self._refusal(error):
             raise refusal
-        if not (isinstance(error, _OUTAGES) or str(error).startswith(("BUSY", "MISCONF"))):
+        if not (isinstance(error, _OUTAGES) or str(error).startswith(_PASSING_ERRORS)):
             raise error
         if self.patient:
             self._warn(error)
