@@ -70,6 +70,8 @@ class Report:
     relies_on: dict[int, int] | None = None
     # Seconds after which to try again. The outcome is then not final, and is not logged.
     retry_in: float | None = None
+    # Not tried, so it is queued again as it was. There is then no outcome.
+    is_given_back: bool = False
     # Keeps the candidate under this name, for Frontier.requeue. Failures go on "failed".
     shelf: str | None = None
     # Whether a page of a suspect family brought nothing new; None for any other page.
@@ -113,6 +115,9 @@ class Turn:
     ended: bool = False
     health: Health = Health.UNKNOWN
     pause: float = 0  # seconds for which the whole site is to be left alone
+    address: str | None = None  # the server address at which it has a place
+    leaves_at: float = 0  # time.monotonic; the address's rate allows no earlier start
+    moved_to: str | None = None  # the request's address, if that turned out to be another
 
 
 @dataclass(slots=True)
@@ -147,6 +152,10 @@ class FetchError(Exception):
 
 class PostponedError(FetchError):
     """The page was not asked for, as it has to wait. It gets more tries than one that failed."""
+
+
+# A note that changes whenever failed URLs are queued again: earlier failures no longer count.
+REQUEUE_NOTE = "requeued"
 
 
 class Notes(Protocol):

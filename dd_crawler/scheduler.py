@@ -200,7 +200,9 @@ class Scheduler(BaseScheduler):
         request.meta.pop("page", None)  # the parse is large, and the request may linger
         if turn:
             self._worker.turns.end(turn, Health.UNKNOWN)
-        if report.outcome is None and not engine.is_dropping_requests(self._crawler.engine):
+        if report.is_given_back:
+            report.outcome = report.reason = None
+        elif report.outcome is None and not engine.is_dropping_requests(self._crawler.engine):
             if report.status is None:
                 report.end(Outcome.FAILED, "no_response")
             elif report.status >= 400:

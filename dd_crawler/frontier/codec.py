@@ -1,11 +1,12 @@
 """How candidates, leases and reports look to the Lua scripts."""
 
 import struct
+import time
 from typing import Any
 
 import msgpack
 
-from dd_crawler.records import Candidate, Lease
+from dd_crawler.records import Candidate, Lease, Turn
 from dd_crawler.urls import fingerprint
 
 # Fingerprint, lapses, attempts, family and parent; then the URL; then a newline and any extras.
@@ -53,9 +54,9 @@ def decode_record(record: bytes, depth: int = 0, priority: int = 0) -> Candidate
     )
 
 
-def decode_lease(claimed: list[Any]) -> tuple[Lease, bool]:
-    """The lease, and whether its turn holds the site's gate."""
-    token, (site, priority, record, evidence, depth), has_item, on_seed_host, refusal, gate = (
+def decode_lease(claimed: list[Any]) -> tuple[Lease, list[Any]]:
+    """The lease, and what decode_turn needs."""
+    token, (site, priority, record, evidence, depth), has_item, on_seed_host, refusal, grant = (
         claimed
     )
     candidate = decode_record(record, depth, priority)
@@ -63,7 +64,15 @@ def decode_lease(claimed: list[Any]) -> tuple[Lease, bool]:
     lease = Lease(token.decode(), site.decode(), candidate, record[9], record[8])
     lease.on_seed_host, lease.has_item = on_seed_host, has_item
     lease.refusal = refusal.decode() if refusal else None
-    return lease, gate
+    return lease, grant
+
+
+def decode_turn(token: str, site: str, grant: list[Any], asked_at: float) -> Turn:
+    holds_gate, address, wait = grant
+    turn = Turn(token, site, holds_gate, asked_at)
+    if address:
+        turn.address, turn.leaves_at = address.decode(), time.monotonic() + wait / 1000
+    return turn
 
 
 def encode_report(lease: Lease) -> dict[str, Any]:

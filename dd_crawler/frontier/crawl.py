@@ -13,6 +13,7 @@ from dd_crawler.frontier import codec
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.rules import rules_from
 from dd_crawler.options.declare import Source
+from dd_crawler.records import REQUEUE_NOTE
 
 FORMAT = 1
 CRAWLS = "dd:crawls"  # every crawl's name, by the time at which it was last joined
@@ -106,6 +107,9 @@ class Crawl:
 
     async def requeue(self, shelf: str, *, keep_items: bool = False) -> int:
         """Queue the URLs on a shelf again, and say how many."""
+        if shelf == codec.FAILED_SHELF:
+            note = self.key(self.partition_of(REQUEUE_NOTE), f"note:{REQUEUE_NOTE}")
+            await self.connection.write("SET", note, secrets.token_hex(4))
         total = 0
         while True:
             results = await self.run_everywhere(

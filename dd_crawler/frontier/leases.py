@@ -79,10 +79,10 @@ class Leases:
         claim = Claim()
         for partition, result in enumerate(results):
             for claimed in result["leases"]:
-                lease, holds_gate = codec.decode_lease(claimed)
+                lease, grant = codec.decode_lease(claimed)
                 claim.leases.append(lease)
                 if not lease.refusal:
-                    claim.turns.append(Turn(lease.token, lease.site, holds_gate, asked_at))
+                    claim.turns.append(codec.decode_turn(lease.token, lease.site, grant, asked_at))
             claim.wait = min(claim.wait, result["wait"] / 1000)
             if lists_offers:
                 claim.drawn_from += _pairs(result["drawn_from"])
@@ -140,7 +140,8 @@ class Leases:
         for turn in news:
             age = turn.started_at is not None and (now - turn.started_at) * 1000
             delay = turn.crawl_delay is not None and turn.crawl_delay * 1000
-            told = turn.token, age, turn.ended, turn.health, turn.pause * 1000, delay
+            moved_to = turn.moved_to or False
+            told = turn.token, age, turn.ended, turn.health, turn.pause * 1000, delay, moved_to
             asked[self._crawl.partition_of(turn.site)][0].append(told)
         for site in wanted:
             asked[self._crawl.partition_of(site)][1].append(site)
@@ -155,9 +156,8 @@ class Leases:
                 wanted=sites,
             )
             for site, (token, detail) in zip(sites, grants, strict=True):
-                answers.append(
-                    (site, Turn(token.decode(), site, detail, now) if token else detail / 1000)
-                )
+                granted = token and codec.decode_turn(token.decode(), site, detail, now)
+                answers.append((site, granted or detail / 1000))
         return answers
 
     async def finish(self, leases: Iterable[Lease]) -> None:

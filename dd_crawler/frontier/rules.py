@@ -33,6 +33,8 @@ def rules_from(settings: Source, partitions: int, joined: float) -> dict[str, An
         "subdomains": scope.domain_limit_subdomains,
         "trap_pages": scope.trap_pages,
         "concurrency": politeness.concurrent_requests_per_domain,
+        "address_concurrency": politeness.concurrent_requests_per_address,
+        "address_gap": politeness.address_gap * 1000,
         "delay": politeness.download_delay * 1000,
         "jitter": politeness.download_delay_jitter,
         "delay_max": politeness.download_delay_max * 1000,

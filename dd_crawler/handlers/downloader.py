@@ -7,17 +7,28 @@ from functools import partial
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader as ScrapyDownloader
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.health import health_of, retry_after
 from dd_crawler.records import FetchError, Health, PostponedError, Turn
-from dd_crawler.urls import site_of
+from dd_crawler.urls import host_of, is_onion, site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.turns import TurnSource
 
 _LONGEST_WAIT = 5  # seconds for a first turn
+
+
+class AddressBusyError(IgnoreRequest):
+    """Many requests wait for this one's server address, so its page goes back to the frontier."""
+
+
+def is_unsent(request: Request) -> bool:
+    """Whether this is a lease's page, and nothing has been asked of its site for it yet."""
+    meta = request.meta
+    return "lease" in meta and "download_latency" not in meta and "leaves_outcome" not in meta
 
 
 class Downloader(ScrapyDownloader):
@@ -47,6 +58,10 @@ class Downloader(ScrapyDownloader):
             if not self._accepting_requests:
                 raise DownloadCancelledError("The worker is stopping")
             return await self.middleware.download_async(self.send, request)
+        except AddressBusyError:
+            if lease := request.meta.get("lease"):
+                lease.report.is_given_back = True
+            raise
         except asyncio.CancelledError:
             raise DownloadCancelledError("The worker is stopping") from None
         finally:
@@ -71,6 +86,7 @@ class Downloader(ScrapyDownloader):
         meta["on_sent"] = partial(turns.start, turn)
         health, pause = Health.UNKNOWN, 0.0
         try:
+            await self._wait_for_address(request, turns, turn)
             response = await self._download_now(request)
             health = health_of(response.status)
             if response.status in (429, 503):
@@ -107,14 +123,38 @@ class Downloader(ScrapyDownloader):
     async def _take_turn(self, request: Request, turns: TurnSource) -> Turn:
         """A page whose robots.txt asks for a long delay waits in the frontier: here it would hold
         a place in the worker, and one of MAX_PAGES."""
-        lease = request.meta.get("lease") if self._context.worker else None
-        is_first = lease and not lease.attempts and "download_latency" not in request.meta
-        may_leave = is_first and "leaves_outcome" not in request.meta
+        is_leased = self._context.worker and is_unsent(request)
+        may_leave = is_leased and not request.meta["lease"].attempts
         try:
             async with asyncio.timeout(_LONGEST_WAIT if may_leave else None):
                 return await turns.take(site_of(request.url))
         except TimeoutError:
             raise PostponedError("site_paused", retry=True) from None
+
+    async def _wait_for_address(self, request: Request, turns: TurnSource, turn: Turn) -> None:
+        if not request.url.startswith(("http:", "https:")):
+            return
+        address = await self._address_of(request)
+        may_leave = is_unsent(request) or request.meta.get("for_unsent_page", False)
+        options = self._context.options(PolitenessOptions)
+        if not await turns.admit(turn, address, options, may_leave=may_leave):
+            raise AddressBusyError
+
+    async def _address_of(self, request: Request) -> str:
+        """Behind a proxy, only names that are looked up anyway go to DNS, which leaves out onions
+        and the seeds' hosts. A name then stands for its address."""
+        http, host = self._context.http, host_of(request.url)
+        proxy = http.routes.proxy_for(request.url, request.meta.get("proxy"))
+        if proxy and is_onion(request.url):
+            return site_of(request.url)
+        if proxy and request.meta.get("seed_host") == host and not host.endswith(".localhost"):
+            return host.strip("[]")
+        try:
+            return (await http.addresses(host))[0]
+        except FetchError:
+            if not proxy:
+                raise
+            return host
 
     async def _download_now(self, request: Request) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider

@@ -15,11 +15,23 @@ class PolitenessOptions(Options):
     concurrent_requests: int = option(100, "The most requests in flight in one worker.", least=1)
     stalled_requests: int = option(
         500,
-        "Room beyond `CONCURRENT_REQUESTS` for requests that wait on slow sites. If you set "
+        "Room beyond `CONCURRENT_REQUESTS` for requests that wait on slow sites. If you lower "
         "`CONCURRENT_REQUESTS`, there is none unless you set this too.",
     )
     concurrent_requests_per_domain: int = option(
         4, "The most requests in flight to one site, from all workers.", least=1, shared=True
+    )
+    concurrent_requests_per_address: int = option(
+        32,
+        "The most requests in flight to one server address, from all workers.",
+        least=1,
+        shared=True,
+    )
+    requests_per_second_per_address: float = option(
+        50,
+        "The most requests a second to one server address, from all workers. 0 means no limit, "
+        "and so does `DOWNLOAD_DELAY=0`.",
+        shared=True,
     )
     download_delay: float = option(
         0.25, "The least seconds between two requests to a site. 0 means none.", shared=True
@@ -51,6 +63,12 @@ class PolitenessOptions(Options):
     retry_http_codes: tuple[int, ...] = option(
         (408, 429, 500, 502, 503, 504, 522, 524), "The statuses that are tried again."
     )
+
+    @property
+    def address_gap(self) -> float:
+        """Seconds between two requests to an address, with a margin for those that leave late."""
+        rate = self.requests_per_second_per_address
+        return 1.05 / rate if rate and self.download_delay else 0
 
     def components(self) -> Components:
         return {"DOWNLOADER_MIDDLEWARES": {"dd_crawler.middleware.robots.RobotsMiddleware": 100}}

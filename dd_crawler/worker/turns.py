@@ -1,4 +1,4 @@
-"""The turns that a worker holds. Every request to a site waits here for one."""
+"""The turns that a worker holds. Every request waits here for its site and its server address."""
 
 import asyncio
 import math
@@ -9,6 +9,8 @@ from typing import Protocol
 
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.leases import Leases
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.politeness.spacing import Spacing
 from dd_crawler.records import Health, Turn
 
 _SPARE_SECONDS = 1  # an unused turn holds its site up, so it is given back
@@ -19,6 +21,14 @@ class TurnSource(Protocol):
     """What components may ask of `context.turns`: Turns in a crawl, LocalTurns in a scrape."""
 
     async def take(self, site: str) -> Turn: ...
+
+    async def admit(
+        self, turn: Turn, address: str, options: PolitenessOptions, *, may_leave: bool = False
+    ) -> bool:
+        """Wait for a place at the request's server address, which lasts as long as the turn.
+
+        False if the request `may_leave`, and had better wait in the frontier.
+        """
 
     def start(self, turn: Turn) -> None: ...
 
@@ -33,6 +43,11 @@ class Turns:
     """Each lease comes with a turn, which lies spare until any request to its site takes it.
 
     A request that finds none, such as a page after its robots.txt, has the worker ask for one.
+
+    A place at an address is named `@address`. It comes with the turn once the site's address is
+    known, and is otherwise asked for as a turn is. With several partitions an address's sites are
+    spread over them, so it is always asked for, from the partition of its name. Turns then have
+    places at `~address`, which only keep each partition from leasing more than can be sent.
     """
 
     def __init__(self, crawl: Crawl, leases: Leases, wake: Callable[[], None]) -> None:
@@ -44,6 +59,9 @@ class Turns:
         self._waiters: defaultdict[str, deque[asyncio.Future[Turn]]] = defaultdict(deque)
         self._ask_at: dict[str, float] = {}
         self._news: set[Turn] = set()
+        self._places: dict[Turn, Turn] = {}  # those that were asked for, by their site's turn
+        self._spacing = Spacing()
+        self._mark = "@" if len(crawl.partitions) == 1 else "~"
 
     def receive(self, turn: Turn) -> None:
         self.held.add(turn)
@@ -77,6 +95,28 @@ class Turns:
                 self.end(waiter.result())
             raise
 
+    async def admit(
+        self, turn: Turn, address: str, options: PolitenessOptions, *, may_leave: bool = False
+    ) -> bool:
+        name, place = f"@{address}", turn
+        if turn.address != name:
+            if turn.address != self._mark + address:
+                turn.moved_to = self._mark + address
+                if turn.address:  # its place at the other address is freed before it waits
+                    self._news.add(turn)
+                waiting = len(self._waiters.get(name, ()))
+                if may_leave and waiting >= options.concurrent_requests_per_address:
+                    return False
+            place = self._places[turn] = await self.take(name)
+        if gap := options.address_gap:
+            await self._spacing.wait(address, gap, place.leaves_at)
+        return True
+
+    @property
+    def awaiting_addresses(self) -> int:
+        """How many requests wait for a place at their address."""
+        return sum(len(waiters) for name, waiters in self._waiters.items() if name[0] == "@")
+
     def start(self, turn: Turn) -> None:
         if turn.started_at is None:
             turn.started_at = time.monotonic()
@@ -87,6 +127,8 @@ class Turns:
     def end(self, turn: Turn, health: Health = Health.UNKNOWN, pause: float = 0) -> None:
         turn.ended, turn.health, turn.pause = True, health, pause
         self._news.add(turn)
+        if place := self._places.pop(turn, None):
+            self.end(place)
         if pause:
             self.drop_spares(turn.site)
         self._wake()
@@ -122,7 +164,7 @@ class Turns:
         ]:
             self.drop_spares(site)
         waiting = [site for site in list(self._waiters) if self._is_wanted(site)]
-        freed = {turn.site for turn in self._news} if waiting else ()
+        freed = {n for turn in self._news for n in (turn.site, turn.address)} if waiting else ()
         due = [site for site in waiting if site in freed or self._ask_at.get(site, 0) <= now]
         wanted = [site for site in due for _ in range(min(len(self._waiters[site]), _MOST_ASKED))]
         if self._news or wanted:

@@ -3,7 +3,7 @@
 --   lists_offers (also say which sites are still ready).
 -- Result: progress(), with leases (maps), wait (until something is due) and offers.
 -- If the reply is lost, renew.lua gives the leases back.
---include state seen sites queue turns bar
+--include state seen sites queue addresses turns bar
 local SAMPLED_SITES = 256
 local UPKEEP = 200 -- entries that one call moves, of each kind
 local RECENTLY = 2500
@@ -106,7 +106,8 @@ local function draw(most)
     if not runner then break end
     local name = runner[2]
     local site = site_named(name)
-    if site.queued > 0 and (claimable_at(site) or now + 1) <= now and admits(runner[3]) then
+    if site.queued > 0 and (claimable_at(site) or now + 1) <= now
+      and passes_address(name, site) and admits(runner[3]) then
       leases[#leases + 1] = lease_from(name, site)
       if site.queued > 0 and not site.gate then
         runner[3] = best_of(name)

@@ -1,32 +1,54 @@
 -- Records what a worker's turns came to, then grants those that it asks for without a lease.
 -- args: worker, seed; news, each {token, age of its start or false, ended, health, pause,
---   its host's Crawl-delay or false}; wanted, a list of sites.
--- Result: for each wanted site, {token, holds_gate}, or {false, time to wait}.
---include state sites turns
+--   its host's Crawl-delay or false, its site's new address or false}; wanted, a list of sites,
+--   and of addresses, which begin with '@'.
+-- Result: for each that is wanted, {token, as grant_turn gives}, or {false, time to wait}.
+--include state sites addresses turns
 local POLL = 20
 local HOLD = 250
 math.randomseed(args.seed)
 
 for _, news in ipairs(args.news) do
-  local token, age, ended, health, pause, crawl_delay = unpack(news)
+  local token, age, ended, health, pause, crawl_delay, moved_to = unpack(news)
   local name = call('HGET', prefix .. 'turns:' .. args.worker, token)
   if name then
     local site = site_named(name)
+    if moved_to then
+      site.address = moved_to
+      free_place(args.worker, token)
+    end
     if age then start_turn(site, token, age, crawl_delay) end
     if ended then end_turn(args.worker, token, site, health, pause) end
   end
 end
 
-local grants = {}
-for i, name in ipairs(args.wanted) do
+local function ask_site(name)
   local site = site_named(name)
   if has_room(site) and site.next <= now then
     local token = new_token()
     site.hold = 0
-    grants[i] = {token, grant_turn(name, token)}
-  else
-    site.hold = math.ceil(math.max(site.next, now)) + HOLD -- work in hand goes before new claims
-    grants[i] = {false, site.next > now and site.next - now or POLL}
+    return {token, grant_turn(name, token)}
   end
+  site.hold = math.ceil(math.max(site.next, now)) + HOLD -- work in hand goes before new claims
+  return {false, site.next > now and site.next - now or POLL}
+end
+
+-- The place is held as a turn is, so that it too comes back if the worker dies.
+local function ask_address(name)
+  local token = new_token()
+  local wait = take_place(name, token)
+  if wait then
+    call('HSET', prefix .. 'turns:' .. args.worker, token, name)
+    return {token, {false, name, wait}}
+  end
+  local address = load_address(name)
+  address.hold = now + HOLD
+  save_address(name, address)
+  return {false, math.max(POLL, address.next - BOOKED_AHEAD - now)}
+end
+
+local grants = {}
+for i, name in ipairs(args.wanted) do
+  grants[i] = (string.sub(name, 1, 1) == '@' and ask_address or ask_site)(name)
 end
 return reply(grants)

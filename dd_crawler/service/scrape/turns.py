@@ -4,10 +4,12 @@ import asyncio
 import random
 import time
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
 from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.politeness.spacing import Spacing
 from dd_crawler.records import FetchError, Health, Outcome, Turn
 
 COOLING = "site_cooling"
@@ -34,6 +36,9 @@ class LocalTurns:
         self._patience = patience
         self._sites: LRUCache[str, _Site] = LRUCache(_SITES)
         self._held: dict[Turn, _Site] = {}
+        self._addresses: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._places: dict[Turn, asyncio.Semaphore] = {}
+        self._spacing = Spacing()
 
     def _site(self, name: str) -> _Site:
         if name not in self._sites:
@@ -70,6 +75,16 @@ class LocalTurns:
             self._open_gate(turn)
         return turn
 
+    async def admit(
+        self, turn: Turn, address: str, options: PolitenessOptions, *, may_leave: bool = False
+    ) -> bool:
+        places = asyncio.Semaphore(options.concurrent_requests_per_address)
+        places = self._addresses.setdefault(address, places)
+        await places.acquire()
+        self._places[turn] = places
+        await self._spacing.wait(address, options.address_gap)
+        return True
+
     def _open_gate(self, turn: Turn) -> None:
         if turn.holds_gate:
             turn.holds_gate = False
@@ -86,6 +101,8 @@ class LocalTurns:
         self._open_gate(turn)
         site = self._held.pop(turn)
         site.room.release()
+        if turn in self._places:
+            self._places.pop(turn).release()
         site.rest(min(pause, self._options.site_pause_max))
         if health is Health.WELL:
             site.failures = 0

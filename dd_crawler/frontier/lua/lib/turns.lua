@@ -14,13 +14,15 @@ local function new_token()
   return string.format('%d%06d', clock[1], clock[2] + tokens)
 end
 
--- Says whether the turn holds the gate: the delay counts from when its request really leaves.
+-- Gives whether the turn holds the gate (the delay counts from when its request really leaves),
+-- the address at which it has a place or false, and the time until it may leave.
 local function grant_turn(name, token)
   local site = site_named(name)
   site.flight = site.flight + 1
   if delay_of(site) > 0 then site.gate = token end
   call('HSET', prefix .. 'turns:' .. args.worker, token, name)
-  return site.gate ~= nil
+  local wait = site.address and take_place(site.address, token)
+  return {site.gate ~= nil, wait and site.address or false, wait or 0}
 end
 
 local function rest_until(site, time)
@@ -66,6 +68,8 @@ end
 
 local function end_turn(worker, token, site, health, pause)
   call('HDEL', prefix .. 'turns:' .. worker, token)
+  free_place(worker, token)
+  if site.flight == 0 then return end -- it was only a place at an address
   site.flight = site.flight - 1
   if site.gate == token then site.gate = nil end
   if health == 'well' then

@@ -1,0 +1,66 @@
+-- The limits of a server address, which many sites may share: requests at once, and a second.
+--
+-- A site remembers the address of its latest request, and each of its turns takes a place there,
+-- with a time at which to leave. worker/turns.py says how addresses are named.
+local BOOKED_AHEAD = 100 -- a request that waits for its time takes up room in its worker
+local WAIT_PER_SITE = 20
+local MOST_TRIED = 20 -- waiting sites, some of which wait no more, for one freed place
+local ADDRESSES = prefix .. 'addresses'
+
+-- `flight` is the places taken, `next` the next time to leave, and no claim comes before `hold`.
+local function load_address(name)
+  local packed = call('HGET', ADDRESSES, name)
+  return packed and cmsgpack.unpack(packed) or {flight = 0, next = 0, hold = 0}
+end
+
+local function save_address(name, address)
+  if address.flight <= 0 and address.next <= now then
+    call('HDEL', ADDRESSES, name)
+  else
+    call('HSET', ADDRESSES, name, cmsgpack.pack(address))
+  end
+end
+
+local function has_place(address)
+  return address.flight < rules.address_concurrency and address.next <= now + BOOKED_AHEAD
+end
+
+-- Gives the time until the request may leave, or nil if the address has no place.
+local function take_place(name, token)
+  local address = load_address(name)
+  if not has_place(address) then return end
+  local leaves = math.max(now, address.next)
+  address.flight, address.next, address.hold = address.flight + 1, leaves + rules.address_gap, 0
+  save_address(name, address)
+  call('HSET', prefix .. 'places:' .. args.worker, token, name)
+  return leaves - now
+end
+
+-- Frees the turn's place, if it has one, and lets the best of the waiting sites be claimed again.
+local function free_place(worker, token)
+  local name = call('HGET', prefix .. 'places:' .. worker, token)
+  if not name then return end
+  call('HDEL', prefix .. 'places:' .. worker, token)
+  local address = load_address(name)
+  address.flight = address.flight - 1
+  save_address(name, address)
+  local calls = math.min(2, rules.address_concurrency - address.flight)
+  for _ = 1, MOST_TRIED do
+    local waiting = calls > 0 and call('ZPOPMAX', prefix .. 'waiting:' .. name)[1]
+    if not waiting then break end
+    local site = site_named(waiting)
+    if site.queued > 0 and site.hold > now then calls, site.hold = calls - 1, 0 end
+  end
+end
+
+-- Whether a claim may take from the site. If not, it rests, out of the way of other addresses'
+-- sites. It comes back by itself in case no freed place calls it: the more wait, the later.
+local function passes_address(name, site)
+  if not site.address or refusal_of(site) then return true end
+  local address = load_address(site.address)
+  if has_place(address) and (address.hold <= now or address.flight == 0) then return true end
+  local waiting = prefix .. 'waiting:' .. site.address
+  call('ZADD', waiting, best_of(name), name)
+  site.hold = math.ceil(now) + WAIT_PER_SITE * call('ZCARD', waiting)
+  return false
+end
