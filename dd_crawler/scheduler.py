@@ -11,13 +11,12 @@ from scrapy.core.engine import EngineState
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, DownloadCancelledError, IgnoreRequest
-from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from dd_crawler.errors import Contained, PanicError, UserError
-from dd_crawler.extensions.feeds import FeedFlusher
+from dd_crawler.extensions.feeds import Feeds
 from dd_crawler.options import topics
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.output import OutputOptions
@@ -43,6 +42,8 @@ class Scheduler(BaseScheduler):
         self._crawler = crawler
         self._context = context_of(crawler)
         self._worker: Worker | None = None
+        self._feeds = Feeds(crawler)
+        self._has_checked_output = False
         self._tasks: list[asyncio.Task[None]] = []
         self._running: dict[int, tuple[Lease, Turn | None]] = {}  # by request id
         self._local: deque[Request] = deque()
@@ -61,9 +62,8 @@ class Scheduler(BaseScheduler):
         try:
             for topic in topics():
                 context.options(topic)
-            if crawler.settings.getdict("FEEDS"):
-                context.outputs.append(FeedFlusher(crawler.get_extension(FeedExporter)))
             worker = self._worker = await Worker.join(context, spider.name)
+            await self._feeds.open()
             # scrapy-redis's own spiders read the list themselves.
             key = context.options(RedisOptions).redis_start_urls_key.replace(
                 "%(name)s", spider.name
@@ -135,6 +135,7 @@ class Scheduler(BaseScheduler):
             self._context.record_error(error)
         # Components may still use their notes as the spider closes.
         worker.crawl.connection.patient = False
+        await self._feeds.close(is_finished=reason == "finished")
         if self._tasks:
             self._crawler.signals.connect(worker.crawl.connection.close, signals.engine_stopped)
         else:
@@ -155,7 +156,7 @@ class Scheduler(BaseScheduler):
         if self._local:
             return self._local.popleft()
         worker = self._worker
-        while worker and worker.ready:
+        while worker and worker.ready and self._has_output():
             lease = worker.ready.popleft()
             try:
                 with Contained():
@@ -171,6 +172,16 @@ class Scheduler(BaseScheduler):
             self._running[request.id] = lease, turn
             return request
         return None
+
+    def _has_output(self) -> bool:
+        """Asked at the first page, as a worker that gets none needs no output."""
+        if not self._has_checked_output and not self._context.error:
+            try:
+                self._feeds.check_for_output()
+                self._has_checked_output = True
+            except UserError as error:
+                self._context.fail(error)
+        return self._has_checked_output
 
     def enqueue_request(self, request: Request) -> bool:
         assert self._worker

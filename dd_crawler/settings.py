@@ -19,11 +19,15 @@ REMOTE_CONTROL_ENABLED = False
 
 FEED_MODE = "append"
 FEED_EXPORT_ENCODING = "utf-8"
-FEED_STORAGES = dict.fromkeys(("", "file", "gzip"), "dd_crawler.extensions.feeds.FileStorage")
+FEED_STORAGES = dict.fromkeys(("", "file", "gzip"), "dd_crawler.extensions.local_feed.FileStorage")
 FEED_EXPORTERS = {
-    **dict.fromkeys(("jl", "jsonl", "jsonlines"), "dd_crawler.extensions.feeds.JsonLinesExporter"),
-    "csv": "dd_crawler.extensions.feeds.CsvExporter",
+    **dict.fromkeys(
+        ("jl", "jsonl", "jsonlines"), "dd_crawler.extensions.exporters.JsonLinesExporter"
+    ),
+    "csv": "dd_crawler.extensions.exporters.CsvExporter",
+    "xml": "dd_crawler.extensions.exporters.XmlExporter",
 }
+UPLOAD_TIMEOUT = 60  # of silence; Scrapy would wait for ever
 
 LOG_LEVEL = "INFO"
 LOG_LEVELS = {"scrapy": "WARNING"}  # until the user asks for a level; see the add-on

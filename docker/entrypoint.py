@@ -55,6 +55,7 @@ def worker_arguments() -> list[str]:
     return [
         *arguments,
         *("-o", f"gzip:out/{name}_items.jl"),
+        "--set=FEED_TEMPDIR=out",
         f"--set=LOG_FILE=out/{name}.log",
         f"--set=RESPONSE_LOG_FILE=out/{name}.log.jl",
         *extra,

@@ -1,7 +1,6 @@
 import hashlib
 import itertools
 import signal
-import subprocess
 import threading
 from collections import Counter
 
@@ -14,12 +13,10 @@ from dd_crawler.export.stores import open_store
 from dd_crawler.extract.media import images
 from dd_crawler.extract.page import Page
 from dd_crawler.options.media import MediaOptions
-from tests.support.programs import program
 from tests.support.proxies import Socks5
-from tests.support.servers import free_port, wait_until
+from tests.support.rclone import ENV, KEYS, Rclone
+from tests.support.servers import wait_until
 from tests.support.web import Reply, page, redirect
-
-KEYS = {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy-secret"}
 
 
 def file(body, kind="image/png", **headers):
@@ -177,23 +174,10 @@ def test_a_stop_or_a_broken_store_loses_no_file(cli, web):
 
 @pytest.fixture
 def s3(tmp_path, monkeypatch):
-    """The settings for rclone's S3 server, which checks signatures and keeps tmp_path/s3."""
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("no_proxy", "*")
-    (tmp_path / "s3/bucket").mkdir(parents=True)
-    address, log = f"127.0.0.1:{free_port()}", tmp_path / "rclone.log"
-    command = [program("rclone"), "serve", "s3", "s3", "--addr", address, "--config", ""]
-    with log.open("wb") as output:
-        server = subprocess.Popen(
-            [*command, "--auth-key", ",".join(KEYS.values())], cwd=tmp_path, stderr=output
-        )
-    try:
-        wait_until(lambda: address in log.read_text() or server.poll() is not None)
-        assert server.poll() is None, log.read_text()
-        yield {**KEYS, "AWS_ENDPOINT_URL": f"http://{address}", "AWS_REGION_NAME": "us-east-1"}
-    finally:
-        server.kill()
-        server.wait()
+    with Rclone("s3", tmp_path / "s3") as server:
+        yield server.settings
 
 
 def test_s3(cli, web, s3):
@@ -201,7 +185,8 @@ def test_s3(cli, web, s3):
     talkative = {"LOG_LEVEL": "DEBUG", "LOG_LEVELS": '{"scrapy": "DEBUG"}'}
     worker = cli.crawl([site("/")], FILES_STORE="s3://bucket/some/prefix/", **s3, **talkative)
     assert not [key for key in KEYS.values() if key in worker.stderr]
-    assert objects(cli)[site("/")][site("/a.png")]["obj_stored_url"] == name_of(b"a")
+    entry = objects(cli)[site("/")][site("/a.png")]
+    assert entry["obj_stored_url"] == f"s3://bucket/some/prefix/{name_of(b'a')}"
     assert stored(cli.folder / "s3/bucket/some/prefix") == {name_of(b"a"): b"a"}
 
     for changed, cause in [
@@ -210,6 +195,22 @@ def test_s3(cli, web, s3):
     ]:
         with pytest.raises(UserError, match=cause):
             open_store(MediaOptions.read(s3 | changed))
+
+
+def test_a_store_that_goes_down_stops_the_worker_and_costs_no_file(cli, web, tmp_path):
+    def image(hit):
+        if len(site.paths) == 2:
+            server.stop()
+        return file(b"a")
+
+    site = web.site({"/": showing("/a.png"), "/a.png": image})
+    with Rclone("s3", tmp_path / "s3") as server:
+        settings = {"FILES_STORE": "s3://bucket", "env": ENV, **server.settings}
+        assert "Cannot write to FILES_STORE" in cli.worker([site("/")], **settings).error()
+        assert cli.log() == []
+        server.start()
+        cli.crawl([site("/")], **settings)
+    assert list(objects(cli)[site("/")]) == [site("/a.png")]
 
 
 def test_a_store_that_cannot_be_used(tmp_path):

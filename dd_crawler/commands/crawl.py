@@ -13,9 +13,11 @@ from scrapy.utils.misc import load_object
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
+from dd_crawler.extensions.logs import stop_if_unwritable
 from dd_crawler.worker.context import context_of
 
 _OPEN_FILES = 65536
+_GZIP = "scrapy.extensions.postprocessing.GzipPlugin"
 
 
 class Command(Plain, crawl.Command):
@@ -28,14 +30,31 @@ class Command(Plain, crawl.Command):
     usage = "<spider> [options]"
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        packed = set()  # remote outputs that are to be gzipped
         for outputs in (opts.output, opts.overwrite_output):
             for index, output in enumerate(outputs or ()):
-                if output.endswith(".gz"):
-                    outputs[index] = f"gzip:{output.removeprefix('gzip:').removesuffix('.gz')}"
+                name = output.removeprefix("gzip:").removesuffix(".gz")
+                if name != output and "://" in name:
+                    packed.add(name)
+                    outputs[index] = name
+                elif name != output:
+                    outputs[index] = f"gzip:{name}"
         try:
             super().process_options(args, opts)
         except UsageError as error:
+            if str(error).startswith("Unrecognized output"):  # it may quote a part of a password
+                sys.exit(
+                    "Error: An output has no known format: end it with .jl, .json, .csv or .xml"
+                )
             sys.exit(f"Error: {error}")
+        if packed:
+            assert self.settings
+            feeds = self.settings["FEEDS"]
+            for uri in [
+                uri for uri in feeds if {uri, f"{uri}:{feeds[uri].get('format')}"} & packed
+            ]:
+                feeds.set(f"{uri}.gz", {**feeds[uri], "postprocessing": [_GZIP]}, "cmdline")
+                del feeds[uri]
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from dd_crawler.scheduler import Scheduler
@@ -61,6 +80,7 @@ def run_crawler(process: AsyncCrawlerProcess, crawler: Crawler, **arguments: Any
         most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
     gc.set_threshold(20_000, 20, 20)  # nearly all of a page's objects are freed by their counts
+    stop_if_unwritable(crawler)
     task: asyncio.Task[None] = process.crawl(crawler, **arguments)
     process.start()
     if task.done() and not task.cancelled():

@@ -15,6 +15,7 @@ from isal import isal_zlib
 
 from dd_crawler.errors import UserError
 from dd_crawler.export import tails
+from dd_crawler.export.disk import unwritable
 
 
 class Appender(io.BufferedIOBase):
@@ -22,7 +23,7 @@ class Appender(io.BufferedIOBase):
 
     Each commit to a `gzipped` file is a gzip member of its own. Before it appends, a commit cuts
     off the torn tail that a killed writer left: a part of a member, or of a line if the file has
-    `lines`. A file with neither cannot be mended or shared, so it has one writer at a time.
+    `lines`.
     """
 
     def __init__(
@@ -34,8 +35,8 @@ class Appender(io.BufferedIOBase):
         overwrite: bool = False,
     ) -> None:
         self.path = Path(path).expanduser()
-        self.failure: Exception | None = None  # set by a writer that lost a record
-        self._gzipped, self._lines, self._overwrite = gzipped, lines, overwrite
+        self.failure: Exception | None = None
+        self._gzipped, self._lines = gzipped, lines
         self._pending: list[Any] = []
         self._known_size = 0
         self._commits = asyncio.Lock()
@@ -46,21 +47,19 @@ class Appender(io.BufferedIOBase):
                 self.path.parent.mkdir(parents=True, exist_ok=True)
             self._descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
             self._is_regular = stat.S_ISREG(os.fstat(self._descriptor).st_mode)
-            if self._is_regular and not (lines or gzipped):
-                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(
-                f"Another worker writes {self.path}: give each its own, or share a .jl file"
-            ) from None
         except OSError as error:
-            raise self._unwritable(error) from None
+            raise unwritable(self.path, error) from None
         status = os.fstat(self._descriptor)
-        self.continues = status.st_size > 0 and not overwrite  # what an earlier run wrote
-        # When the content that is to be replaced was written; 0 if there is none.
-        self.replaces_from = status.st_mtime if status.st_size and overwrite else 0
-        start = os.pread(self._descriptor, 2, 0) if self._is_regular and not overwrite else b""
-        if start and gzipped != b"\x1f\x8b".startswith(start):
-            kind = "not gzipped" if gzipped else "gzipped"
+        # The content that is to be replaced, and when it was written; 0 if there is none.
+        self._replaces = _version(status) if status.st_size and overwrite else None
+        self.replaces_from = status.st_mtime if self._replaces else 0
+        if self._is_regular and not overwrite:
+            self._check_start()
+
+    def _check_start(self) -> None:
+        start = os.pread(self._descriptor, 2, 0)
+        if start and self._gzipped != b"\x1f\x8b".startswith(start):
+            kind = "not gzipped" if self._gzipped else "gzipped"
             raise UserError(f"{self.path} exists and is {kind}: choose another output file")
 
     def writable(self) -> bool:
@@ -89,9 +88,8 @@ class Appender(io.BufferedIOBase):
             return
         try:
             await self.commit()
-            if not self._known_size:
-                # A run with no items, such as a finished crawl's, keeps those of the last.
-                self._overwrite = False
+            # A run with no items, such as a finished crawl's, keeps those of the last.
+            if not (self._known_size or self._replaces):
                 await self._append_in_thread([])
         finally:
             self.close()
@@ -106,8 +104,8 @@ class Appender(io.BufferedIOBase):
     async def _append_in_thread(self, records: list[Any]) -> None:
         try:
             await asyncio.to_thread(self._append, records)
-        except OSError as error:
-            self.failure = self._unwritable(error)
+        except (OSError, UserError) as error:
+            self.failure = unwritable(self.path, error) if isinstance(error, OSError) else error
             raise self.failure from None
 
     def _encode(self, records: list[Any]) -> bytes:
@@ -116,26 +114,32 @@ class Appender(io.BufferedIOBase):
         return gzip_member(data) if self._gzipped else data
 
     def _append(self, records: list[Any]) -> None:
-        data = self._encode(records)
         with self._appends:
             if not self._is_regular:
-                self._write(data)
+                self._write(self._encode(records))
                 return
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
             try:
-                size = self._mend()
-                if size and not records:
-                    return
-                try:
-                    self._write(data)
-                except OSError:
-                    os.ftruncate(self._descriptor, size)
-                    raise
-                self._known_size = size + len(data)
+                # Another worker may have replaced the old content already, with items of its own.
+                if self._replaces == _version(os.fstat(self._descriptor)):
+                    os.ftruncate(self._descriptor, 0)
+                self._replaces, self.replaces_from = None, 0
+                self._append_locked(records)
             finally:
-                if self._lines or self._gzipped:
-                    fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+                fcntl.flock(self._descriptor, fcntl.LOCK_UN)
             os.fsync(self._descriptor)
+
+    def _append_locked(self, records: list[Any]) -> None:
+        size = self._mend()
+        if size and not records:
+            return
+        data = self._encode(records)
+        try:
+            self._write(data)
+        except OSError:
+            os.ftruncate(self._descriptor, size)
+            raise
+        self._known_size = size + len(data)
 
     def _write(self, data: bytes) -> None:
         view = memoryview(data)
@@ -144,9 +148,6 @@ class Appender(io.BufferedIOBase):
 
     def _mend(self) -> int:
         """Cut off a torn tail, and give the size that is left."""
-        if self._overwrite:
-            self._overwrite, self.replaces_from = False, 0
-            os.ftruncate(self._descriptor, 0)
         size = os.fstat(self._descriptor).st_size
         if size in (0, self._known_size):
             return size
@@ -176,11 +177,9 @@ class Appender(io.BufferedIOBase):
             while block := saved.read(1 << 20):
                 self._write(block)
 
-    def _unwritable(self, error: OSError) -> UserError:
-        return UserError(
-            f"Cannot write {self.path} ({error.strerror}): make room or choose another path, then "
-            "run the same command again"
-        )
+
+def _version(status: os.stat_result) -> tuple[int, int]:
+    return status.st_mtime_ns, status.st_size
 
 
 def gzip_member(data: bytes) -> bytes:

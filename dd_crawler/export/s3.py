@@ -41,12 +41,13 @@ class Bucket:
         with contextlib.suppress(BotoCoreError, ClientError):  # the key may only allow writing
             self._client.delete_object(Bucket=self._bucket, Key=self._prefix + probe)
 
-    def put(self, name: str, body: bytes) -> None:
+    def put(self, name: str, body: bytes) -> str:
         # With no content type, a browser that opens a crawled SVG from the bucket runs no script.
         try:
             self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=body)
         except (BotoCoreError, ClientError) as error:
             raise self._unwritable(error) from None
+        return f"{self.location}/{name}"
 
     def _unwritable(self, error: Exception) -> UserError:
         code = error.response["Error"].get("Code") if isinstance(error, ClientError) else None

@@ -1,7 +1,6 @@
 """Where saved files go: a folder, or S3."""
 
 import hashlib
-import os
 import secrets
 import tempfile
 from pathlib import Path
@@ -9,14 +8,18 @@ from typing import Protocol
 
 from dd_crawler import extras
 from dd_crawler.errors import UserError
+from dd_crawler.export.disk import sync_folder, unwritable, write_whole
 from dd_crawler.options.media import MediaOptions
 
 
 class Store(Protocol):
     location: str
 
-    def put(self, name: str, body: bytes) -> None:
-        """Block until the file is safe, or raise UserError. No reader ever sees a part of it."""
+    def put(self, name: str, body: bytes) -> str:
+        """Block until the file is safe, or raise UserError. No reader ever sees a part of it.
+
+        Gives its `obj_stored_url`.
+        """
 
 
 def open_store(options: MediaOptions) -> Store:
@@ -34,10 +37,9 @@ def open_store(options: MediaOptions) -> Store:
 
 
 def save(store: Store, body: bytes) -> str:
-    """Gives the file's name. It depends on the content alone, so copies are stored once."""
+    """The file's name depends on the content alone, so copies are stored once."""
     name = hashlib.sha256(body).hexdigest().upper()
-    store.put(name, body)
-    return name
+    return store.put(name, body)
 
 
 class Folder:
@@ -48,34 +50,14 @@ class Folder:
             path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=path).close()
         except OSError as error:
-            raise self._unwritable(error) from None
+            raise unwritable(path, error, "FILES_STORE") from None
 
-    def put(self, name: str, body: bytes) -> None:
+    def put(self, name: str, body: bytes) -> str:
         try:
-            if not (self._path / name).exists():
-                self._write(name, body)
-            folder = os.open(self._path, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            if (self._path / name).exists():
+                sync_folder(self._path)  # its writer may not have yet
+            else:
+                write_whole(self._path / name, body, self._path / f".{secrets.token_hex(8)}.part")
         except OSError as error:
-            raise self._unwritable(error) from None
-
-    def _write(self, name: str, body: bytes) -> None:
-        draft = self._path / f".{secrets.token_hex(8)}.part"
-        try:
-            with draft.open("xb") as file:
-                file.write(body)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path / name)
-        except OSError:
-            draft.unlink(missing_ok=True)
-            raise
-
-    def _unwritable(self, error: OSError) -> UserError:
-        return UserError(
-            f"Cannot write to FILES_STORE {self._path} ({error.strerror}): make room or choose "
-            "another folder, then run the same command again"
-        )
+            raise unwritable(self._path, error, "FILES_STORE") from None
+        return name

@@ -1,129 +1,152 @@
-"""Scrapy's `-o`, made safe to resume and to share: local files, `gzip:` and JSON lines."""
+"""Scrapy's feeds, made to keep the promise that no page is lost.
 
-from pathlib import Path
-from typing import IO, Any, Self
+Scrapy reads FEEDS as usual. The scheduler then takes each feed from its extension, which would
+hold items in memory or in a temporary file, and only log a failure to store them.
+"""
 
-import orjson
-from scrapy import Spider
+import logging
+import stat
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from scrapy import exporters, signals
 from scrapy.crawler import Crawler
-from scrapy.exporters import BaseItemExporter, CsvItemExporter
-from scrapy.extensions.feedexport import FeedExporter
-from scrapy.utils.serialize import ScrapyJSONEncoder
-from w3lib.url import file_uri_to_path
+from scrapy.exceptions import NotConfigured
+from scrapy.extensions.feedexport import FeedExporter, FileFeedStorage, StdoutFeedStorage
 
-from dd_crawler.errors import UserError
-from dd_crawler.export.appender import Appender
+from dd_crawler import extras
+from dd_crawler.errors import Contained, UserError
+from dd_crawler.extensions.exporters import CsvExporter, JsonLinesExporter, XmlExporter
+from dd_crawler.extensions.feed import Feed
+from dd_crawler.extensions.feed_urls import password_of, public, scrubbed
+from dd_crawler.extensions.local_feed import FileStorage, LocalFeed, can_append, path_of
+from dd_crawler.extensions.spooled_feed import SpooledFeed, warn_of_undelivered
+from dd_crawler.extensions.stream_feed import StreamFeed
+from dd_crawler.options.output import OutputOptions
 from dd_crawler.worker.context import context_of
 
-_LINES = ("jl", "jsonl", "jsonlines")
-_ONE_DOCUMENT = ("json", "xml")
-_JSON_OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
+# The first three are named in users' settings.
+__all__ = ["CsvExporter", "FileStorage", "JsonLinesExporter", "CheckedExporter", "Feeds"]  # noqa: RUF022
+
+logger = logging.getLogger("dd_crawler")
+_OURS = {
+    FileFeedStorage: FileStorage,
+    exporters.JsonLinesItemExporter: JsonLinesExporter,
+    exporters.CsvItemExporter: CsvExporter,
+    exporters.XmlItemExporter: XmlExporter,
+}
 
 
-class FileStorage:
-    """The file is opened as the crawl starts, so that a bad path stops it before any fetch."""
+class CheckedExporter(FeedExporter):
+    """Refuses a feed that cannot be used in one line, where Scrapy would log its password."""
 
-    supported_modes = frozenset({"append", "overwrite"})
+    def _load_components(self, setting_prefix: str) -> dict[str, Any]:
+        """`-s FEED_EXPORTERS=...` adds to ours, where Scrapy would replace them."""
+        loaded = super()._load_components(setting_prefix)
+        if setting_prefix == "FEED_STORAGES":
+            loaded.setdefault("gzip", FileStorage)
+        return {name: _OURS.get(kind, kind) for name, kind in loaded.items()}
 
-    def __init__(self, crawler: Crawler, uri: str, feed_options: dict[str, Any]) -> None:
+    def _settings_are_valid(self) -> bool:
+        return True  # checked with each storage
+
+    def _storage_supported(self, uri: str, feed_options: dict[str, Any]) -> bool:
+        shown = public(uri)
+        if set(password_of(uri)) & set("/?#[]"):
+            raise UserError(f"The password for {shown} has one of / ? # [ ]: write them as %XX")
+        if feed_options["format"] not in self.exporters:
+            raise UserError(f"The output {shown} has no known format: end its name with .jl")
+        if feed_options["batch_item_count"] and "%(batch_" not in uri:
+            raise UserError(f"The batches of {shown} need names: put %(batch_id)d into it")
+        if uri.startswith("gzip:") and "://" in uri:
+            raise UserError(f"The output {shown} is no local file: compress it with postprocessing")
+        try:
+            if (scheme := urlsplit(uri).scheme) not in self.storages:
+                raise NotConfigured(f"there is no storage for {scheme}:")
+            if scheme == "s3":
+                extras.require("s3")
+            self._get_storage(uri, feed_options | {"mode": None, "overwrite": None})
+        except UserError:
+            raise
+        except Exception as error:
+            cause = scrubbed(str(error) or type(error).__name__, uri)
+            raise UserError(f"The output {shown} cannot be used ({cause}): check -o") from None
+        return True
+
+
+class Feeds:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
         self._context = context_of(crawler)
-        self._gzipped = uri.startswith("gzip:")
-        path = file_uri_to_path(uri) if uri.startswith("file:") else uri.removeprefix("gzip:")
-        self._path = Path(f"{path.removesuffix('.gz')}.gz" if self._gzipped else path).expanduser()
-        self._format = feed_options["format"]
-        self._overwrite = feed_options.get("mode") == "overwrite"
-        if "%(" not in uri:
-            self._file()
+        self._feeds: list[Feed[Any]] = []
+        self._scrapys = scrapys = crawler.get_extension(FeedExporter)
+        if scrapys:
+            crawler.signals.disconnect(scrapys.open_spider, signals.spider_opened)
+            crawler.signals.disconnect(scrapys._on_engine_started, signals.engine_started)
+            crawler.signals.disconnect(scrapys.item_scraped, signals.item_scraped)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Self:
-        return cls(crawler, uri, feed_options)
+    async def open(self) -> None:
+        crawler = self._crawler
+        if (scrapys := self._scrapys) is None:
+            if crawler.settings.getdict("FEEDS"):
+                raise UserError("The output cannot be used: give -o FILE.jl or -o gzip:FILE.jl")
+            return
+        crawler.signals.connect(self._export, signals.item_scraped)
+        self._feeds = [_feed_for(scrapys, template) for template in scrapys.feeds]
+        self._context.outputs += self._feeds
+        for feed in self._feeds:
+            await feed.start()
 
-    def _file(self) -> Appender:
-        for output in self._context.outputs:  # Scrapy builds each storage twice
-            if isinstance(output, Appender) and output.path == self._path:
-                return output
-        has_content = self._path.is_file() and self._path.stat().st_size > 0
-        if self._format in _ONE_DOCUMENT and has_content and not self._overwrite:
+    async def _export(self, item: Any) -> None:
+        with Contained():  # Scrapy runs this in a task of its own
+            for feed in self._feeds:
+                await feed.export(item)
+
+    async def close(self, *, is_finished: bool) -> None:
+        for feed in self._feeds:
+            try:
+                await feed.close(is_finished=is_finished)
+            except UserError as error:
+                self._context.record_error(error)
+        if is_finished and not self._context.error:
+            spooled = [feed for feed in self._feeds if isinstance(feed, SpooledFeed)]
+            await warn_of_undelivered(self._context, spooled)
+
+    def check_for_output(self) -> None:
+        """Raises UserError if the pages of our own spiders would go nowhere."""
+        settings, options = self._crawler.settings, self._context.options(OutputOptions)
+        if self._feeds or options.warc_file or settings.getwithbase("ITEM_PIPELINES"):
+            return
+        if not self._context.takes_turns:  # a spider of another project stores what it likes
+            return
+        own_code = [
+            path
+            for name in ("EXTENSIONS", "SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES")
+            for path in (*settings.getdict(name), type(self._crawler.spider).__module__)
+            if not str(path).startswith(("dd_crawler.", "scrapy."))
+        ]
+        if not (own_code or options.response_log_file or settings["FILES_STORE"]):
             raise UserError(
-                f"{self._path} cannot be appended to: write a .jl file, or name a new file"
+                "The pages would be fetched and stored nowhere: give -o items.jl, or "
+                "-o /dev/null:jl to discard them"
             )
-        lines = self._format in _LINES
-        file = Appender(self._path, gzipped=self._gzipped, lines=lines, overwrite=self._overwrite)
-        self._context.outputs.append(file)
-        return file
-
-    def open(self, spider: Spider) -> Appender:
-        try:
-            return self._file()
-        except UserError as error:
-            self._context.outputs.append(_Broken(error))
-            raise
-
-    async def store(self, file: Appender) -> None:
-        try:
-            if self._context.error and file.replaces_from:
-                file.close()  # a run that could not start does not leave `[]` for the old items
-            await file.finish()
-            self._context.outputs.remove(file)
-        except UserError as error:
-            self._context.record_error(error)
+        logger.warning("There is no -o, so this worker writes no items for the pages it takes")
 
 
-class _Broken:
-    def __init__(self, error: UserError) -> None:
-        self._error = error
-
-    async def commit(self) -> None:
-        raise self._error
-
-
-class FeedFlusher:
-    """Flushes the feeds that Scrapy's own storages write, such as standard output."""
-
-    def __init__(self, exporter: FeedExporter | None) -> None:
-        if exporter is None:
-            raise UserError("The output cannot be used: give -o FILE.jl or -o gzip:FILE.jl")
-        self._exporter = exporter
-
-    async def commit(self) -> None:
-        if len(self._exporter.slots) < len(self._exporter.feeds):
-            raise UserError("An output's name has a %(placeholder)s with no value: check -o")
-        for slot in self._exporter.slots:
-            if slot.file and not isinstance(slot.file, Appender):
-                try:
-                    slot.file.flush()
-                except OSError as error:
-                    raise UserError(f"Cannot write {slot.uri} ({error.strerror})") from None
+def _feed_for(scrapys: FeedExporter, template: str) -> Feed[Any]:
+    options = scrapys.feeds[template]
+    storage: type = scrapys.storages.get(urlsplit(template).scheme, FileStorage)
+    is_file = storage in (FileStorage, FileFeedStorage)
+    if storage is StdoutFeedStorage or (is_file and _is_stream(template)):
+        return StreamFeed(scrapys, template)
+    if is_file and can_append(options, scrapys.exporters[options["format"]]):
+        return LocalFeed(scrapys, template)
+    return SpooledFeed(scrapys, template, storage)
 
 
-class JsonLinesExporter(BaseItemExporter):
-    def __init__(self, file: IO[bytes], **options: Any) -> None:
-        super().__init__(dont_fail=True, **options)
-        self._file = file
-        self._encode_other = ScrapyJSONEncoder().default
-
-    def export_item(self, item: Any) -> None:
-        if self.fields_to_export or type(item) is not dict:
-            item = dict(self.get_serialized_fields(item))
-        try:
-            self._file.write(orjson.dumps(item, default=self._encode_other, option=_JSON_OPTIONS))
-        except TypeError as error:
-            # Scrapy would log this and go on, and the lease would end without its item.
-            if isinstance(self._file, Appender):
-                self._file.failure = UserError(
-                    f"An item is not JSON ({error}): check the pipelines"
-                )
-            raise
-
-
-class CsvExporter(CsvItemExporter):
-    def __init__(self, file: Any, **options: Any) -> None:
-        if isinstance(file, Appender) and file.continues:
-            options["include_headers_line"] = False
-        super().__init__(file, **options)
-
-    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
-        """A page that starts like a formula must not run as one in a spreadsheet."""
-        cell = super().serialize_field(field, name, value)
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+def _is_stream(uri: str) -> bool:
+    with suppress(OSError):
+        mode = path_of(uri).stat().st_mode
+        return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+    return False

@@ -1,9 +1,18 @@
 """What a worker's own log says, and what happens when it cannot be written."""
 
+import asyncio
+import logging
+import sys
+from pathlib import Path
 from typing import Any
 
-from scrapy import Spider
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
 from scrapy.logformatter import LogFormatter, LogFormatterResult
+from scrapy.utils.log import get_scrapy_root_handler
+
+from dd_crawler.export.disk import unwritable
+from dd_crawler.worker.context import context_of
 
 
 class Formatter(LogFormatter):
@@ -12,3 +21,26 @@ class Formatter(LogFormatter):
     ) -> LogFormatterResult:
         """Scrapy would log the whole page, with what the pipeline was to hide."""
         return super().item_error(response, exception, response, spider)
+
+
+def stop_if_unwritable(crawler: Crawler) -> None:
+    """With LOG_FILE on a full disk, `logging` would print a traceback for each line and go on."""
+    logging.raiseExceptions = False  # until Scrapy has made its last handler
+
+    def watch() -> None:
+        logging.raiseExceptions = True
+        handler, loop = get_scrapy_root_handler(), asyncio.get_running_loop()
+        if not isinstance(handler, logging.FileHandler):
+            return
+        context, handle_other = context_of(crawler), handler.handleError
+
+        def handle(record: logging.LogRecord) -> None:
+            if not isinstance(error := sys.exception(), OSError):
+                handle_other(record)
+            elif not (context.error or loop.is_closed()):
+                problem = unwritable(Path(handler.baseFilename), error)
+                loop.call_soon_threadsafe(context.fail, problem)
+
+        handler.handleError = handle  # type: ignore[method-assign]
+
+    crawler.signals.connect(watch, signals.spider_opened, weak=False)

@@ -1,0 +1,39 @@
+"""Writing that outlasts a power cut, and what to say when the disk refuses."""
+
+import errno
+import os
+from pathlib import Path
+
+from dd_crawler.errors import UserError
+
+
+def unwritable(path: Path, error: OSError, setting: str = "") -> UserError:
+    cause, fix = error.strerror or str(error), "make room or choose another path"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        real = path.resolve()
+        disk = next(place for place in (real, *real.parents) if os.path.ismount(place))
+        cause, fix = f"{cause}: the disk at {disk} is full", "make room there"
+    name = f"to {setting} {path}" if setting else path
+    return UserError(f"Cannot write {name} ({cause}): {fix}, then run the same command again")
+
+
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def write_whole(path: Path, content: bytes, draft: Path) -> None:
+    """No reader ever sees a part of it. `draft` is a name beside it that nobody else is using."""
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+    sync_folder(path.parent)
