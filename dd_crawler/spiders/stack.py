@@ -20,7 +20,7 @@ _BASE: Components = {
     "SPIDER_MIDDLEWARES": {},
     "EXTENSIONS": {
         "scrapy.extensions.corestats.CoreStats": 0,
-        "scrapy.extensions.feedexport.FeedExporter": 0,
+        "dd_crawler.extensions.feeds.CheckedExporter": 0,
     },
 }
 # Stock components that are loaded only if a setting with that beginning is given.
