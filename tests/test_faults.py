@@ -58,7 +58,8 @@ def test_workers_wait_out_a_restart_of_redis(cli, web, tmp_path):
 
 
 OFFLINE = """
-import os, socket, aiohappyeyeballs
+import os, socket
+from dd_crawler.fetch import addresses
 def unless_offline(call):
     def guarded(*args, **kwargs):
         if os.path.exists("offline"):
@@ -66,7 +67,7 @@ def unless_offline(call):
         return call(*args, **kwargs)
     return guarded
 socket.getaddrinfo = unless_offline(socket.getaddrinfo)
-aiohappyeyeballs.start_connection = unless_offline(aiohappyeyeballs.start_connection)
+addresses._FRESH = 0  # so that every request needs a look-up
 """
 
 

@@ -122,7 +122,8 @@ def test_onion_sites_have_their_own_time_out(web):
 def test_a_proxys_own_failure_is_one_to_retry(tmp_path, scheme):
     url = f"{scheme}://{GONE}/"
     for kind in ("http", "socks5"):
-        assert reason_for(url, HTTP_PROXY=f"{kind}://127.0.0.1:{free_port()}") == ("proxy", True)
+        stopped = f"{kind}://127.0.0.1:{free_port()}"
+        assert reason_for(url, HTTP_PROXY=stopped) == ("proxy_down", True)
     with Socks5({}) as socks:
         assert reason_for(url, HTTP_PROXY=socks.url) == ("proxy", True)
         if privoxy_program():

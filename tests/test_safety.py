@@ -225,13 +225,13 @@ def test_slow_look_ups_do_not_wait_for_each_other(monkeypatch):
     assert len({address for (address,) in asyncio.run(ask())}) == 40
 
 
-def test_only_requests_that_wait_for_an_answer_make_way_for_more():
+def test_only_requests_that_wait_for_an_answer_make_way_for_more(monkeypatch):
     context = Context(SimpleNamespace(settings=Settings({"CONCURRENT_REQUESTS": 100})))
     context.takes_turns = True
     capacity = Capacity(context)
     capacity.in_progress = dict.fromkeys(range(100), time.monotonic() - 10)
     assert capacity.room() == 100
-    context.http.transfers = 90  # as on a slow link
+    monkeypatch.setattr(HttpClient, "transfers", 90)  # as on a slow link
     assert capacity.room() == 10
 
 

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from itertools import zip_longest
 
 from cachetools import FIFOCache
 
@@ -62,6 +63,13 @@ async def allowed_addresses(host: str, allowed: Networks) -> list[str]:
     return addresses
 
 
+def _alternated(addresses: list[str]) -> list[str]:
+    """IPv4 and IPv6 by turns, so that a family that leads nowhere costs only one try."""
+    first = [address for address in addresses if (":" in address) == (":" in addresses[0])]
+    others = [address for address in addresses if address not in first]
+    return [address for pair in zip_longest(first, others) for address in pair if address]
+
+
 class Resolver:
     """Look-ups, remembered for a while. Requests that want one host share one look-up."""
 
@@ -69,18 +77,27 @@ class Resolver:
         self._known: FIFOCache[str, tuple[float, list[str]]] = FIFOCache(_HOSTS)
         self._pending: dict[str, asyncio.Task[list[str]]] = {}
 
+    def known(self, host: str) -> list[str] | None:
+        known = self._known.get(host)
+        return known[1] if known and time.monotonic() < known[0] else None
+
     async def addresses(self, host: str) -> list[str]:
-        if (known := self._known.get(host)) and time.monotonic() < known[0]:
-            return known[1]
+        if known := self.known(host):
+            return known
         if host not in self._pending:
             self._pending[host] = asyncio.create_task(self._look_up(host))
         if addresses := await asyncio.shield(self._pending[host]):
             return addresses
         raise FetchError("dns", retry=True, health=Health.DOWN)
 
+    def prefer(self, host: str, address: str) -> None:
+        """Put first an address that answered when those before it did not."""
+        if (known := self._known.get(host)) and address in known[1]:
+            self._known[host] = known[0], sorted(known[1], key=lambda other: other != address)
+
     async def _look_up(self, host: str) -> list[str]:
         try:
-            addresses = list(dict.fromkeys(await look_up(host)))
+            addresses = _alternated(list(dict.fromkeys(await look_up(host))))
         except (OSError, UnicodeError):
             return []
         finally:

@@ -1,119 +1,87 @@
-"""aiohttp sessions that keep the address rule and say when a request leaves."""
+"""libcurl's transfers and its pool of connections, driven by the event loop."""
 
-import socket
-from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
-from weakref import WeakSet
+import asyncio
+import selectors
 
-import aiohttp
-from aiohttp.abc import AbstractResolver, ResolveResult
-from aiohttp.connector import Connection
+import pycurl
 
-from dd_crawler.fetch.addresses import is_allowed, look_up
-from dd_crawler.options.network import NetworkOptions
-
-_IDLE_HOSTS = 1000
+_EVENTS = {
+    pycurl.POLL_IN: selectors.EVENT_READ,
+    pycurl.POLL_OUT: selectors.EVENT_WRITE,
+    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
+}
 
 
-class AddressRefusedError(OSError):
-    pass
+class Connections:
+    """The loop watches one selector that holds all of libcurl's sockets. That costs less than a
+    watcher for each request, and a round of the loop serves all that are ready at once."""
 
+    def __init__(self, most_kept: int) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._selector = selectors.DefaultSelector()
+        self._watched: set[int] = set()
+        self._timer: asyncio.Handle | None = None
+        self._endings: dict[pycurl.Curl, asyncio.Future[int]] = {}
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, most_kept)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
+        self._loop.add_reader(self._selector.fileno(), self._serve_sockets)
 
-@dataclass(slots=True)
-class Departure:
-    """What the connector tells the request that it serves."""
+    def start(self, curl: pycurl.Curl) -> asyncio.Future[int]:
+        """The future gives libcurl's result code. However it ends, call `remove`."""
+        self._multi.add_handle(curl)
+        ending = self._endings[curl] = self._loop.create_future()
+        return ending
 
-    on_sent: Callable[[], None] | None
-    reused_connection: bool = False
-    peer: tuple[str, int] | None = None  # address and port
+    def remove(self, curl: pycurl.Curl) -> None:
+        if ending := self._endings.pop(curl, None):
+            ending.cancel()
+            self._multi.remove_handle(curl)
 
+    def _watch(self, what: int, descriptor: int, *_: object) -> None:
+        if descriptor in self._watched:
+            self._watched.remove(descriptor)
+            self._selector.unregister(descriptor)
+        if events := _EVENTS.get(what):
+            self._watched.add(descriptor)
+            self._selector.register(descriptor, events)
 
-departure: ContextVar[Departure] = ContextVar("departure")
+    def _set_timer(self, milliseconds: int) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if milliseconds > 0:
+            self._timer = self._loop.call_later(milliseconds / 1000, self._serve_timer)
+        else:
+            self._timer = None if milliseconds else self._loop.call_soon(self._serve_timer)
 
+    def _serve_timer(self) -> None:
+        self._timer = None
+        self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        if not self._timer:  # libcurl does not name a time twice, and the loop may wake early
+            self._set_timer(self._multi.timeout())
+        self._collect()
 
-class _Resolver(AbstractResolver):
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        return [
-            ResolveResult(
-                hostname=host,
-                host=address,
-                port=port,
-                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
-                proto=socket.IPPROTO_TCP,
-                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
-            )
-            for address in await look_up(host)
-        ]
+    def _serve_sockets(self) -> None:
+        for key, _ in self._selector.select(0):
+            self._multi.socket_action(key.fd, 0)
+        self._collect()
 
-    async def close(self) -> None:
-        pass
+    def _collect(self) -> None:
+        _, done, failed = self._multi.info_read()
+        for curl in done:
+            self._end(curl, 0)
+        for curl, code, _ in failed:
+            self._end(curl, code)
 
+    def _end(self, curl: pycurl.Curl, code: int) -> None:
+        if not (ending := self._endings[curl]).done():
+            ending.set_result(code)
 
-class _Connector(aiohttp.TCPConnector):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._used: WeakSet[Any] = WeakSet()
-
-    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
-        # aiohttp bounds idle connections in time only, and a broad crawl would run out of files.
-        while len(self._conns) > _IDLE_HOSTS:
-            for protocol, _ in self._conns.pop(next(iter(self._conns))):
-                protocol.close()
-        connection = await super().connect(*args, **kwargs)
-        leaving = departure.get()
-        leaving.reused_connection = connection.protocol in self._used
-        self._used.add(connection.protocol)
-        if connection.transport and (peer := connection.transport.get_extra_info("peername")):
-            leaving.peer = peer[:2]
-        if leaving.on_sent:
-            leaving.on_sent()
-        return connection
-
-
-def open_session(
-    options: NetworkOptions, *, guarded: bool, socks: str = ""
-) -> aiohttp.ClientSession:
-    """A `guarded` session judges each address as it is about to connect: after DNS, every time."""
-
-    def guarded_socket(address_info: Any) -> socket.socket:
-        family, kind, protocol, _, address = address_info
-        if not is_allowed(address[0], options.allowed_networks):
-            raise AddressRefusedError
-        return socket.socket(family, kind, protocol)
-
-    shared: dict[str, Any] = {"limit": 0, "ssl": options.download_verify_certificates}
-    connector: aiohttp.TCPConnector
-    if socks:
-        from aiohttp_socks import ProxyConnector
-
-        class SocksConnector(_Connector, ProxyConnector):
-            pass
-
-        connector = SocksConnector.from_url(
-            socks.replace("socks5h:", "socks5:"), rdns=True, **shared
-        )
-    else:
-        connector = _Connector(
-            resolver=_Resolver(),
-            ttl_dns_cache=300,
-            dns_cache_max_size=10_000,
-            socket_factory=guarded_socket if guarded else None,
-            **shared,
-        )
-    # Left alone, the SOCKS library would wait only a minute for a circuit to be built.
-    connect_timeout = options.onion_timeout if socks else None
-    if guarded:  # the site's other hosts wait while a request has yet to leave
-        connect_timeout = options.download_timeout / 4
-    session = aiohttp.ClientSession(
-        connector=connector,
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(sock_connect=connect_timeout),
-        max_field_size=65536,  # real Content-Security-Policy headers pass aiohttp's 8 kB
-        max_headers=256,
-    )
-    session._retry_connection = False  # it would also repeat, at once, on a new connection
-    return session
+    def close(self) -> None:
+        for curl in list(self._endings):
+            self.remove(curl)
+        self._multi.close()
+        self._set_timer(-1)
+        self._loop.remove_reader(self._selector.fileno())
+        self._selector.close()

@@ -1,6 +1,7 @@
-"""Extra request headers from a user's file."""
+"""Request headers: extra ones from a user's file, and their lines as they are sent."""
 
 import re
+from collections.abc import Mapping
 
 from dd_crawler.errors import UserError
 from dd_crawler.textfiles import open_text
@@ -44,6 +45,25 @@ def read_headers(path: str) -> dict[str, str]:
         if header[1].lower() not in _OURS and not header[1].startswith(":"):
             headers[header[1]] = value
     return headers
+
+
+def as_text(value: bytes) -> str:
+    """A header's value, which `header_lines` turns back into the same bytes."""
+    return value.decode(errors="surrogateescape")
+
+
+def location_text(value: bytes) -> str:
+    """A browser asks for the very bytes of a Location, whatever their encoding."""
+    return re.sub(rb"[\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], value).decode()
+
+
+def header_lines(headers: Mapping[str, str]) -> list[bytes]:
+    """Raises ValueError for a header with a line break, which libcurl would send as it is."""
+    text = "\n".join([f"{k}: {v}" if v else f"{k};" for k, v in headers.items()])
+    lines = text.encode(errors="surrogateescape").split(b"\n")
+    if len(lines) != len(headers) or "\r" in text or "\0" in text:
+        raise ValueError("a header has a line break")
+    return lines
 
 
 def may_be_credential(name: str) -> bool:

@@ -1,44 +1,36 @@
 """The HTTP client: one request, no redirects, within the limits on address, size and time."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
 
-import aiohttp
 from multidict import CIMultiDict
-from yarl import URL
 
-from dd_crawler.fetch.addresses import REFUSED, Resolver, allowed_addresses
-from dd_crawler.fetch.connections import AddressRefusedError, Departure, departure, open_session
+from dd_crawler.fetch import codings, failures
+from dd_crawler.fetch.addresses import REFUSED, Resolver, is_allowed
 from dd_crawler.fetch.cookies import Cookies
-from dd_crawler.fetch.headers import may_be_credential, read_headers
-from dd_crawler.fetch.onion import drop_onion_referrers, is_proxy_page
-from dd_crawler.fetch.routes import Routes
+from dd_crawler.fetch.failures import no_answer, own_trouble
+from dd_crawler.fetch.headers import as_text, header_lines, may_be_credential, read_headers
+from dd_crawler.fetch.onion import (
+    drop_onion_referrers,
+    is_onion_address,
+    is_proxy_page,
+    says_tor_is_down,
+)
+from dd_crawler.fetch.request import Fetch
+from dd_crawler.fetch.routes import Routes, proxy_address
+from dd_crawler.fetch.sender import Errand, Sender
+from dd_crawler.fetch.transfer import Transfer
 from dd_crawler.fetch.uplink import Uplink
 from dd_crawler.options.network import NetworkOptions
-from dd_crawler.records import FetchError, Health, Outcome, Reply
-from dd_crawler.urls import host_of, is_onion
+from dd_crawler.records import FetchError, Outcome, Reply
+from dd_crawler.urls import host_of, is_onion, resolve
 
-_PAGE_TYPES = ("text/html", "application/xhtml+xml")
-_ERROR_BODY = 256 * 1024
+__all__ = ["Fetch", "HttpClient"]
 
-
-@dataclass(slots=True)
-class Fetch:
-    """One request."""
-
-    url: str
-    method: str = "GET"
-    headers: list[tuple[str, str]] | None = None
-    body: bytes | None = None
-    on_seed_host: bool = False  # so its address may be non-public, and it gets the user's headers
-    proxy: str | None = None
-    pages_only: bool = False  # drop anything but HTML at its headers
-    max_size: int | None = None
-    truncates: bool = False  # keep the start of a body that is too large
-    timeout: float | None = None
-    uses_cookies: bool = True
-    on_sent: Callable[[], None] | None = None
+_AUTHORITY = re.compile(r"(https?)://(?:[^/?#]*@)?(\[[^/\]]+\]|[^:/?#]+)(?::(\d*))?(?:[/?#]|$)")
+_MOST_ADDRESSES = 4  # that one request tries
+_CERTIFICATE_SIZE = 65536
 
 
 class HttpClient:
@@ -47,23 +39,36 @@ class HttpClient:
         self.cookies = Cookies()
         self.uplink = Uplink()
         self._resolver = Resolver()
-        self.transfers = 0  # bodies that are coming in
+        self._sender = Sender(self._download_certificate)
+        self._files = asyncio.Semaphore(self._sender.most_requests)
+        self._large_bodies = asyncio.Lock()
+        self._working_proxies: set[str] = set()
         extra = read_headers(options.headers_file) if options.headers_file else {}
         self._given_headers = default_headers, extra
         self.obey(options)
         self._has_credentials = any(map(may_be_credential, extra))
         self._secure_hosts: set[str] = set()
-        self._sessions: dict[tuple[bool, str], aiohttp.ClientSession] = {}
 
     def obey(self, options: NetworkOptions) -> None:
         """A worker learns its crawl's user agent and limits only when it joins."""
         self.options = options
+        self._sender.verify_certificates(options.download_verify_certificates)
         default_headers, extra = self._given_headers
         self._public_headers = CIMultiDict({"User-Agent": options.user_agent})
         self._public_headers.update(default_headers)
         self._public_headers.update({k: v for k, v in extra.items() if not may_be_credential(k)})
         self._seed_headers = self._public_headers.copy()
         self._seed_headers.update(extra)
+
+    @property
+    def transfers(self) -> int:
+        """How many bodies are coming in."""
+        return self._sender.incoming.count
+
+    @property
+    def received(self) -> int:
+        """The bytes of all bodies so far, counted as they arrive."""
+        return self._sender.incoming.received
 
     def default_headers(self, url: str, *, on_seed_host: bool) -> CIMultiDict[str]:
         is_trusted = on_seed_host and self._is_trusted(url)
@@ -74,68 +79,133 @@ class HttpClient:
 
         Raises FetchError("dns") if it has none, as an onion host never has.
         """
-        return await self._resolver.addresses(host)
+        try:
+            return await self._resolver.addresses(host)
+        except FetchError:
+            if failures.is_out_of_files():
+                raise self.uplink.troubled(own_trouble(failures.NO_FILES)) from None
+            self.uplink.unanswered(host)
+            raise
 
     async def fetch(self, request: Fetch) -> Reply:
         """Any reply, whatever its status. Raises FetchError, and nothing else, if there is none."""
+        async with self._files:  # the time limit starts once there is room
+            return await self._fetch(request)
+
+    async def _fetch(self, request: Fetch) -> Reply:
+        if not (parts := _AUTHORITY.match(request.url)):
+            raise FetchError("bad_request")
+        scheme, host, port = parts.groups()
         proxy = self.routes.proxy_for(request.url, request.proxy)
-        to_onion = bool(proxy) and is_onion(request.url)
-        limit = self.options.onion_timeout if to_onion else self.options.download_timeout
-        leaving = Departure(request.on_sent)
-        departure.set(leaving)
         try:
-            async with asyncio.timeout(request.timeout or limit):
-                if proxy and not (to_onion or request.on_seed_host):
-                    await self.check_behind_proxy(request.url)
-                try:
-                    return await self._exchange(request, proxy)
-                except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
-                    # A kept-alive connection may be closed just as it is used again.
-                    stale = leaving.reused_connection and request.method == "GET"
-                    if not stale or isinstance(error, aiohttp.ClientConnectorError):
-                        raise
-                    return await self._exchange(request, proxy)
-        except FetchError:
-            raise
-        except Exception as error:
-            raise _explain(error) from None
+            keeps_cookies = request.uses_cookies and (
+                self.options.cookies_enabled or self.cookies.has_session(request.url)
+            )
+            errand = await self._prepare(request, host, proxy, keeps_cookies)
+            transfer = await self._sender.send(errand)
+            try:
+                if transfer.status and not proxy:
+                    number = int(port or (443 if scheme == "https" else 80))
+                    self.uplink.answered(host, errand.address, number)
+                    if errand.address is not errand.addresses[0]:
+                        self._resolver.prefer(host, errand.address)
+                if keeps_cookies and (given := transfer.values.get(b"set-cookie")):
+                    self.cookies.store(request.url, map(as_text, given))
+                body = await transfer.body(self._large_bodies)
+                if proxy:
+                    self._refuse_proxys_page(proxy, transfer, body)
+                return Reply(request.url, transfer.status, transfer.headers, body)
+            finally:
+                self._sender.release(transfer)
+        except FetchError as error:
+            raise await self.blame(error, host, proxy) from None
+        except Exception as error:  # its message may quote a header or a proxy's password
+            if isinstance(error, OSError):
+                raise self.uplink.troubled(own_trouble(failures.NO_FILES)) from None
+            raise FetchError("bad_request") from None
+
+    async def _prepare(
+        self, request: Fetch, host: str, proxy: str | None, keeps_cookies: bool
+    ) -> Errand:
+        options = self.options
+        to_onion = bool(proxy) and is_onion(request.url)
+        seconds = request.timeout or (
+            options.onion_timeout if to_onion else options.download_timeout
+        )
+        deadline = asyncio.get_running_loop().time() + seconds
+        if proxy or not (addresses := self._resolver.known(host)):
+            try:
+                async with asyncio.timeout_at(deadline):
+                    if proxy and not (to_onion or request.on_seed_host):
+                        await self._check_host(host)
+                    addresses = await self.addresses(proxy_address(proxy)[0] if proxy else host)
+            except TimeoutError:
+                raise no_answer("timeout") from None
+        if not (proxy or request.on_seed_host):
+            allowed = options.allowed_networks
+            if not (addresses := [one for one in addresses if is_allowed(one, allowed)]):
+                raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
+            seconds /= 4  # the site's other hosts wait while a request has yet to leave
+        limit = options.download_maxsize if request.max_size is None else request.max_size
+        lines = header_lines(self._headers(request, keeps_cookies))
+        addresses = addresses[:_MOST_ADDRESSES]
+        return Errand(request, host, lines, proxy, addresses, limit, deadline, seconds)
 
     async def check_behind_proxy(self, url: str) -> None:
         """The proxy makes the connection, so only what the name means here can be judged."""
-        try:
-            await allowed_addresses(host_of(url), self.options.allowed_networks)
-        except FetchError as error:
-            if error.reason == REFUSED:  # a name that only the proxy can resolve is let through
-                raise
+        await self._check_host(host_of(url))
 
-    async def _exchange(self, request: Fetch, proxy: str | None) -> Reply:
-        socks = proxy if proxy and proxy.startswith("socks") else ""
-        kind = not (proxy or request.on_seed_host), socks
-        if kind not in self._sessions:
-            self._sessions[kind] = open_session(self.options, guarded=kind[0], socks=socks)
-        keeps_cookies = request.uses_cookies and (
-            self.options.cookies_enabled or self.cookies.has_session(request.url)
-        )
-        async with self._sessions[kind].request(
-            request.method,
-            URL(request.url, encoded=True),
-            headers=self._headers(request, keeps_cookies),
-            data=request.body or None,
-            allow_redirects=False,
-            proxy=None if socks else proxy,
-        ) as response:
-            if not proxy and (peer := departure.get().peer):
-                self.uplink.answered(host_of(request.url), *peer)
-            if keeps_cookies and "Set-Cookie" in response.headers:
-                self.cookies.store(request.url, response.headers.getall("Set-Cookie"))
-            self.transfers += 1
-            try:
-                body = await self._read(request, response)
-            finally:
-                self.transfers -= 1
-            if proxy and not socks and is_proxy_page(response.status, response.headers, body):
-                raise FetchError("proxy", retry=True, health=Health.DOWN)
-            return Reply(request.url, response.status, list(response.raw_headers), body)
+    async def _check_host(self, host: str) -> None:
+        try:
+            addresses = await self._resolver.addresses(host)
+        except FetchError:
+            return  # a name that only the proxy can resolve is let through
+        if not all(is_allowed(address, self.options.allowed_networks) for address in addresses):
+            raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
+
+    def _refuse_proxys_page(self, proxy: str, transfer: Transfer, body: bytes) -> None:
+        status = transfer.status
+        # A site can answer 407 too, so it is the proxy's word only until the proxy has worked.
+        if status == 407 and proxy.startswith("http") and proxy not in self._working_proxies:
+            raise own_trouble(failures.PROXY_LOGIN)
+        self._working_proxies.add(proxy)
+        names = ["X-Squid-Error"] * (b"x-squid-error" in transfer.values)
+        if proxy.startswith("http") and is_proxy_page(status, names, body):
+            raise own_trouble(failures.PROXY_DOWN) if says_tor_is_down(body) else no_answer("proxy")
+
+    async def blame(self, error: FetchError, host: str, proxy: str | None) -> FetchError:
+        """The error to report for a request that failed: its site may not be at fault."""
+        if not error.retry:
+            return error
+        if not proxy:
+            self.uplink.unanswered(host)
+        elif error.reason not in failures.OWN_TROUBLES:
+            if await self.uplink.is_proxy_down(proxy):
+                error = own_trouble(failures.PROXY_DOWN)
+            elif error.reason == "proxy" and ".onion" in host and not is_onion_address(host):
+                return FetchError("bad_onion_address")
+        return self.uplink.troubled(error, proxy)
+
+    async def _download_certificate(self, errand: Errand, url: str) -> bytes:
+        """By the same route as the page, and with no more right to a private address."""
+        if not (target := resolve(url)):
+            return b""
+        request = Fetch(target, proxy=errand.proxy, max_size=_CERTIFICATE_SIZE, uses_cookies=False)
+        request.is_for_certificate = True
+        request.on_seed_host = errand.request.on_seed_host and host_of(target) == errand.host
+        request.timeout = max(0.01, errand.deadline - asyncio.get_running_loop().time())
+        if (
+            is_onion(errand.request.url)
+            and self.routes.proxy_for(target, errand.proxy) != errand.proxy
+        ):
+            return b""  # to fetch it directly would tell the site our address
+        try:
+            reply = await self._fetch(request)
+        except FetchError as error:
+            if error.retry:
+                raise
+            return b""
+        return reply.body if reply.status == 200 else b""
 
     def _is_trusted(self, url: str) -> bool:
         """The user's keys go to a seed's host, but not in the clear once it has had https."""
@@ -147,9 +217,13 @@ class HttpClient:
         return host_of(url) not in self._secure_hosts
 
     def _headers(self, request: Fetch, keeps_cookies: bool) -> CIMultiDict[str]:
-        headers = self.default_headers(request.url, on_seed_host=request.on_seed_host)
+        gets_keys = request.on_seed_host and not request.is_for_certificate
+        headers = self.default_headers(request.url, on_seed_host=gets_keys)
         if request.headers:
             headers.update(request.headers)
+        headers.setdefault("Accept-Encoding", codings.ACCEPTED)
+        if request.body:
+            headers.setdefault("Content-Type", "application/octet-stream")
         if "Referer" in headers or "Origin" in headers:
             drop_onion_referrers(headers, request.url)
         if keeps_cookies and (cookies := self.cookies.header_for(request.url)):
@@ -157,62 +231,6 @@ class HttpClient:
             headers["Cookie"] = f"{given}; {cookies}" if given else cookies
         return headers
 
-    async def _read(self, request: Fetch, response: aiohttp.ClientResponse) -> bytes:
-        status = response.status
-        limit = self.options.download_maxsize if request.max_size is None else request.max_size
-        truncates, sniffs = request.truncates, False
-        if status >= 300:
-            limit, truncates = _ERROR_BODY, True
-        elif request.pages_only:
-            kind = response.headers.get("Content-Type", "").lstrip().lower()
-            sniffs = not kind
-            if kind and not kind.startswith(_PAGE_TYPES):
-                raise _unwanted("not_a_page", status)
-        if limit and not truncates and (response.content_length or 0) > limit:
-            raise _unwanted("too_large", status)
-        chunks, size = [], 0
-        while not response.content.at_eof():
-            chunks.append(await response.content.readany())  # aiohttp inflates a piece at a time
-            size += len(chunks[-1])
-            if sniffs and not chunks[0].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-                raise _unwanted("not_a_page", status)
-            if limit and size > limit:
-                if not truncates:
-                    raise _unwanted("too_large", status)
-                return b"".join(chunks)[:limit]
-        if error := response.content.exception():
-            raise error
-        return b"".join(chunks)
-
     async def close(self) -> None:
         self.uplink.close()
-        for session in self._sessions.values():
-            await session.close()
-        self._sessions.clear()
-
-
-def _unwanted(reason: str, status: int) -> FetchError:
-    return FetchError(reason, outcome=Outcome.SKIPPED, health=Health.WELL, status=status)
-
-
-def _explain(error: Exception) -> FetchError:
-    """Only a reason is kept: a library's message may quote a header or a proxy's password."""
-    if isinstance(error, aiohttp.ClientConnectorError):
-        if isinstance(error.__cause__, AddressRefusedError):
-            return FetchError(REFUSED, outcome=Outcome.SKIPPED)
-        if isinstance(error, aiohttp.ClientConnectorCertificateError):
-            return FetchError("bad_certificate")
-    if type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
-        return FetchError("proxy", retry=True, health=Health.DOWN)
-    for kind, reason, health in (
-        (TimeoutError, "timeout", Health.DOWN),
-        (aiohttp.ClientConnectorDNSError, "dns", Health.DOWN),
-        (aiohttp.ClientSSLError, "tls", Health.DOWN),
-        ((aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError), "proxy", Health.DOWN),
-        (aiohttp.ClientConnectorError, "cannot_connect", Health.DOWN),
-        ((aiohttp.ClientPayloadError, aiohttp.ClientResponseError), "broken_reply", Health.UNKNOWN),
-        ((aiohttp.ClientConnectionError, OSError), "connection_lost", Health.DOWN),
-    ):
-        if isinstance(error, kind):
-            return FetchError(reason, retry=True, health=health)
-    return FetchError("bad_request" if isinstance(error, ValueError) else "broken_reply")
+        self._sender.close()

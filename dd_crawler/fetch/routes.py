@@ -1,11 +1,20 @@
 """Which proxy, if any, a URL goes through."""
 
 import os
+from functools import lru_cache
+from urllib.parse import urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Outcome
 from dd_crawler.urls import host_of, is_onion, site_of
+
+
+@lru_cache(maxsize=1024)
+def proxy_address(proxy: str) -> tuple[str, int]:
+    """A proxy's host and port. Raises ValueError."""
+    parts = urlsplit(proxy)
+    return parts.hostname or "", parts.port or {"http": 80, "https": 443}.get(parts.scheme, 1080)
 
 
 class Routes:

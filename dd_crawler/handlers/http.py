@@ -17,6 +17,7 @@ class HttpHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._client = context_of(crawler).http
+        self._make_room = context_of(crawler).pacer.make_room
 
     async def download_request(self, request: Request) -> Response:
         meta = request.meta
@@ -38,6 +39,7 @@ class HttpHandler(BaseDownloadHandler):
             timeout=meta.get("download_timeout"),
             uses_cookies=not meta.get("dont_merge_cookies"),
             on_sent=meta.get("on_sent"),
+            make_room=self._make_room,
         )
         reply = await self._client.fetch(fetch)
         if fetch.pages_only and nests_deeper_than(reply.body, self._client.options.max_nesting):

@@ -29,6 +29,10 @@ class Pacer:
             self._waiting.append((waiter := loop.create_future(), size))
             await waiter
 
+    async def make_room(self) -> None:
+        """Wait until the replies so far have gone on, before a large body is read into memory."""
+        await self.admit(0)
+
     def _next_round(self) -> None:
         if self.is_crowded():
             asyncio.get_running_loop().call_later(0.001, self._next_round)

@@ -6,8 +6,11 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 from scrapy.responsetypes import responsetypes
+from w3lib.encoding import html_encoding
 
 from dd_crawler.extract.page import Page
+from dd_crawler.fetch.content_types import type_and_charset
+from dd_crawler.fetch.headers import location_text
 from dd_crawler.records import Candidate, Lease, Outcome, Reply, Role
 from dd_crawler.urls import digest, fingerprint, host_of, resolve
 from dd_crawler.worker.stored_requests import pack_request, unpack_request
@@ -85,7 +88,7 @@ def page_of(request: Request, response: Response) -> Page:
 def redirect_target(response: Response) -> str | None:
     """The http(s) URL that the Location header names, if it names one."""
     location = response.headers.get(b"Location")
-    return resolve(location.decode(errors="replace"), response.url) if location else None
+    return resolve(location_text(location), response.url) if location else None
 
 
 def response_from(reply: Reply, *, is_page: bool) -> Response:
@@ -97,6 +100,16 @@ def response_from(reply: Reply, *, is_page: bool) -> Response:
     dict.update(headers, grouped)  # Headers.update takes time quadratic in their number
     kind = HtmlResponse if is_page else responsetypes.from_args(headers, reply.url, body=reply.body)
     response = kind(reply.url, status=reply.status, body=reply.body)
+    types = b",".join(grouped.get(spellings.get(b"content-type", b""), ()))
+    # Scrapy reads only one Content-Type, and its search for a charset panics at a last `<meta`.
+    if isinstance(response, TextResponse) and (
+        b"," in types or reply.body[-5:].lower() == b"<meta"
+    ):
+        declared = f"text/html; charset={type_and_charset(types)[1].decode()}"
+        encoding = html_encoding(declared, reply.body + b" ", url=reply.url)
+        response = type(response)(
+            reply.url, status=reply.status, body=reply.body, encoding=encoding
+        )
     response.headers = headers
     return response
 

@@ -1,0 +1,204 @@
+"""One request and its reply, on a libcurl handle that may then serve another."""
+
+import asyncio
+import errno
+from collections.abc import Mapping
+
+import pycurl
+
+from dd_crawler.fetch import content_types
+from dd_crawler.fetch.body import Incoming, Spool, decoded
+from dd_crawler.fetch.connections import Connections
+from dd_crawler.fetch.failures import NO_DISK, NO_FILES, failure_of, own_trouble, unwanted
+from dd_crawler.fetch.request import Fetch
+from dd_crawler.records import FetchError
+
+_ERROR_BODY = 256 * 1024
+_LARGE_BODY = 256 * 1024
+_REDIRECT_PATIENCE = 2  # seconds for a body that nobody needs, to keep its connection
+_STOP = -1  # a callback's answer that ends the transfer
+_READ_HEADERS = frozenset(
+    b"content-type content-length content-encoding transfer-encoding location set-cookie "
+    b"x-squid-error".split()
+)
+
+
+class Transfer:
+    """libcurl calls the `_on` methods. They must not raise, nor touch the handle."""
+
+    def __init__(self, settings: Mapping[int, object], incoming: Incoming) -> None:
+        self.curl = pycurl.Curl()
+        self.set(settings)
+        self.curl.setopt(pycurl.PREREQFUNCTION, self._on_connected)
+        self.curl.setopt(pycurl.HEADERFUNCTION, self._on_header)
+        self.curl.setopt(pycurl.WRITEFUNCTION, self._on_data)
+        self._incoming = incoming
+        self._spool = Spool(incoming)
+        self._is_receiving = False
+
+    def set(self, settings: Mapping[int, object]) -> None:
+        for option, value in settings.items():
+            self.curl.setopt(option, value)
+
+    def prepare(self, request: Fetch, limit: int, deadline: float) -> None:
+        self._request = request
+        self._limit = limit
+        self._truncates = request.truncates
+        self.deadline = deadline
+        self.code = 0  # libcurl's result
+        self.is_sent = False
+        self.has_head = False
+        self.status = 0
+        self.headers: list[tuple[bytes, bytes]] = []
+        self.values: dict[bytes, list[bytes]] = {}  # of the headers that the client reads
+        self._kind: bytes | None = None  # the content type, if only a page will do
+        self._refusal: FetchError | None = None
+        self._is_truncated = False
+        self._spool.clear()
+
+    async def run(self, connections: Connections, *, stays: bool = False) -> None:
+        """With `stays`, it is for the caller to remove the handle from the connections."""
+        self._ending = connections.start(self.curl)
+        self._timer = asyncio.get_running_loop().call_at(self.deadline, self._time_out)
+        try:
+            self.code = await self._ending
+        finally:
+            self._timer.cancel()
+            if not stays:
+                connections.remove(self.curl)
+            self._incoming.count -= self._is_receiving
+            self._is_receiving = False
+
+    def _time_out(self) -> None:
+        if not self._ending.done():
+            self._ending.set_result(pycurl.E_OPERATION_TIMEDOUT)
+
+    def _on_connected(self, *_: object) -> int:
+        self.is_sent = True
+        if self._request.on_sent:
+            self._request.on_sent()
+        return pycurl.PREREQFUNC_OK
+
+    def _on_header(self, line: bytes) -> int | None:
+        if self.has_head or not self.is_sent:  # a trailer, or a proxy's answer to CONNECT
+            return None
+        if not self.status:
+            code = line.partition(b" ")[2].lstrip()[:3]
+            self.status = int(code) if code.isdigit() else 200
+            return None
+        name, colon, value = line.partition(b":")
+        if colon:
+            name, value = name.strip(), value.strip()
+            if name:
+                self.headers.append((name, value))
+                if (name := name.lower()) in _READ_HEADERS:
+                    self.values.setdefault(name, []).append(value)
+        elif self.status < 200:  # such as 103 Early Hints: the reply is still to come
+            self.status, self.headers, self.values = 0, [], {}
+        elif not line.strip():
+            self._judge_head()
+            return _STOP if self._refusal else None
+        return None
+
+    def header(self, name: bytes) -> bytes:
+        return b",".join(self.values.get(name, ()))
+
+    @property
+    def _is_redirect(self) -> bool:
+        return 300 <= self.status < 400 and b"location" in self.values
+
+    def _judge_head(self) -> None:
+        self.has_head = self._is_receiving = True
+        self._incoming.count += 1
+        if self.status >= 300:
+            self._limit, self._truncates = _ERROR_BODY, True
+            if self._is_redirect:
+                self._timer.cancel()
+                loop = asyncio.get_running_loop()
+                self._timer = loop.call_later(_REDIRECT_PATIENCE, self._time_out)
+            return
+        if self._request.pages_only:
+            self._kind = kind = content_types.type_and_charset(self.header(b"content-type"))[0]
+            if kind not in content_types.PAGE_TYPES and kind not in content_types.OPEN_TYPES:
+                self._refusal = unwanted("not_a_page", self.status)
+                return
+        length = self.header(b"content-length")[:30]
+        is_over = self._limit and length.isdigit() and int(length) > self._limit
+        if is_over and not self._truncates and b"transfer-encoding" not in self.values:
+            self._refusal = unwanted("too_large", self.status)
+
+    def _on_data(self, chunk: bytes) -> int | None:
+        spool = self._spool
+        try:
+            spool.write(chunk)
+        except OSError as error:
+            is_files = error.errno in (errno.EMFILE, errno.ENFILE)
+            self._refusal = own_trouble(NO_FILES if is_files else NO_DISK)
+            return _STOP
+        if self._limit and spool.size > self._limit:
+            self._is_truncated = True
+            return _STOP
+        if (
+            self._kind in content_types.OPEN_TYPES
+            and spool.size - len(chunk) < content_types.SNIFFED <= spool.size
+            and b"content-encoding" not in self.values
+            and not content_types.is_page(self._kind, spool.read())
+        ):
+            self._refusal = unwanted("not_a_page", self.status)
+            return _STOP
+        return None
+
+    def failure(self) -> FetchError:
+        return failure_of(self.code, self.curl, is_sent=self.is_sent, has_head=self.has_head)
+
+    async def body(self, one_at_a_time: asyncio.Lock) -> bytes:
+        """The whole body, decoded. Raises FetchError."""
+        if self._refusal:
+            raise self._refusal
+        if not self.has_head and not self._is_redirect:
+            raise self.failure()
+        limit, size = self._limit, self._spool.size
+        if self._is_truncated and not self._truncates:
+            raise unwanted("too_large", self.status)
+        if size <= _LARGE_BODY:
+            body, is_whole = self._decode(min(limit or _LARGE_BODY, _LARGE_BODY))
+        if size > _LARGE_BODY or len(body) > _LARGE_BODY:
+            body = b""
+            async with one_at_a_time:
+                if self._request.make_room:
+                    await self._request.make_room()
+                body, is_whole = self._decode(limit)
+        if limit and len(body) > limit:
+            if not self._truncates:
+                raise unwanted("too_large", self.status)
+            return body[:limit]
+        if self.status >= 300:  # the status says what matters, whatever became of the body
+            return body
+        if not is_whole and not (self._is_truncated and body):
+            raise self.failure()
+        if self._kind is not None and not content_types.is_page(self._kind, body):
+            raise unwanted("not_a_page", self.status)
+        return body
+
+    def _decode(self, limit: int) -> tuple[bytes, bool]:
+        data, has_ended = self._spool.read(), not self.code or self._has_only_closed()
+        is_framed = b"content-length" in self.values or b"transfer-encoding" in self.values
+        has_no_body = self.status in (204, 205) or self._request.method == "HEAD"
+        if not data and has_ended and (is_framed or has_no_body):
+            return b"", True
+        encoding, is_page = self.header(b"content-encoding"), self._kind is not None
+        return decoded(data, encoding, limit, has_ended=has_ended, is_page=is_page)
+
+    def _has_only_closed(self) -> bool:
+        """Many servers end a body of no stated length without closing TLS, as browsers allow."""
+        return (
+            self.code == pycurl.E_RECV_ERROR
+            and "unexpected eof" in self.curl.errstr()
+            and self.values.keys().isdisjoint((b"content-length", b"transfer-encoding"))
+            and self.curl.getinfo(pycurl.INFO_HTTP_VERSION) < pycurl.CURL_HTTP_VERSION_2_0
+        )
+
+    def clear(self) -> None:
+        self._spool.clear()
+        self._refusal = None
+        del self._request
