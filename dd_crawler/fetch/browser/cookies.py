@@ -9,7 +9,7 @@ from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.urls import site_of_host
 
 Snapshot = dict[tuple[str, str, str], dict[str, Any]]
-_FIELDS = ("name", "value", "domain", "path", "secure", "httpOnly")
+_FIELDS = ("name", "value", "domain", "path", "secure", "httpOnly", "expires")
 
 
 class CookieLoan:
@@ -53,4 +53,7 @@ class CookieLoan:
 
 
 def _snapshot(cookies: Iterable[dict[str, Any]]) -> Snapshot:
-    return {(c["domain"], c["path"], c["name"]): {f: c[f] for f in _FIELDS} for c in cookies}
+    return {
+        (c["domain"], c["path"], c["name"]): {f: c[f] for f in _FIELDS if c.get(f, -1) != -1}
+        for c in cookies
+    }

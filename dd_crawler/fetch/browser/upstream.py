@@ -52,7 +52,8 @@ async def connect(client: HttpClient, route: Route, url: str, *, is_tunnel: bool
     try:
         return await _through(proxy, host.strip("[]"), port, is_tunnel=is_tunnel)
     except (OSError, ValueError, ProxyError):
-        raise FetchError("proxy", retry=True, health=Health.DOWN) from None
+        error = FetchError("proxy", retry=True, health=Health.DOWN)
+        raise await client.blame(error, host, proxy) from None
 
 
 def _judge_address(client: HttpClient, address: str) -> None:
