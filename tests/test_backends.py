@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from dd_crawler.fetch.capabilities import BACKENDS
-from tests.support.apps import WORDS, chromium_as_obscura, script, shell, vue_app
+from tests.support import obscura
+from tests.support.apps import WORDS, script, shell, vue_app
 from tests.support.cli import Cli
 from tests.support.web import Reply, Web, page, redirect
 
@@ -50,7 +51,7 @@ def reaching_for(private, udp_port):
         """,
         f"<script src={private('/script')}></script><iframe src={private('/frame')}></iframe>"
         f"<link rel=prefetch href={private('/prefetch')}><iframe src=/denied/frame></iframe>"
-        "<img src=/picture.png>",
+        "<img src=/picture.png><script src=/denied/script.js></script>",
     )
 
 
@@ -96,7 +97,7 @@ def crawl(request, tmp_path_factory, shared_redis):
             RENDER=name,
             RENDER_RECIPES="recipes.yaml" if BACKENDS[name].interaction else None,
             RENDER_CONTEXTS=1,
-            OBSCURA_BIN=chromium_as_obscura(folder) if name == "obscura" else None,
+            OBSCURA_BIN=obscura.install(folder) if name == "obscura" else None,
             DOWNLOAD_DELAY=0,
             RETRY_TIMES=0,
             DOWNLOAD_MAXSIZE=300_000,

@@ -80,6 +80,7 @@ def test_a_short_page_is_kept_when_only_the_browser_is_blocked(cli, web):
     assert "Closed today" in items[site("/")]["raw_content"]
     assert (kept["strategy_used"], kept["render_error"]) == ("http", "blocked")
     assert "backend" not in kept
+    assert cli.outcomes()[site("/")] == ("failed", "blocked")
     assert items[site("/story")]["metadata"]["strategy_used"] == "rss"
 
 
@@ -143,7 +144,8 @@ def test_the_solver_acts_only_on_listed_hosts_and_within_its_cap(cli, web):
         return redirect("/", **{"Set-Cookie": f"cleared={is_right:d}"})
 
     widget = (
-        "<form method=post action=/verify><div class=cf-turnstile data-sitekey=k3y></div></form>"
+        "<form method=post action=/verify><div class=cf-turnstile data-sitekey=k3y"
+        " data-action=enter data-cdata=d4ta></div></form>"
     )
     api = web.site(capsolver)
     sites = [
@@ -163,6 +165,7 @@ def test_the_solver_acts_only_on_listed_hosts_and_within_its_cap(cli, web):
     assert solved in (sites[0]("/"), sites[1]("/"))
     assert sorted(cli.outcomes().values()) == [("failed", "blocked")] * 2 + [("success", None)]
     task = {"type": "AntiTurnstileTaskProxyLess", "websiteURL": solved, "websiteKey": "k3y"}
+    task["metadata"] = {"action": "enter", "cdata": "d4ta"}
     assert [json.loads(hit.body) for hit in api.hits] == [
         {"clientKey": "cap-s3cret", "task": task},
         {"clientKey": "cap-s3cret", "taskId": "7"},

@@ -162,6 +162,7 @@ def test_a_site_that_always_needs_the_browser_comes_to_skip_http(crawl):
 def test_a_site_that_gains_nothing_stops_being_rendered(crawl):
     assert crawl.escalations[crawl.idle.host] == 3
     assert len([url for url in crawl.items if url.startswith(crawl.idle.url)]) == 4
+    assert list(crawl.outcomes.values()).count(("failed", "render_skipped")) == 1
 
 
 def test_a_page_is_read_once_it_has_settled_whatever_it_opens(crawl):
@@ -176,6 +177,7 @@ def test_a_page_is_read_once_it_has_settled_whatever_it_opens(crawl):
 
 def test_a_page_that_robots_txt_keeps_from_its_data_says_so(crawl):
     assert crawl.items[crawl.odd("/starved")]["metadata"]["robots_refused"] == 1
+    assert crawl.outcomes[crawl.odd("/starved")] == ("failed", "robots_refused")
     assert "robots_refused" not in crawl.items[crawl.odd("/late")]["metadata"]
 
 

@@ -18,8 +18,6 @@ from dd_crawler.fetch.browser.upstream import Route
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.options.network import NetworkOptions
 from tests.support.apps import (
-    WORDS,
-    chromium_as_obscura,
     descendants,
     headless_shell,
     is_running,
@@ -72,14 +70,16 @@ def test_a_crash_and_an_endless_loop_lose_no_page_and_no_browser_outlives_the_wo
     site = web.site(
         {
             "/": page("/crash"),
-            "/crash": shell("show('<a href=/loop>on</a>')", "<script src=/held></script>"),
+            "/crash": shell(
+                "show('<a href=/loop>on</a><a href=/last>on</a>')", "<script src=/held></script>"
+            ),
             "/held": held(release),
-            "/loop": shell("for (;;);", "<a href=/last>on</a>"),
+            "/loop": shell("for (;;);"),
             "/last": shell(html="<script src=/never></script>"),
             "/never": held(end),
         }
     )
-    worker = cli.worker([site("/")], RENDER_TIMEOUT=6)
+    worker = cli.worker([site("/")], RENDER_TIMEOUT=6, RETRY_TIMES=0)
     wait_until(lambda: "/held" in site.paths)
     kill_browsers_below(worker.popen.pid)
     release.set()
@@ -90,7 +90,8 @@ def test_a_crash_and_an_endless_loop_lose_no_page_and_no_browser_outlives_the_wo
 
     items = {item["url"]: item["metadata"] for item in cli.items()}
     assert items[site("/crash")]["strategy_used"] == "browser"
-    assert items[site("/loop")]["render_error"] == "render_timeout"
+    assert site("/loop") not in items
+    assert cli.outcomes()[site("/loop")] == ("failed", "render_timeout")
     assert site.paths.count("/loop") == 2  # once over HTTP, and one time-out
     assert any("chrom" in command for command in started.values())
     wait_until(lambda: not any(map(is_running, started)), what="the browser's end")
@@ -181,7 +182,7 @@ def test_all_that_an_onion_page_loads_takes_the_onion_route_and_tells_no_address
 
 @pytest.fixture
 def devtools_server(tmp_path):
-    """Chromium's own, as a user would run obscura's. It can reach nothing by itself."""
+    """Chromium's own, as a user would run it. It can reach nothing by itself."""
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--remote-debugging-port=0"]
     flags += [
         f"--user-data-dir={tmp_path}/profile",
@@ -195,18 +196,6 @@ def devtools_server(tmp_path):
     yield f"ws://127.0.0.1:{announced.read_text().split()[0]}"
     os.killpg(server.pid, signal.SIGKILL)
     server.wait()
-
-
-def test_auto_tries_a_running_obscura_first_and_then_chromium(cli, web, devtools_server):
-    visits = []
-
-    def hard(hit):
-        visits.append(hit)
-        return shell("show('hard')" if len(visits) > 2 else "")
-
-    site = web.site({"/": shell(f"show('<a href=/hard>{WORDS}</a>')"), "/hard": hard})
-    cli.crawl([site("/")], OBSCURA_URL=devtools_server)
-    assert [item["metadata"]["backend"] for item in cli.items()] == ["obscura", "playwright"]
 
 
 def test_a_remote_playwright_needs_no_chromium_here(cli, web, devtools_server):
@@ -239,12 +228,3 @@ def test_selenium_on_a_remote_server_restarts_a_crashed_browser_and_ends_its_ses
     finally:
         os.killpg(grid.pid, signal.SIGKILL)
         grid.wait()
-
-
-def test_a_remote_browser_that_would_go_round_the_gateway_is_not_used(cli, web, tmp_path):
-    direct = chromium_as_obscura(tmp_path)
-    direct.write_text(direct.read_text().replace("--proxy-server=", "--no-proxy-server --unused="))
-    site = web.site({"/": shell()})
-    worker = cli.worker([site("/")], RENDER="obscura", OBSCURA_BIN=direct)
-    assert "do not come through this worker's gateway" in worker.error()
-    assert site.paths == [] and cli.stats()["len"] == 1

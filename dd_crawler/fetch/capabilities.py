@@ -92,8 +92,11 @@ def availability(name: str, options: RenderOptions) -> Availability:
     if name == "selenium":
         return _selenium(options)
     if name == "obscura":
-        if found := (obscura_url(options) and "the server at OBSCURA_URL") or find_obscura(options):
-            return Availability(True, found)
+        if program := find_obscura(options):
+            return Availability(True, program)
+        if obscura_url(options):  # it ignores the proxy of a context
+            why = "a server at OBSCURA_URL cannot be held to the address rules or robots.txt"
+            return Availability(False, why, "export OBSCURA_BIN=/path/to/obscura")
         return Availability(False, "no obscura", "export OBSCURA_BIN=/path/to/obscura")
     return Availability(True, "built in")
 

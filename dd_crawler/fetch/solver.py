@@ -6,6 +6,7 @@ from typing import Any
 
 import aiohttp
 
+from dd_crawler.fetch.browser.visit import Widget
 from dd_crawler.options.render import BlockOptions
 from dd_crawler.records import FetchError, Notes
 from dd_crawler.urls import host_of, is_onion
@@ -29,9 +30,9 @@ class CapSolver:
         self._uses_proxies = uses_proxies
         self._notes = notes
 
-    async def solve(self, kind: str, site_key: str, url: str) -> str | None:
+    async def solve(self, widget: Widget, url: str) -> str | None:
         """A token for a page's widget, or None. A try counts against the cap, solved or not."""
-        if kind not in _TASKS or not may_solve(self._options, url):
+        if widget.kind not in _TASKS or not may_solve(self._options, url):
             return None
         over = await self._notes.add_to_cell("solver", "solves") - self._options.solver_max_solves
         if over > 0:
@@ -39,7 +40,15 @@ class CapSolver:
             logger.warning("No challenge is solved on %s: SOLVER_MAX_SOLVES is reached", url)
             return None
         # The query may be private, and the service needs only the page.
-        task = {"type": _TASKS[kind], "websiteURL": url.partition("?")[0], "websiteKey": site_key}
+        task: dict[str, Any] = {
+            "type": _TASKS[widget.kind],
+            "websiteURL": url.partition("?")[0],
+            "websiteKey": widget.site_key,
+        }
+        # A site checks these against the token, so one that is made without them is refused.
+        metadata = {k: v for k, v in (("action", widget.action), ("cdata", widget.cdata)) if v}
+        if metadata and widget.kind == "turnstile":
+            task["metadata"] = metadata
         try:
             async with asyncio.timeout(SOLVE_SECONDS):
                 answer = await self._call("createTask", task=task)

@@ -62,7 +62,7 @@ class BrowserHandler(BaseDownloadHandler):
         elif name == "selenium":
             browser = module.Selenium(options, client.options.user_agent)
         else:
-            browser = module.Obscura(options)
+            browser = module.Obscura(options, client)
         return Renderer(browser, BACKENDS[name], client, options)
 
     async def close(self) -> None:

@@ -1,14 +1,15 @@
-"""The playwright back end: scrapy-playwright's handler, started when it is first needed."""
+"""The playwright back end: scrapy-playwright's browser provider, started when first needed."""
 
 import asyncio
 import contextlib
-import itertools
 import logging
 from typing import Any
+from weakref import WeakSet
 
-from playwright.async_api import BrowserContext, CDPSession, Error, Page
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page
 from scrapy.crawler import Crawler
-from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.handler import Config
+from scrapy_playwright.provider import PlaywrightBrowserProvider
 
 from dd_crawler.fetch.browser.backend import (
     NO_BYPASS,
@@ -53,44 +54,50 @@ class PlaywrightTab:
 
 
 class Playwright:
-    """scrapy-playwright launches or connects, keeps the contexts, and restarts a lost browser.
+    """scrapy-playwright's provider launches the browser or connects to it, by its own settings.
 
-    Its own way through a page is not used: it routes each request through Playwright, which turns
-    the browser's cache off and does not see redirects.
+    Its download handler is not used: it routes each request through Playwright, which turns the
+    browser's cache off and does not see redirects.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._handler: Any = None
+        self._provider: Any = None
+        self._browser: Browser | None = None
+        self._tabs: WeakSet[PlaywrightTab] = WeakSet()
         self._starting = asyncio.Lock()
-        self._names = itertools.count()
         self.is_trusted = not context_of(crawler).options(RenderOptions).has_remote_playwright
         logging.getLogger("scrapy-playwright").setLevel(logging.ERROR)  # it would log those URLs
 
     async def open_tab(self, passage: Passage) -> Tab:
-        # With a password here, Playwright would turn the cache off. The window gives it instead.
-        settings = {"proxy": {"server": passage.server, "bypass": NO_BYPASS}}
         async with self._starting:
-            if not self._handler:
-                await self._start(passage)
-        handler = self._handler
-        try:
-            made = await handler._create_browser_context(
-                str(next(self._names)), {**settings, "accept_downloads": False}
-            )
-            page = await made.context.new_page()
-            return PlaywrightTab(made.context, page, await made.context.new_cdp_session(page))
-        except Exception:
-            if handler is self._handler and not self._is_connected():
+            if not (self._browser and self._browser.is_connected()):
                 await self.close()
-            raise CommandError("the browser is gone") from None
+                self._browser = await self._start(passage)
+            browser = self._browser
+        try:
+            # With a password here, Playwright would turn the cache off. The window gives it.
+            context = await browser.new_context(
+                proxy={"server": passage.server, "bypass": NO_BYPASS}, accept_downloads=False
+            )
+            page = await context.new_page()
+            tab = PlaywrightTab(context, page, await context.new_cdp_session(page))
+        except BaseException as error:
+            # A browser whose driver was killed still says that it is connected.
+            if browser is self._browser:
+                self._browser = None
+            if isinstance(error, Exception):
+                raise CommandError("the browser is gone") from None
+            raise
+        self._tabs.add(tab)
+        return tab
 
-    async def _start(self, passage: Passage) -> None:
+    async def _start(self, passage: Passage) -> Browser:
         context = context_of(self._crawler)
-        handler = ScrapyPlaywrightDownloadHandler(self._crawler)
-        given = handler.config.launch_options
+        config = Config.from_settings(self._crawler.settings)
+        given = config.launch_options
         flags = chromium_flags(passage, context.http.options.user_agent)
-        handler.config.launch_options = {
+        config.launch_options = {
             "executable_path": find_chromium(context.options(RenderOptions)),
             "chromium_sandbox": has_sandbox(context.options(RenderOptions)),
             "ignore_default_args": ["--disable-popup-blocking"],
@@ -98,25 +105,24 @@ class Playwright:
             **given,
             "args": [*flags, *given.get("args", ())],
         }
-        self._handler = handler
+        provider = self._provider = PlaywrightBrowserProvider(config)
         try:
-            await handler._launch()
-            await handler._maybe_launch_browser()
+            await provider.start()
+            browser: Browser = await provider.launch_browser()
+            return browser
         except Exception as error:
             await self.close()
             if not self.is_trusted:
                 raise UnusableError(_NO_ANSWER) from None
             raise UnusableError(_why_not(str(error))) from None
 
-    def _is_connected(self) -> bool:
-        browser = getattr(self._handler, "browser", None)
-        return bool(browser and browser.is_connected())
-
     async def close(self) -> None:
-        handler, self._handler = self._handler, None
-        if handler:
-            with contextlib.suppress(Exception):  # its driver ends with this process in any case
-                await asyncio.wait_for(handler._close(), _CLOSE_SECONDS)
+        browser, provider, self._browser, self._provider = self._browser, self._provider, None, None
+        for tab in self._tabs:
+            tab.gone.set()
+        for part in filter(None, (browser, provider)):
+            with contextlib.suppress(Exception):  # the driver ends with this process in any case
+                await asyncio.wait_for(part.close(), _CLOSE_SECONDS)
 
 
 def _why_not(message: str) -> str:

@@ -71,6 +71,6 @@ class Backends:
             self._has_advised = True
             logger.warning(
                 "%s needs a browser, and there is none (%s). Such pages are kept as they came, "
-                "marked needs_browser. To render them: %s",
+                "and counted as failed (no_browser). To render them: %s, then `dd-crawler retry`",
                 *(url, found.detail, found.enable),
             )

@@ -55,7 +55,7 @@ class Fallback:
                 self._reading.pop(origin).set()
             self._queue(lease, entries)
         entry = entries.get(lease.candidate.url)
-        return _response(lease, entry) if entry else None
+        return _response(entry) if entry else None
 
     async def _entries(self, request: Request, refusal: Response) -> dict[str, Entry]:
         origin = origin_of(request.url)
@@ -78,13 +78,13 @@ class Fallback:
 def summary_from_queue(lease: Lease | None) -> Response | None:
     """For a URL that was queued from a blocking site's listings."""
     if lease and (listed := (lease.candidate.extras or {}).get("listed")):
-        return _response(lease, Entry(lease.candidate.url, *listed))
+        return _response(Entry(lease.candidate.url, *listed))
     return None
 
 
-def _response(lease: Lease, entry: Entry) -> Response:
-    lease.report.strategy_used = entry.source
-    for name in ("backend", "screenshots"):  # they are the refusal's
-        lease.report.facts.pop(name, None)
+def _response(entry: Entry) -> Response:
+    """Its one flag names the listing's kind."""
     headers = [(b"Content-Type", b"text/html; charset=utf-8")]
-    return response_from(Reply(entry.url, 200, headers, entry.as_html().encode()), is_page=True)
+    response = response_from(Reply(entry.url, 200, headers, entry.as_html().encode()), is_page=True)
+    response.flags.append(entry.source)
+    return response

@@ -11,6 +11,7 @@ from dd_crawler.extract.page import Page
 from dd_crawler.extract.signs import REFUSALS, gained, sign_on
 from dd_crawler.fetch.browser.backend import UnusableError
 from dd_crawler.fetch.browser.recipes import Step
+from dd_crawler.fetch.browser.visit import Missing
 from dd_crawler.fetch.habits import Habit, Habits
 from dd_crawler.fetch.ladder import Advice, Means, Rung, Verdict, next_rung
 from dd_crawler.fetch.proxy_pool import ProxyPool
@@ -20,13 +21,18 @@ from dd_crawler.login.walls import is_login_wall
 from dd_crawler.middleware.backends import NO_BROWSER, Backends
 from dd_crawler.middleware.blocks import Fallback, summary_from_queue
 from dd_crawler.middleware.rendering import Renders
+from dd_crawler.middleware.unrendered import mark_unrendered
+from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.render import BlockOptions, RenderOptions
+from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Lease
 from dd_crawler.urls import is_onion, site_of
 from dd_crawler.worker.context import context_of
 from dd_crawler.worker.requests import page_of
 
 _MOST_MOVES = 3  # between proxies, for one page
+_INCOMPLETE = "render_incomplete"
+_BLANK_TEXT = 40  # characters, as in "Loading, please wait"
 _SIGNS = {"shell": Verdict.SHELL, "challenge": Verdict.CHALLENGE, "block": Verdict.BLOCKED}
 
 
@@ -46,7 +52,8 @@ class Climb:
     facts: dict[str, Any] = field(default_factory=dict)  # of that response, if it was rendered
     shell: Page | None = None  # as it came over HTTP
     shell_response: Response | None = None
-    error: FetchError | None = None  # of a render since that response
+    error: FetchError | None = None  # of the latest render that failed
+    unrendered: str | None = None  # why that response, if it is stored, may lack its content
     is_plain_refusal: bool = False  # a 403 with no sign that it is meant for robots
 
     @property
@@ -61,6 +68,12 @@ class Climb:
         if self.lease and self.facts:
             self.lease.report.strategy_used = "browser"
             self.lease.report.facts |= self.facts
+
+    def summed_up(self, summary: Response) -> Response:
+        """What a sitemap or feed says of the page stands in for it."""
+        assert self.lease
+        self.lease.report.strategy_used = summary.flags[0]
+        return summary
 
 
 class Climbs:
@@ -83,11 +96,12 @@ class Climbs:
         if climb.is_pinned:
             self._backends.require(request, mode, has_steps=bool(steps))
         advice = habit.advice()
-        is_recheck = advice != Advice() and habit.is_due_for_recheck()
+        is_asked_again = advice.gains_nothing and bool(climb.lease and climb.lease.has_item)
+        is_recheck = is_asked_again or (advice != Advice() and habit.is_due_for_recheck())
         if advice.is_walled and not is_recheck and (listed := summary_from_queue(climb.lease)):
             if self._context.worker:  # no request is sent, so the site's next URL need not wait
                 self._context.worker.turns.drop_one_spare(site)
-            return listed
+            return climb.summed_up(listed)
         if is_recheck or climb.is_pinned:
             advice = Advice(is_walled=advice.is_walled)
         if fetched or next_rung((), self._means(climb), advice) is Rung.HTTP:
@@ -100,8 +114,10 @@ class Climbs:
     async def _go_on(self, climb: Climb, advice: Advice) -> Response:
         while True:
             rung = next_rung(climb.tried, self._means(climb), advice)
-            if rung in (Rung.DONE, Rung.KEEP):
-                return await self._finish(climb, is_kept=rung is Rung.KEEP)
+            if rung is Rung.DONE:
+                return await self._finish(climb)
+            if rung is Rung.KEEP:
+                return await self._keep_shell(climb)
             if rung in (Rung.LISTINGS, Rung.GIVE_UP):
                 return await self._give_up(climb, advice, reads_listings=rung is Rung.LISTINGS)
             if rung is Rung.HTTP:
@@ -139,7 +155,7 @@ class Climbs:
         if not climb.is_pinned:
             await self._context.notes.add_to_cell("escalations", climb.site)
         try:
-            response, facts = await self._renders.render(
+            response, facts, missing = await self._renders.render(
                 climb.request, backend, rung, climb.steps, is_challenge=climb.was_challenged
             )
         except UnusableError as error:
@@ -151,12 +167,42 @@ class Climbs:
             climb.error = error
             climb.tried.append((rung, Verdict.BROKEN))
         else:
-            self._judge(climb, rung, response)
-            climb.facts = facts
+            self._judge_render(climb, rung, response, facts, missing)
 
-    def _judge(self, climb: Climb, rung: Rung, response: Response) -> None:
-        climb.response, climb.facts, climb.error = response, {}, None
+    def _judge_render(
+        self, climb: Climb, rung: Rung, response: Response, facts: dict[str, Any], missing: Missing
+    ) -> None:
+        """A render has failed if the page's own site let it down, or if it is still a shell and
+        anything at all was missing."""
         verdict = self._verdict(climb, response)
+        is_shell, unrendered = verdict is Verdict.SHELL, None
+        if (is_shell and missing) or (verdict is Verdict.PAGE and missing is Missing.OWN):
+            is_short_page = missing is Missing.MINOR and (
+                len(page_of(climb.request, response).text) >= _BLANK_TEXT
+            )
+            if self._has_another_try(climb, rung) or (is_shell and not is_short_page):
+                climb.error = FetchError(_INCOMPLETE, retry=True)
+                climb.tried.append((rung, Verdict.BROKEN))
+                return
+            unrendered = _INCOMPLETE
+        elif is_shell:
+            unrendered = next((n for n in ("writes_refused", "robots_refused") if n in facts), None)
+        self._judge(climb, rung, response, verdict)
+        climb.facts, climb.unrendered = facts, unrendered
+
+    def _has_another_try(self, climb: Climb, rung: Rung) -> bool:
+        if rung is Rung.LIGHT and Rung.BROWSER in self._fit(climb):
+            return True
+        meta, options = climb.request.meta, self._context.options(PolitenessOptions)
+        if not (climb.lease and self._context.takes_turns) or "actions" in meta:
+            return False
+        return backoff(options, climb.lease.attempts) is not None
+
+    def _judge(
+        self, climb: Climb, rung: Rung, response: Response, verdict: Verdict | None = None
+    ) -> None:
+        climb.response, climb.facts, climb.unrendered = response, {}, None
+        verdict = verdict or self._verdict(climb, response)
         if verdict is Verdict.SHELL:
             page = page_of(climb.request, response)
             if rung is Rung.HTTP:
@@ -193,36 +239,48 @@ class Climbs:
                 return Verdict.BLOCKED
         return Verdict.FINAL
 
-    async def _finish(self, climb: Climb, *, is_kept: bool) -> Response:
-        response, lease, (_, verdict) = climb.response, climb.lease, climb.tried[-1]
+    async def _finish(self, climb: Climb) -> Response:
+        response, (_, verdict) = climb.response, climb.tried[-1]
         assert response
-        if is_kept:
-            if climb.error and climb.error.retry and lease and not lease.attempts:
-                raise climb.error
-            if climb.error:
-                await self._habits.rendered(climb.site, gained=False)
-            if lease and (climb.error or not self._fit(climb)) and climb.mode == "auto":
-                lease.report.facts["needs_browser"] = True
-                lease.report.facts |= {"render_error": climb.error.reason} if climb.error else {}
-                self._backends.advise_once(climb.request.url)
-        elif verdict is not Verdict.FINAL:
-            if not climb.facts:
-                await self._habits.served_plainly(climb.site)
-            elif climb.shell or climb.was_challenged:
-                page = page_of(climb.request, response)
-                has_gained = not climb.shell or gained(climb.shell, page)
-                await self._habits.rendered(climb.site, gained=has_gained)
-            else:
-                await self._habits.unblocked(climb.site)
+        if verdict is not Verdict.FINAL and not climb.unrendered:  # a failure teaches nothing
+            await self._learn(climb, response)
+        return await self._end(climb, response, climb.unrendered)
+
+    async def _learn(self, climb: Climb, response: Response) -> None:
+        if not climb.facts:
+            await self._habits.served_plainly(climb.site)
+        elif climb.shell or climb.was_challenged:
+            has_gained = not climb.shell or gained(climb.shell, page_of(climb.request, response))
+            await self._habits.rendered(climb.site, gained=has_gained)
+        else:
+            await self._habits.unblocked(climb.site)
+
+    async def _keep_shell(self, climb: Climb) -> Response:
+        assert climb.response
+        if climb.error:
+            raise self._failure(climb)
+        reason = None
+        if climb.mode == "auto":
+            self._backends.advise_once(climb.request.url)
+            reason = "render_skipped" if self._fit(climb) else NO_BROWSER
+        return await self._end(climb, climb.response, reason)
+
+    async def _end(self, climb: Climb, response: Response, unrendered: str | None) -> Response:
         climb.report()
+        if climb.lease and unrendered:
+            await mark_unrendered(self._context, climb.lease, unrendered)
         return response
 
+    def _failure(self, climb: Climb) -> FetchError:
+        if climb.lease:
+            climb.lease.report.strategy_used = "browser"
+        return climb.error or FetchError(NO_BROWSER)
+
     async def _give_up(self, climb: Climb, advice: Advice, *, reads_listings: bool) -> Response:
-        climb.report()
         if not any(verdict in (Verdict.CHALLENGE, Verdict.BLOCKED) for _, verdict in climb.tried):
-            if climb.lease:
-                climb.lease.report.strategy_used = "browser"
-            raise climb.error or FetchError(NO_BROWSER)
+            raise self._failure(climb)
+        if climb.error and climb.error.reason == "browser_crashed":
+            raise self._failure(climb)  # which does not show that the site blocks a browser
         refusal = climb.response
         assert refusal
         if climb.was_challenged and not self._fit(climb) and climb.mode == "auto":
@@ -234,16 +292,11 @@ class Climbs:
         if climb.shell and climb.shell_response and climb.lease:
             said = page_of(climb.request, summary).text if summary else ""
             if len(climb.shell.text) >= len(said):  # it may be a whole page that is only short
-                return _unrendered(climb.lease, climb.shell_response, climb.facts)
-        if summary or climb.is_plain_refusal:
-            return summary or refusal
+                climb.facts = {}  # they are the refusal's
+                return await self._end(climb, climb.shell_response, "blocked")
+        if summary:
+            return climb.summed_up(summary)
+        climb.report()
+        if climb.is_plain_refusal:
+            return refusal
         raise FetchError("blocked", status=refusal.status)
-
-
-def _unrendered(lease: Lease, shell: Response, refusals_facts: dict[str, Any]) -> Response:
-    """What came over HTTP is the page, as the site turns browsers away."""
-    report = lease.report
-    report.strategy_used = "http"
-    report.facts = {name: fact for name, fact in report.facts.items() if name not in refusals_facts}
-    report.facts |= {"needs_browser": True, "render_error": "blocked"}
-    return shell

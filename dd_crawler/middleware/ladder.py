@@ -12,6 +12,7 @@ from dd_crawler.fetch.browser.recipes import Step, read_recipes, read_steps
 from dd_crawler.fetch.capabilities import require
 from dd_crawler.fetch.habits import Habits
 from dd_crawler.fetch.proxy_pool import ProxyPool
+from dd_crawler.middleware.unrendered import replace_if_unrendered
 from dd_crawler.options.render import MODES, BlockOptions, RenderOptions
 from dd_crawler.records import FetchError
 from dd_crawler.urls import site_of
@@ -79,6 +80,8 @@ class LadderMiddleware(Component):
             mode, _ = self._plan(request, is_link=is_link)
             if (mode == "auto" or self._proxies) and not self._is_ordinary(request, response):
                 response = await self._climbs.climb(request, mode, (), response)
+        if is_link and meta["lease"].has_item:
+            await replace_if_unrendered(self._context, meta["lease"])
         options = self._context.options(BlockOptions)
         lists = options.sitemaps_enabled or options.rss_enabled
         if lists and is_link and response.status == 200 and self._context.worker:

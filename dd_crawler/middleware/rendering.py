@@ -1,25 +1,30 @@
 """One try of the ladder in a browser: the visit that a request makes, and what is kept of it."""
 
 import asyncio
-from functools import partial
+import re
+from collections import Counter, defaultdict
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
 import orjson
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 
+from dd_crawler.actions.urls import is_action_url
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.signs import sign_on
 from dd_crawler.fetch.browser.recipes import Step
 from dd_crawler.fetch.browser.upstream import Route
-from dd_crawler.fetch.browser.visit import Rendering, Visit
+from dd_crawler.fetch.browser.visit import Missing, Rendering, Visit
+from dd_crawler.fetch.headers import may_be_credential
 from dd_crawler.fetch.http import Fetch
 from dd_crawler.fetch.ladder import Rung
 from dd_crawler.fetch.solver import CapSolver
+from dd_crawler.handlers.browser import BrowserHandler
 from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.login.walls import redirects_to_login
 from dd_crawler.options.politeness import PolitenessOptions
@@ -29,7 +34,8 @@ from dd_crawler.records import FetchError, Reply
 from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve
 from dd_crawler.worker.context import context_of
 
-_BROWSERS_OWN = ("accept", "accept-language", "user-agent", "if-none-match", "if-modified-since")
+_Refused = defaultdict[str, set[str]]  # URLs by cause, which may be why a page stays blank
+_BROWSERS_OWN = re.compile(r"accept(-language|-encoding)?|user-agent|if-.*", re.IGNORECASE)
 
 
 class Renders:
@@ -47,25 +53,41 @@ class Renders:
         steps: tuple[Step, ...],
         *,
         is_challenge: bool,
-    ) -> tuple[Response, dict[str, Any]]:
-        """The page, and the facts to report of it. Raises FetchError or UnusableError."""
-        refused: set[str] = set()  # by robots.txt, which may be why a page stays blank
+    ) -> tuple[Response, dict[str, Any], Missing]:
+        """The page, the facts to report of it, and what it did not get.
+
+        Raises FetchError or UnusableError.
+        """
+        refused: _Refused = defaultdict(set)
         meta, visit = request.meta, self._visit(request, steps, refused)
         if is_challenge or steps or rung in (Rung.FRESH, Rung.SOLVE):
             self._expect_challenge(visit, rung)
         visit.roams = is_challenge or visit.is_fresh
         meta |= {"download_handler": "browser", "visit": (backend, visit)}
         try:
-            response = await cast("Downloader", self._crawler.engine.downloader).send(request)
+            response = await self._send(request)
         finally:
             del meta["download_handler"], meta["visit"]
         rendering = meta.pop("rendering")
         kept = await self._keep(request.url, rendering) if "lease" in meta else {}
-        if refused:
-            kept["robots_refused"] = len(refused)
-        return response, {"backend": backend, **kept}
+        counts = Counter({name: len(urls) for name, urls in refused.items()})
+        kept |= counts + Counter(writes_refused=rendering.writes_refused)
+        return response, {"backend": backend, **kept}, rendering.missing
 
-    def _visit(self, request: Request, steps: tuple[Step, ...], refused: set[str]) -> Visit:
+    async def _send(self, request: Request) -> Response:
+        if self._context.takes_turns:
+            return await cast("Downloader", self._crawler.engine.downloader).send(request)
+        return await self._own_handler.download_request(request)
+
+    @cached_property
+    def _own_handler(self) -> BrowserHandler:
+        """Another project's downloader has none, and its requests come with their turns."""
+        handler = BrowserHandler(self._crawler)
+        self._crawler.signals.connect(handler.close, signals.engine_stopped)
+        self._crawler.signals.connect(self._context.http.close, signals.engine_stopped)
+        return handler
+
+    def _visit(self, request: Request, steps: tuple[Step, ...], refused: _Refused) -> Visit:
         meta, client = request.meta, self._context.http
         if not (url := resolve(request.url)):
             raise FetchError("bad_request")
@@ -73,19 +95,23 @@ class Renders:
         route = Route(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
         headers = client.default_headers(url, on_seed_host=bool(seed_host))
         headers.update(request.headers.to_tuple_list())
-        timeout = self._context.options(RenderOptions).render_timeout
+        options = self._context.options(RenderOptions)
+        has_account = client.cookies.has_session(url) and "logs_in" not in meta
         return Visit(
             url,
             route,
             partial(self._allows, request, route, refused),
             partial(redirects_to_login, url),
-            timeout=max(timeout, client.options.onion_timeout * route.is_onion),
+            timeout=max(options.render_timeout, client.options.onion_timeout * route.is_onion),
             max_size=meta.get("download_maxsize", client.options.download_maxsize),
-            headers={k: v for k, v in headers.items() if k.lower() not in _BROWSERS_OWN},
+            headers={k: v for k, v in headers.items() if not _BROWSERS_OWN.fullmatch(k)},
             steps=steps,
             follows="lease" not in meta,
             delay=self._context.options(PolitenessOptions).download_delay,
             uses_cookies=not meta.get("dont_merge_cookies"),
+            is_logged_in=has_account or any(map(may_be_credential, headers)),
+            allows_write=self._context.link_filter.allows_action,
+            repeats_steps="actions" not in meta,  # unlike a recipe's, they may submit a form
             posts_home_only=bool(steps) and "lease" not in meta,
         )
 
@@ -109,11 +135,16 @@ class Renders:
             ).solve
 
     async def _allows(
-        self, page: Request, route: Route, refused: set[str], url: str, is_navigation: bool
+        self, page: Request, route: Route, refused: _Refused, url: str, is_navigation: bool
     ) -> bool:
         """For a URL on the page's own site. A side request, such as a login, has no scope."""
         context = self._context
         if is_navigation and "lease" in page.meta and context.link_filter.refusal(url):
+            return False
+        # A login's own requests carry tokens, and so look like links that act.
+        may_act = "logs_in" in page.meta or context.link_filter.allows_action(url)
+        if not may_act and is_action_url(url):
+            refused["writes_refused"].add(url)
             return False
         obeys = context.options(PolitenessOptions).robotstxt_obey
         if not obeys or page.meta.get("dont_obey_robotstxt"):
@@ -134,7 +165,7 @@ class Renders:
         try:
             await self._robots.check(origin_of(url), url, get)
         except FetchError:
-            refused.add(url)
+            refused["robots_refused"].add(url)
             return False
         return True
 

@@ -112,7 +112,11 @@ class RenderOptions(Options):
     selenium_url: str = option(
         "", "A Selenium grid to use in place of chromedriver.", secret=True, parse=_server
     )
-    obscura_url: str = option("", "A running obscura's DevTools address.", secret=True)
+    obscura_url: str = option(
+        "",
+        "Refused: a running obscura cannot be held to the rules. Use `OBSCURA_BIN`.",
+        secret=True,
+    )
     obscura_bin: str = option("", "obscura. Empty means the one on PATH.")
     render_gateway_host: str = option(
         "127.0.0.1", "This machine's address, as a browser on another machine sees it."

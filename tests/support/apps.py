@@ -71,21 +71,6 @@ def headless_shell():
     return shutil.which("chromium-headless-shell") or shutil.which("chromium")
 
 
-def chromium_as_obscura(folder):
-    """A program with obscura's command line, which serves Chromium's DevTools protocol."""
-    path = folder / "obscura"
-    path.write_text(
-        f"""#!/bin/sh
-[ "$1 $2" = "serve --port" ] || exit 2
-exec {headless_shell()} --headless --no-sandbox --disable-gpu --user-data-dir="$TMPDIR/profile" \\
-  --remote-debugging-port="$3" --proxy-server="http://${{OBSCURA_PROXY#*@}}" \\
-  --proxy-bypass-list="<-loopback>" --host-resolver-rules="MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-"""
-    )
-    path.chmod(0o755)
-    return path
-
-
 def descendants(pid):
     """The command lines of the running processes below one, by id."""
     found = {}

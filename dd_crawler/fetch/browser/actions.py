@@ -10,11 +10,13 @@ from typing import Any
 from dd_crawler.fetch.browser.backend import CommandError
 from dd_crawler.fetch.browser.driver import POLL, Driver
 from dd_crawler.fetch.browser.recipes import KEYS, Step
+from dd_crawler.fetch.browser.visit import Widget
 from dd_crawler.records import FetchError
 from dd_crawler.urls import resolve
 
 logger = logging.getLogger("dd_crawler")
 _LARGEST_RESULT = 1_000_000
+_SUBMITTING = ("click", "fill", "press", "eval_js", "load_more")
 SETTLING = 10  # the most seconds for which a page is left to settle, each time
 
 
@@ -33,6 +35,8 @@ class Actions:
         for number, step in enumerate(steps, 1):
             if driver.guard.end:
                 return
+            if step.action in _SUBMITTING:
+                driver.guard.allow_writes()
             try:
                 async with asyncio.timeout(step.timeout):
                     await getattr(self, f"_{step.action}")(step)
@@ -44,7 +48,7 @@ class Actions:
                     logger.warning(
                         "Step %d (%s) %s on %s", number, step.action, problem, driver.visit.url
                     )
-                    raise FetchError("recipe_failed") from None
+                    raise FetchError("recipe_failed", retry=bool(driver.missing())) from None
             if step.action in ("click", "press", "eval_js") or (
                 step.action == "fill" and number == len(steps)
             ):
@@ -57,6 +61,12 @@ class Actions:
             await asyncio.sleep(POLL)
         return found
 
+    async def _target(self, function: str, *arguments: Any) -> Any:
+        """The element to act on, which may be on a page that has come since the step began."""
+        found = await self._until(function, *arguments)
+        self._driver.guard.allow_writes()
+        return found
+
     async def _try(self, function: str, *arguments: Any) -> Any:
         with contextlib.suppress(CommandError):  # it may be between two documents
             return await self._driver.call(function, *arguments)
@@ -67,7 +77,7 @@ class Actions:
             raise CommandError("the URL is out of reach or out of scope")
 
     async def _click(self, step: Step) -> None:
-        await self._click_at(await self._until("aim", step.selector))
+        await self._click_at(await self._target("aim", step.selector))
 
     async def _click_at(self, point: Any) -> None:
         if isinstance(point, dict):
@@ -76,12 +86,12 @@ class Actions:
                 await self._send("Input.dispatchMouseEvent", type=kind, **mouse)
 
     async def _fill(self, step: Step) -> None:
-        await self._until("focus", step.selector, True)
+        await self._target("focus", step.selector, True)
         await self._send("Input.insertText", text=step.value)
 
     async def _press(self, step: Step) -> None:
         if step.selector:
-            await self._until("focus", step.selector, False)
+            await self._target("focus", step.selector, False)
         name = " " if step.key == "Space" else step.key
         text = "\r" if name == "Enter" else name if len(name) == 1 else ""
         code = KEYS.get(step.key) or (ord(name.upper()) if name.isascii() and name.isalnum() else 0)
@@ -107,6 +117,7 @@ class Actions:
         for _ in range(step.times):
             if not (point := await self._driver.call("aim", step.selector)):
                 return
+            self._driver.guard.allow_writes()
             await self._click_at(point)
             await self._driver.settle(SETTLING)
 
@@ -120,11 +131,12 @@ class Actions:
     async def pass_challenge(self) -> bool:
         """Whether the page is no challenge by the end of the visit's wait."""
         driver, visit = self._driver, self._driver.visit
-        if visit.solve and await self._is_challenge() and (widget := await self._try("widget")):
-            kind, site_key = map(str, widget)
-            if not (token := await visit.solve(kind, site_key, visit.url)):
+        if visit.solve and await self._is_challenge() and (found := await self._try("widget")):
+            widget = Widget(*map(str, found))
+            if not (token := await visit.solve(widget, visit.url)):
                 return False
-            await self._try("answer", kind, token)
+            driver.guard.allow_writes()
+            await self._try("answer", widget.kind, token)
             await driver.settle(SETTLING)
         deadline, has_waited = time.monotonic() + visit.challenge_wait, False
         while await self._is_challenge():

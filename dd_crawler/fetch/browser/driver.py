@@ -12,10 +12,10 @@ from typing import Any
 from dd_crawler.fetch.browser.backend import CommandError, Tab
 from dd_crawler.fetch.browser.guard import Guard, redirect_to
 from dd_crawler.fetch.browser.traffic import Traffic
-from dd_crawler.fetch.browser.visit import Visit
+from dd_crawler.fetch.browser.visit import Missing, Visit
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.records import FetchError, Health, Outcome, Reply
-from dd_crawler.urls import resolve
+from dd_crawler.urls import resolve, site_of
 
 POLL = 0.1
 _BLANK_QUIET = 1  # a blank page may be waiting on what is not seen here, such as a WebSocket
@@ -60,7 +60,9 @@ class Driver:
         if error:
             return error
         await self.settle(patience)
-        if self._options.render_dismiss_consent and not self.guard.end:
+        # Under an account, "Accept" or "Reject" may be a decision, and not a banner's button.
+        may_click = self._options.render_dismiss_consent and not self.guard.is_logged_in
+        if may_click and not self.guard.end:
             with contextlib.suppress(CommandError):
                 if await self.call("dismissConsent"):
                     await self.settle(patience / 2)
@@ -96,6 +98,9 @@ class Driver:
             if not (is_blank or is_slow) and stale_for > max(_RESTLESS_AFTER, quiet):
                 return
 
+    def missing(self) -> Missing:
+        return self.traffic.missing(site_of(self.visit.url))
+
     def _check_document(self) -> None:
         document, limit = self.traffic.document, self.visit.max_size
         if document and limit and document.size > limit:
@@ -117,7 +122,9 @@ class Driver:
         if self.guard.end:
             return self.guard.end
         self._check_document()
-        limit, document = self.visit.max_size, self.guard.document or self._unguarded_document()
+        limit, document = self.visit.max_size, self.guard.document
+        if not document:
+            raise FetchError("render_failed", retry=True)
         content = await self.call("content", limit and limit + 1)
         text, location = str(content["html"]), resolve(content["location"])
         if not location:  # the browser's own error page
@@ -140,13 +147,6 @@ class Driver:
         headers.append((b"Content-Type", b"text/html; charset=utf-8"))
         url = location if location and self.visit.follows else document.url
         return Reply(url, document.status, headers, body)
-
-    def _unguarded_document(self) -> Reply:
-        """A light renderer may report a navigation's reply without pausing at it."""
-        seen = self.traffic.document
-        if not (seen and seen.status and seen.url == self.visit.url):
-            raise FetchError("render_failed")
-        return Reply(seen.url, seen.status, [], b"")
 
     async def screenshot(self, *, full_page: bool = True) -> bytes:
         """A PNG."""

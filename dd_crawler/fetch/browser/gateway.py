@@ -10,25 +10,37 @@ import contextlib
 import math
 import re
 import secrets
+import ssl
 from asyncio import StreamReader, StreamWriter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from dd_crawler.fetch.browser.upstream import Route, Upstream, connect
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.fetch.onion import is_proxy_page
-from dd_crawler.records import FetchError, Health
-from dd_crawler.urls import origin_of, resolve
+from dd_crawler.records import FetchError, Health, Reply
+from dd_crawler.urls import host_of, origin_of, resolve
 
 USER = "dd-crawler"
 _LONGEST_HEAD = 256 * 1024
 _HEAD_SECONDS = 30
 _ERROR_PAGE = 65536
 _HOP_HEADER = re.compile(rb"(?:proxy-[\w-]*|connection|keep-alive)\s*:", re.IGNORECASE)
+_BODY_HEADER = re.compile(rb"content-(?:length|encoding)|transfer-encoding", re.IGNORECASE)
+_LARGEST_UPLOAD = 2**20
 _ASK_PASSWORD = (
     b"HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=gateway\r\n"
     b"Content-Length: 0\r\nConnection: close\r\n\r\n"
 )
 _GREETING = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n\r\n<p>gateway"
+
+
+@dataclass(frozen=True)
+class Relay:
+    """Answers a tab's requests in place of the sites. See relay.py."""
+
+    answer: Callable[[str, str, dict[str, str], bytes], Awaitable[Reply | None]]
+    context_for: Callable[[str], ssl.SSLContext]  # by host
 
 
 @dataclass(eq=False)
@@ -42,6 +54,9 @@ class Passage:
     allowance: float = math.inf  # the bytes that may still come in
     failures: dict[str, FetchError] = field(default_factory=dict)  # by origin
     has_greeted: bool = False  # the tab asked for `server` itself, and did so by way of the proxy
+    relay: Relay | None = None
+    is_distrusted: bool = False  # the tab has refused the relay's certificate
+    problem: str | None = None  # why the tab cannot keep the rules, if its greeting showed that
     connections: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property
@@ -105,6 +120,20 @@ class Gateway:
         url = resolve(f"https://{target}/" if is_tunnel else target)
         if not url:
             return
+        if passage.relay:
+            if is_tunnel:
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                try:
+                    await writer.start_tls(passage.relay.context_for(host_of(url)))
+                except OSError:
+                    passage.is_distrusted = True
+                    return
+                lines = await _read_head(reader)
+                method, target, _ = lines[0].decode("latin-1").split(" ")
+                url = resolve(origin_of(url) + target) if target.startswith("/") else None
+            if url:
+                await _relay(passage.relay, method, url, lines, reader, writer)
+            return
         if origin_of(url) == passage.server:
             passage.has_greeted = True
             writer.write(_GREETING)
@@ -135,6 +164,29 @@ class Gateway:
                 passage.failures[origin_of(url)] = error
             finally:
                 sending.cancel()
+
+
+async def _relay(
+    relay: Relay,
+    method: str,
+    url: str,
+    head: list[bytes],
+    reader: StreamReader,
+    writer: StreamWriter,
+) -> None:
+    length = int(_header(head, b"content-length") or 0)
+    if length > _LARGEST_UPLOAD or _header(head, b"upgrade"):  # a WebSocket cannot be checked
+        return
+    pairs = (
+        line.decode("latin-1").partition(":") for line in head[1:] if not _HOP_HEADER.match(line)
+    )
+    headers = {name: value.strip() for name, _, value in pairs}
+    if reply := await relay.answer(method, url, headers, await reader.readexactly(length)):
+        lines = [b"%s: %s" % pair for pair in reply.headers if not _BODY_HEADER.fullmatch(pair[0])]
+        status = b"HTTP/1.1 %d -" % (502 if reply.status == 407 else reply.status)
+        writer.write(_closing_head([status, *lines], b"Content-Length: %d" % len(reply.body)))
+        writer.write(reply.body)
+        await writer.drain()
 
 
 async def _send(reader: StreamReader, writer: StreamWriter, length: float) -> None:

@@ -1,11 +1,13 @@
 """Holds each request of a page to the crawl's rules, and keeps what its main frame was told."""
 
 import asyncio
+import re
 import time
 from typing import Any
 
 from dd_crawler.fetch.browser.backend import Tab
 from dd_crawler.fetch.browser.visit import Visit
+from dd_crawler.fetch.browser.writes import may_write
 from dd_crawler.records import FetchError, Health, Outcome, Reply
 from dd_crawler.urls import canonical, host_of, resolve, site_of
 
@@ -24,6 +26,7 @@ class Guard:
         self.end: Reply | FetchError | None = None
         self.wanted: str | None = None  # where a script was stopped from going
         self.is_acting = False  # a recipe is at work
+        self.writes_refused = 0
         self._tab = tab
         self._main_frame = main_frame
         self._visit = visit
@@ -34,6 +37,17 @@ class Guard:
         self._navigated_at = 0.0
         self._redirect: Reply | None = None
         self._is_challenged = visit.roams
+        self._speculation_rules: set[str | None] = set()  # what they prefetch is not seen here
+        self._acted_on: Reply | None = None  # the document on which a step was last taken
+
+    @property
+    def is_logged_in(self) -> bool:
+        """Steps on a side request are a login, so what follows them is under an account."""
+        return self._visit.is_logged_in or (self._visit.posts_home_only and self.is_acting)
+
+    def allow_writes(self) -> None:
+        """The user has asked for a step on this document, so it may send what the step leads to."""
+        self._acted_on = self.document
 
     async def decide(self, paused: dict[str, Any]) -> None:
         """Answer a `Fetch.requestPaused`."""
@@ -42,8 +56,12 @@ class Guard:
         if "responseErrorReason" in paused:
             passes = True
         elif "responseStatusCode" in paused:
+            self._speculation_rules.update(_speculation_rules(paused))
             passes = not is_main or self._takes_reply(url or "", paused)
         elif self.end or not url or self._posts_away(url, paused["request"]["method"]):
+            passes = False
+        elif self._is_unasked_write(url, paused):
+            self.writes_refused += 1
             passes = False
         else:
             passes = await (
@@ -66,10 +84,28 @@ class Guard:
     def _posts_away(self, url: str, method: str) -> bool:
         return self._visit.posts_home_only and method != "GET" and not self._stays(url)
 
+    def _is_unasked_write(self, url: str, paused: dict[str, Any]) -> bool:
+        request, kind, document = paused["request"], paused["resourceType"], self.document
+        # A challenge posts its answer. The page that it guards comes with a later navigation.
+        is_challenge = (self._visit.roams and self._navigations <= 1) or (
+            document and document.status in _CHALLENGE_STATUSES and not self.is_logged_in
+        )
+        if is_challenge or (document and document is self._acted_on) or kind in _NEVER:
+            return False
+        return may_write(
+            request["method"],
+            url,
+            request.get("postData", ""),
+            is_form=kind == "Document",
+            is_logged_in=self.is_logged_in,
+        ) and not self._visit.allows_write(url)
+
     async def _may_load(self, url: str, kind: str) -> bool:
         is_own = site_of(url) == self._site
         # A challenge may need its images, and its widget is another site's frame.
         if kind in _NEVER or (kind in _MEDIA and not (self._loads_media or self._is_challenged)):
+            return False
+        if url in self._speculation_rules:
             return False
         if kind == "Document" and not is_own:  # what it loads in turn is not seen here
             return self._is_challenged and not self._visit.route.is_onion
@@ -141,6 +177,15 @@ class Guard:
 
 def redirect_to(url: str, visit: Visit, status: int = _REDIRECT) -> Reply:
     return Reply(visit.url, status, [(b"Location", url.encode())], b"")
+
+
+def _speculation_rules(paused: dict[str, Any]) -> list[str | None]:
+    return [
+        resolve(named, paused["request"]["url"])
+        for header in paused.get("responseHeaders", ())
+        if header["name"].lower() == "speculation-rules"
+        for named in re.findall(r'"([^"]*)"', header["value"])
+    ]
 
 
 def _problem(headers: dict[str, str], max_size: int) -> str | None:

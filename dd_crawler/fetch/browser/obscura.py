@@ -1,62 +1,58 @@
-"""The obscura back end: a light renderer that serves the DevTools protocol."""
+"""The obscura back end: a light renderer that serves the DevTools protocol.
 
-import asyncio
+It fetches documents and scripts and follows redirects without asking, so its tabs are relayed.
+"""
+
+import contextlib
+import tempfile
 
 from dd_crawler.fetch.browser.backend import CommandError, Tab, UnusableError
+from dd_crawler.fetch.browser.certificates import Authority
 from dd_crawler.fetch.browser.devtools import DevTools
-from dd_crawler.fetch.browser.gateway import USER, Passage
+from dd_crawler.fetch.browser.gateway import USER, Passage, Relay
 from dd_crawler.fetch.browser.programs import Program
-from dd_crawler.fetch.capabilities import find_obscura, obscura_url
+from dd_crawler.fetch.browser.relay import RelayedTab
+from dd_crawler.fetch.capabilities import find_obscura
+from dd_crawler.fetch.http import HttpClient
 from dd_crawler.options.render import RenderOptions
 
 
 class Obscura:
     is_trusted = False
 
-    def __init__(self, options: RenderOptions) -> None:
+    def __init__(self, options: RenderOptions, client: HttpClient) -> None:
         self._options = options
-        self._server: DevTools | None = None
-        self._connecting = asyncio.Lock()
+        self._client = client
+        self._authority = Authority()
 
     async def open_tab(self, passage: Passage) -> Tab:
-        try:
-            if url := obscura_url(self._options):
-                return await self._on_server(url, passage)
-            return await self._in_own_process(passage)
-        except CommandError as error:
-            raise UnusableError(f"{error}; check OBSCURA_URL or OBSCURA_BIN") from None
-
-    async def _on_server(self, url: str, passage: Passage) -> Tab:
-        async with self._connecting:
-            if not (self._server and self._server.is_open):
-                await self.close()
-                self._server = await DevTools.connect(url)
-        return await self._server.open_tab(passage.server)
-
-    async def _in_own_process(self, passage: Passage) -> Tab:
-        """Its proxy is the whole process's. The environment keeps the password out of `ps`."""
-        proxy = passage.server.replace("//", f"//{USER}:{passage.password}@")
-        program = await Program.serve(
-            str(find_obscura(self._options)),
-            *("serve", "--port", "{port}", "--allow-private-network"),  # the gateway judges that
-            environment={"OBSCURA_PROXY": proxy},
-        )
-        devtools = None
-
-        async def close() -> None:
-            if devtools:
-                await devtools.close()
-            await program.stop()
-
-        try:
-            devtools = await DevTools.connect(program.url)
-            tab = await devtools.open_tab(None)
-        except BaseException:
-            await close()
-            raise
-        tab.on_close = close
-        return tab
+        """Its proxy is the whole process's, so each tab has a process."""
+        async with contextlib.AsyncExitStack() as stack:
+            trusted = stack.enter_context(tempfile.NamedTemporaryFile(buffering=0))  # noqa: SIM115
+            trusted.write(self._authority.pem)
+            proxy = passage.server.replace("//", f"//{USER}:{passage.password}@")
+            program = await Program.serve(
+                str(find_obscura(self._options)),
+                *(
+                    "serve",
+                    "--port",
+                    "{port}",
+                    "--allow-private-network",
+                ),  # the gateway judges that
+                # The environment keeps the password out of `ps`.
+                environment={"OBSCURA_PROXY": proxy, "SSL_CERT_FILE": trusted.name},
+            )
+            stack.push_async_callback(program.stop)
+            try:
+                devtools = await DevTools.connect(program.url)
+                stack.push_async_callback(devtools.close)
+                tab = await devtools.open_tab(None)
+            except CommandError as error:
+                raise UnusableError(f"{error}; check OBSCURA_BIN") from None
+            tab.on_close = stack.pop_all().aclose
+        relayed = RelayedTab(tab, passage, self._client)
+        passage.relay = Relay(relayed.answer, self._authority.context_for)
+        return relayed
 
     async def close(self) -> None:
-        if self._server:
-            await self._server.close()
+        """Each process has ended with its tab."""

@@ -6,6 +6,10 @@ window[Symbol.for("dd-crawler")] = (() => {
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport", "SharedWorker"])
     delete window[name];
   if (window.ServiceWorkerContainer) ServiceWorkerContainer.prototype.register = () => new Promise(() => {});
+  // What speculation rules prefetch is never shown to the guard.
+  new MutationObserver(() => {
+    for (const script of [...document.scripts]) if (/speculationrules/i.test(script.type)) script.remove();
+  }).observe(document, { childList: true, subtree: true });
 
   // A timer that is soon due may bring content. A chain of them is a clock or an animation.
   const timers = new Map();
@@ -120,7 +124,9 @@ window[Symbol.for("dd-crawler")] = (() => {
     },
     widget() {
       const node = document.querySelector(WIDGET);
-      return node && [node.matches(".cf-turnstile") ? "turnstile" : "recaptcha", node.dataset.sitekey];
+      if (!node) return null;
+      const { sitekey, action = "", cdata = "" } = node.dataset;
+      return [node.matches(".cf-turnstile") ? "turnstile" : "recaptcha", sitekey, action, cdata];
     },
     answer(kind, token) {
       const node = document.querySelector(WIDGET);

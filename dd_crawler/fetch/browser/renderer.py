@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from typing import Any, TypeVar
 
 from dd_crawler.fetch.browser.actions import SETTLING
@@ -20,6 +20,10 @@ from dd_crawler.urls import site_of
 
 _START_SECONDS = 90
 _CLOSE_SECONDS = 10
+_CRASHES_AMONG_OTHERS = 2  # after which a page is rendered with no other, to see whose fault it is
+_CRASHES_ALONE = 4
+_FIRST_STARTS, _RESTARTS = 3, 8  # tries to open a window, before and after one has ever opened
+_START_PAUSE = 0.3  # seconds, times the tries so far
 T = TypeVar("T")
 Key = tuple[str, Route]
 
@@ -39,21 +43,36 @@ class Renderer:
         self._gateway = Gateway(client, options.render_gateway_host)
         self._size = 1 if capabilities.concurrency == 1 else options.render_contexts
         self._busy = 0
+        self._has_started = False
+        self._emptying = asyncio.Lock()  # held by the page that is gathering every place
         self._idle: list[tuple[Key, Window]] = []  # the longest idle first
         self._waiting: list[tuple[Key, asyncio.Future[None]]] = []
 
     async def render(self, visit: Visit) -> Rendering:
         """Raises FetchError, or UnusableError if the back end can render nothing."""
         key = site_of(visit.url), visit.route
-        await self._enter(key)
-        try:
-            # A recipe's steps may have had their effect, so they are not taken again at once.
-            for _ in range(1 if visit.steps else 2):
+        for crashes in range(_CRASHES_AMONG_OTHERS + _CRASHES_ALONE):
+            async with self._places(key, 1 if crashes < _CRASHES_AMONG_OTHERS else self._size):
+                window = await self._window_for(key, visit)
                 with contextlib.suppress(CommandError):
-                    return await self._render_once(key, visit)
-            raise FetchError("browser_crashed", retry=True)
+                    return await self._render_in(window, key, visit)
+            if window.has_acted and not visit.repeats_steps:
+                break
+        raise FetchError("browser_crashed")
+
+    @contextlib.asynccontextmanager
+    async def _places(self, key: Key, count: int) -> AsyncIterator[None]:
+        taken = 0
+        try:
+            # Two pages that each held some of the places would wait for ever for the rest.
+            async with self._emptying if count > 1 else contextlib.nullcontext():
+                while taken < count:
+                    await self._enter(key)
+                    taken += 1
+            yield
         finally:
-            self._leave(key)
+            for _ in range(taken):
+                self._leave(key)
 
     async def _enter(self, key: Key) -> None:
         if self._busy < self._size:
@@ -78,19 +97,27 @@ class Renderer:
         same = (place for wanted, place in self._waiting if has_window and wanted == key)
         next(same, self._waiting[0][1]).set_result(None)
 
-    async def _render_once(self, key: Key, visit: Visit) -> Rendering:
-        window = await self._window_for(key, visit)
+    async def _render_in(self, window: Window, key: Key, visit: Visit) -> Rendering:
+        """Raises CommandError if the tab or the browser crashed."""
         is_kept = False
         try:
             try:
                 rendering = await _within(_time_for(visit), window, window.render(visit))
-            except TimeoutError:
-                raise FetchError("render_timeout") from None
-            except (CommandError, KeyError, TypeError, ValueError):
-                if window.tab.gone.is_set():
+            except (
+                TimeoutError,
+                FetchError,
+                CommandError,
+                KeyError,
+                TypeError,
+                ValueError,
+            ) as error:
+                if await window.has_crashed():
                     raise CommandError("the browser crashed") from None
-                # The page has replaced or broken what page.js gave it.
-                raise FetchError("render_failed") from None
+                if isinstance(error, FetchError):
+                    raise
+                # Unless it hangs, the page has replaced or broken what page.js gave it.
+                reason = "render_timeout" if isinstance(error, TimeoutError) else "render_failed"
+                raise FetchError(reason, retry=True) from None
             if window.pages < self._options.render_context_pages:
                 with contextlib.suppress(TimeoutError, CommandError):
                     await _within(_CLOSE_SECONDS, window, window.clear())
@@ -108,6 +135,20 @@ class Renderer:
                 return entry[1]
         while self._idle and len(self._idle) + self._busy > self._size:
             await self._discard(self._idle.pop(0)[1])
+        tries = 0
+        while True:  # a browser may be killed as it starts, which says nothing of the page
+            try:
+                window = await self._open_window(visit)
+            except (CommandError, UnusableError) as error:
+                tries += 1
+                if tries >= (_RESTARTS if self._has_started else _FIRST_STARTS):
+                    raise UnusableError(str(error)) from None
+                await asyncio.sleep(_START_PAUSE * tries)
+            else:
+                self._has_started = True
+                return window
+
+    async def _open_window(self, visit: Visit) -> Window:
         try:
             passage = await self._gateway.admit(visit.route)
         except OSError:
@@ -117,7 +158,8 @@ class Renderer:
             async with asyncio.timeout(_START_SECONDS):
                 tab = await self._browser.open_tab(passage)
                 window = Window(tab, passage, self._client, self._options, self._capabilities)
-                await window.prepare(is_trusted=self._browser.is_trusted)
+                preparing = window.prepare(is_trusted=self._browser.is_trusted)
+                await _within(_START_SECONDS, window, preparing)
                 return window
         except BaseException as error:
             self._gateway.dismiss(passage)

@@ -5,7 +5,8 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from dd_crawler.urls import resolve
+from dd_crawler.fetch.browser.visit import Missing
+from dd_crawler.urls import resolve, site_of
 
 EVENTS = (
     "requestWillBeSent",
@@ -15,6 +16,9 @@ EVENTS = (
     "loadingFailed",
 )
 _AWAITED = ("Document", "Script", "Stylesheet", "XHR", "Fetch")
+_CONTENT = ("Script", "XHR", "Fetch")
+# A request that the guard refused, or that the page itself called off, has not failed.
+_NO_FAULTS = (None, "net::ERR_ABORTED", "net::ERR_BLOCKED_BY_CLIENT")
 _UNREAD_AFTER = 1  # seconds; a body that no script reads is never reported as finished
 _MOST_KEPT = 5000
 _PARAMETER_VALUE = re.compile(r"(?<=[?&;])([^=&;/]*=)?[^&;]*")
@@ -86,6 +90,30 @@ class Traffic:
                 or now - exchange.heard < _UNREAD_AFTER
             )
         ]
+
+    def missing(self, site: str) -> Missing:
+        """Only the last request for a URL counts, since a page may try again by itself."""
+        latest = {each.url: each for each in self._all if each.kind in _CONTENT}
+        answered = {each.url.partition("?")[0] for each in self._all if each.status == 200}
+        unfinished = {id(each) for each in self._open.values()}
+        worst = Missing.NOTHING
+        for url, exchange in latest.items():
+            status, is_script = exchange.status or 0, exchange.kind == "Script"
+            is_open, is_error = id(exchange) in unfinished, exchange.error not in _NO_FAULTS
+            if is_error or status >= 500 or status in (408, 429) or (is_open and is_script):
+                found = Missing.OWN
+            elif is_open and not status:
+                if url.partition("?")[0] in answered:  # a poll is always under way
+                    continue
+                found = Missing.PERHAPS_OWN
+            elif is_open and status < 300:  # or it has a body that no script reads
+                found = Missing.MINOR
+            elif is_script and status >= 400:
+                found = Missing.PERHAPS_OWN
+            else:
+                continue
+            worst = max(worst, found if site_of(url) == site else Missing.MINOR)
+        return worst
 
     def log(self) -> list[dict[str, Any]]:
         """No header, body or parameter's value: any of them may be a secret."""

@@ -2,14 +2,35 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 from dd_crawler.fetch.browser.recipes import Step
 from dd_crawler.fetch.browser.upstream import Route
 from dd_crawler.records import Reply
 
-# Takes a widget's kind, its site key and the page's URL. Gives a token, or None.
-Solve = Callable[[str, str, str], Awaitable[str | None]]
+
+@dataclass(frozen=True, slots=True)
+class Widget:
+    """A challenge's widget, as its attributes describe it."""
+
+    kind: str
+    site_key: str
+    action: str = ""
+    cdata: str = ""
+
+
+# Takes a widget and its page's URL. Gives a token, or None.
+Solve = Callable[[Widget, str], Awaitable[str | None]]
+
+
+class Missing(IntEnum):
+    """The worst of what a page's scripts asked for and did not get."""
+
+    NOTHING = 0
+    MINOR = 1  # such as another site's script, which is often only a counter
+    PERHAPS_OWN = 2  # a script that its site does not have, or data that may be a long poll
+    OWN = 3  # a script or data that its site failed to deliver
 
 
 @dataclass(slots=True)
@@ -29,6 +50,9 @@ class Visit:
     follows: bool = False
     delay: float = 0  # the least seconds between two navigations
     uses_cookies: bool = True
+    is_logged_in: bool = False  # what its scripts send is done in the name of an account
+    allows_write: Callable[[str], bool] = lambda url: False  # the user has allowed that URL
+    repeats_steps: bool = True  # whether they may be taken again after a crash
     posts_home_only: bool = False  # what is typed may be sent to no other site
     is_fresh: bool = False  # it gets a new context
     roams: bool = False  # it was a challenge, and may navigate on its site to be let in
@@ -44,3 +68,5 @@ class Rendering:
     screenshots: list[bytes] = field(default_factory=list)
     requests: list[dict[str, Any]] = field(default_factory=list)
     results: list[Any] = field(default_factory=list)  # of the `eval_js` steps
+    missing: Missing = Missing.NOTHING
+    writes_refused: int = 0

@@ -24,6 +24,10 @@ _PAUSED = [
     {"urlPattern": "*"},
     {"urlPattern": "*", "resourceType": "Document", "requestStage": "Response"},
 ]
+_LAST_WORD = 5  # seconds for a browser to show that it is alive
+_NEWS_OF_CRASH = 0.1
+# These come from within the browser, as when its network process is killed.
+_BROWSERS_ERRORS = ("_ABORTED", "_FAILED", "_NETWORK_CHANGED", "_INSUFFICIENT_RESOURCES")
 _ALLOWANCE = 5  # times the largest body, for all that one page loads
 
 
@@ -44,6 +48,7 @@ class Window:
         self.tab = tab
         self.passage = passage
         self.pages = 0
+        self.has_acted = False  # whether a step was begun on the latest page
         self._client = client
         self._options = options
         self._capabilities = capabilities
@@ -80,6 +85,8 @@ class Window:
                     "its requests do not come through this worker's gateway, which keeps the "
                     "address rules; if it is on another machine, set RENDER_GATEWAY_HOST"
                 )
+            if self.passage.problem:
+                raise UnusableError(self.passage.problem)
 
     async def render(self, visit: Visit) -> Rendering:
         """Raises FetchError, or CommandError if the browser is in trouble."""
@@ -91,6 +98,7 @@ class Window:
         keeps = self._client.options.cookies_enabled or cookies.has_session(visit.url)
         jar = cookies if keeps and visit.uses_cookies and self._capabilities.cookies else None
         self.pages += 1
+        self.has_acted = False
         self.passage.failures.clear()
         self.passage.allowance = visit.max_size * _ALLOWANCE or float("inf")
         await self._cookies.lend(jar, site)
@@ -101,9 +109,12 @@ class Window:
             if error := await driver.open(visit.url, patience):
                 self._explain(error, driver)
             elif await actions.pass_challenge():
+                self.has_acted = bool(visit.steps)
                 await actions.run(visit.steps)
             if self.passage.allowance <= 0 and not loads_media:  # where a video may be to blame
                 raise too_large()
+            # Before the reading, so that a script which arrives just after it still counts.
+            missing = driver.missing()
             reply = await driver.read()
             if shoots and reply.body:
                 actions.screenshots.append(await driver.screenshot())
@@ -111,7 +122,17 @@ class Window:
             self._driver = None
         await self._cookies.take_back(jar, site)
         requests = driver.traffic.log() if options.render_network_log else []
-        return Rendering(reply, actions.screenshots, requests, actions.results)
+        refused = driver.guard.writes_refused
+        return Rendering(reply, actions.screenshots, requests, actions.results, missing, refused)
+
+    async def has_crashed(self) -> bool:
+        """A dying browser fails its page's requests first, and reports its end a moment later."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_WORD):
+                await _quietly(self.tab.send("Page.getNavigationHistory"))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.tab.gone.wait(), _NEWS_OF_CRASH)
+        return self.tab.gone.is_set()
 
     def _explain(self, error: str, driver: Driver) -> None:
         """A navigation has failed. Raise why, unless the guard has a reply all the same."""
@@ -122,6 +143,8 @@ class Window:
             return
         if failure := self.passage.failures.get(origin_of(driver.visit.url)):
             raise failure
+        if error.removeprefix("net::ERR") in _BROWSERS_ERRORS:
+            raise FetchError("render_failed", retry=True)
         if "_CERT_" in error:
             raise FetchError("bad_certificate")
         reason = "tls" if "_SSL_" in error else "connection_lost"
