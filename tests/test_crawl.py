@@ -128,7 +128,7 @@ def test_the_private_server_is_shared_stops_with_its_last_user_and_resumes(cli, 
     cli.crawl([site("/0")], workers=2, MAX_PAGES=25)
     wait_until(lambda: not (cli.folder / ".dd-crawler/redis.sock").exists())
     assert cli.stats()["items"] == 25
-    cli.crawl([site("/0")])
+    cli.crawl([site("/0")], MAX_PAGES=0)
     assert sorted(site.paths) == sorted(site.pages)
 
 

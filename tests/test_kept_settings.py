@@ -87,6 +87,16 @@ def test_workers_keep_the_settings_and_stop_without_the_pipeline(cli, web, redis
     assert "/2" not in site.paths
 
 
+def test_a_run_that_is_refused_changes_nothing(cli, web):
+    site = web.site(tree(9))
+    (cli.folder / "redact.py").write_text(REDACTS)
+    cli.run("run", site("/0"), "--max-pages", 1, PIPELINE_FILE="redact.py")
+    assert "typo.py" in cli.start("run", "--max-pages", 0, PIPELINE_FILE="typo.py").error()
+    said = cli.run("run", "--max-pages", 2).stderr
+    assert "Changed: MAX_PAGES from 1 to 2\n" in said
+    assert [item["raw_content"] for item in cli.items()] == ["redacted"] * 2
+
+
 def test_a_secret_is_asked_for_and_never_stored(cli, web, redis_server):
     site = web.site(tree(9))
     (headers := cli.folder / "headers.txt").write_text("X-Key: hunter2")
@@ -180,9 +190,9 @@ def test_a_bad_dict_setting_gets_one_line(cli, web, value, cause):
 def test_a_full_disk_is_named_though_no_log_can_say_so(cli, web):
     site = web.site(tree(3))
     (out := cli.folder / "out").mkdir()
-    for name in ("worker-1.log", "worker-1.log.jl"):
+    for name in ("worker-1.log", "worker-1.warc.gz"):
         (out / name).symlink_to("/dev/full")
-    failed = cli.start("run", site("/0")).wait(1)
+    failed = cli.start("run", site("/0"), "--warc").wait(1)
     assert "No space left on device" in failed.stderr.splitlines()[-1]
     assert "restarting" not in failed.stderr
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import filecmp
 import os
 import sys
 from collections.abc import Iterator
@@ -136,8 +137,13 @@ async def _resumed(plan: Plan, connection: Connection, name: str, parent: Run) -
 
 
 def _is_same(kept: str | None, given: str) -> bool:
-    """A file of the topic may have moved. The worker compares what it holds."""
-    return kept == given or bool(kept and kept.startswith("/") and given.startswith("/"))
+    """A file of the topic may have been moved or copied. Its path is absolute."""
+    if kept == given or not (kept and given.startswith("/")):
+        return kept == given
+    try:
+        return filecmp.cmp(kept, given, shallow=False)
+    except OSError:
+        return True  # the worker compares it with the crawl's model
 
 
 def _has_results(folder: Path) -> bool:

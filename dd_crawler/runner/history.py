@@ -1,5 +1,6 @@
 """A folder's `runs.jl`: a line for each run, with all that the next one keeps."""
 
+import os
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -53,6 +54,13 @@ def last_run(folder: Path) -> Run | None:
         last["warc"],
         shared_all=last["format"] > 1,
     )
+
+
+def forget_last_run(folder: Path) -> None:
+    """So that the next run does not keep input that was refused. The first names the crawl."""
+    lines = (folder / RUNS).read_bytes().splitlines(keepends=True)
+    if orjson.loads(lines[-1])["parent"]:
+        os.truncate(folder / RUNS, sum(map(len, lines[:-1])))
 
 
 def _lines(path: Path) -> list[_Line]:

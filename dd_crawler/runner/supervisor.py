@@ -22,7 +22,7 @@ from dd_crawler.reports.wording import counted
 from dd_crawler.runner.crew import Crew, full_disk
 from dd_crawler.runner.display import Display
 from dd_crawler.runner.folder import NO_SEEDS, connect, gather_seeds, holding, open_crawl
-from dd_crawler.runner.history import last_run
+from dd_crawler.runner.history import forget_last_run, last_run
 from dd_crawler.runner.listing import Listing
 from dd_crawler.runner.plan import Plan
 from dd_crawler.runner.process import STOP_SIGNALS, STOP_TIMEOUT
@@ -84,6 +84,7 @@ class _Supervisor:
                 crew.kill()
                 self._display.drop_bar()
         if crew.error and not self._has_joined:
+            forget_last_run(plan.folder)
             await self._leave_no_empty_crawl()
             raise crew.error
         self._tell_news()

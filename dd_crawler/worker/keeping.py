@@ -1,6 +1,5 @@
 """A worker's part in keeping a crawl's settings: it stores its own, and brings what is needed."""
 
-import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +27,6 @@ from dd_crawler.options.keeping import (
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.worker.context import Context
 
-logger = logging.getLogger("dd_crawler")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy")
 _USES_THEM = "HTTPPROXY_ENABLED"
 _UNLABELLED = "given"
@@ -48,18 +46,19 @@ class Keeping:
             if (priority_of(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
         }
 
-    async def store(self, *, is_resuming: bool) -> None:
-        """Change what this worker was given, and leave the rest as the crawl has it."""
+    async def store(self) -> list[str]:
+        """Change what this worker was given, leave the rest, and say which is which."""
         before, after = await change_settings(self._crawl, self._changed)
-        if is_resuming:
-            for line in differences(_described(before), _described(after)):
-                logger.info("%s", line)
+        self._unset = ()  # another worker may set them again
+        return differences(_described(before), _described(after))
+
+    def without_unset(self, stored: Stored) -> Stored:
+        return {name: value for name, value in stored.items() if name not in self._unset}
 
     def _changed(self, stored: Stored) -> Stored:
         self.check(stored, is_at_work=False)
         own = {name: as_text(value) for name, value in self._context.shared_settings().items()}
-        kept = {name: value for name, value in stored.items() if name not in self._unset}
-        return kept | own | {NEEDS: self._brought}
+        return self.without_unset(stored) | own | {NEEDS: self._brought}
 
     def check(self, stored: Mapping[str, Any], *, is_at_work: bool) -> None:
         """Once at work, only a pipeline stops a worker: it may hold back what must not be kept."""

@@ -96,11 +96,16 @@ class Worker:
     async def begin(self, seeds: Iterable[str] | None, start_urls_key: str | None) -> None:
         self._has_seeds = seeds is not None
         totals = await self.leases.look()
-        await self._keeping.store(is_resuming=totals["seen"] > 0)
+        is_resuming = totals["seen"] > 0
+        if not is_resuming:  # others must find the settings before any URL
+            await self._keeping.store()
         await self._follow_shared_settings()
         self.ended_at_join = totals["ended"]
         if totals["items"] and not self._context.options(CrawlOptions).recrawl_after:
             self.ledger.refuse_to_replace_items(since=self.crawl.started)
+        if is_resuming:  # only now, as a worker that is refused must change nothing
+            for line in await self._keeping.store():
+                logger.info("%s", line)
         if start_urls_key:
             self._start_urls = StartUrls(self.crawl.connection, start_urls_key)
         if seeds is not None:
@@ -240,7 +245,7 @@ class Worker:
             await self._look_for_start_urls()
 
     async def _follow_shared_settings(self) -> None:
-        shared = await self.crawl.shared_settings()
+        shared = self._keeping.without_unset(await self.crawl.shared_settings())
         if shared != self._shared:
             self._keeping.check(shared, is_at_work=self._is_at_work)
             self._shared = shared
