@@ -31,7 +31,7 @@ class RobotsMiddleware(Component):
     async def sitemaps(self, request: Request) -> list[str]:
         """The sitemaps that robots.txt lists at the request's origin."""
         rules = await self._robots.rules_for(origin_of(request.url), partial(self._get, request))
-        return list(rules.parsed.sitemaps) if rules.parsed else []
+        return rules.parsed.sitemaps
 
     async def _get(self, page: Request, url: str, **meta: bool) -> Reply:
         request = side_request(url, page, dont_obey_robotstxt=True, tests_host=True, **meta)

@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from cachetools import LRUCache
-from protego import Protego
 
 from dd_crawler.once import once
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.records import FetchError, Notes, Outcome, PostponedError, Reply
+from dd_crawler.politeness.robots_rules import RobotsRules
+from dd_crawler.records import REQUEUE_NOTE, FetchError, Notes, Outcome, PostponedError, Reply
 from dd_crawler.urls import resolve
 
 MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
@@ -31,12 +31,12 @@ Get = Callable[[str], Awaitable[Reply]]
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    parsed: Protego | None  # None allows everything
+    parsed: RobotsRules
     problem: str | None
     failures: int  # tries in a row that met a problem
     expires: float  # time.time
     size: int
-    crawl_delay: float
+    requeue: bytes  # the requeue note at the time of the problem
 
 
 class Robots:
@@ -55,7 +55,7 @@ class Robots:
     async def rules_for(self, origin: str, get: Get) -> Rules:
         while True:
             rules = self._cache.get(origin)
-            if rules and rules.expires > time.time():
+            if rules and rules.expires > time.time() and not await self._is_outdated(rules):
                 return rules
             if origin not in self._loading:
                 break
@@ -76,33 +76,44 @@ class Robots:
         if rules.problem:
             has_hope = rules.failures <= self._options().site_failure_limit
             raise PostponedError(rules.problem, retry=has_hope)
-        if rules.parsed and not rules.parsed.can_fetch(url, self._options().robotstxt_user_agent):
+        if not rules.parsed.allows(url):
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
-        return rules.crawl_delay
+        return rules.parsed.crawl_delay
+
+    async def _is_outdated(self, rules: Rules) -> bool:
+        """URLs that are queued again get fresh tries, whatever came of earlier ones."""
+        return bool(rules.problem) and rules.requeue != await self._latest_requeue()
+
+    async def _latest_requeue(self) -> bytes:
+        return await self._notes.get(REQUEUE_NOTE) or b""
 
     async def _load(self, origin: str, get: Get) -> Rules:
-        stored = await once(self._notes, f"robots:{origin}", partial(self._fetch, origin, get))
-        expires, failures, problem, packed = stored.split(b"\n", 3)
-        text = zlib.decompress(packed).decode("utf-8-sig", "replace")
-        parsed, delay = None, 0.0
-        if text.strip():
-            parsed = (
-                await asyncio.to_thread(Protego.parse, text)
-                if len(text) > 5000
-                else Protego.parse(text)
-            )
-            delay = max(0.0, parsed.crawl_delay(self._options().robotstxt_user_agent) or 0)
-            await self._set_crawl_delay(origin, delay)
-        return Rules(
-            parsed, problem.decode() or None, int(failures), float(expires), len(text), delay
+        key = f"robots:{origin}"
+        stored = await once(self._notes, key, partial(self._fetch, origin, get))
+        expires, failures, trouble, packed = stored.split(b"\n", 3)
+        problem, _, requeue = trouble.partition(b" ")
+        body = zlib.decompress(packed)
+        parse = partial(RobotsRules, body, self._options().robotstxt_user_agent)
+        parsed = await asyncio.to_thread(parse) if len(body) > 5000 else parse()
+        rules = Rules(
+            parsed, problem.decode() or None, int(failures), float(expires), len(body), requeue
         )
+        if await self._is_outdated(rules):
+            await self._notes.delete(key)
+            return await self._load(origin, get)
+        if body.strip():
+            await self._set_crawl_delay(origin, parsed.crawl_delay)
+        return rules
 
     async def _fetch(self, origin: str, get: Get) -> tuple[bytes, float]:
         problem, body = await _download(f"{origin}/robots.txt", get)
+        if len(body) >= MAX_SIZE:  # a rule that is cut short would match more than it says
+            body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
         options = self._options()
         failures, ttl = 0, options.robotstxt_ttl
         if problem:
-            key = f"robots-failures:{origin}"
+            requeue = (await self._latest_requeue()).decode()
+            problem, key = f"{problem} {requeue}", f"robots-failures:{requeue}{origin}"
             failures = int(await self._notes.get(key) or 0) + 1
             await self._notes.put(key, b"%d" % failures, _FAILURES_REMEMBERED)
             # A little less than its pages wait, so that each of their tries asks afresh.

@@ -1,6 +1,7 @@
 """How many more leases a worker can start now."""
 
 import time
+from collections import deque
 
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.records import Lease
@@ -8,25 +9,45 @@ from dd_crawler.worker.context import Context
 
 _STALLED_AFTER = 0.5
 _BUSY_SHARE = 0.8
+_RATES_KEPT = 20  # ten seconds' worth
+_GROWTH = 1.5
+_DRIP = 200  # bytes a second for each body; a link that slow would bring no page in time anyway
+
+
+class Link:
+    """Tells a full network link from sites that send slowly: on a full one, more bodies at once
+    bring no more bytes a second, and would only make them all time out."""
+
+    def __init__(self) -> None:
+        self.most_transfers = 0
+        self._rates: deque[float] = deque(maxlen=_RATES_KEPT)
+
+    def observe(self, rate: float, transfers: int) -> None:
+        peak = max(self._rates, default=0)
+        self._rates.append(rate)
+        is_level = peak / 2 <= rate <= peak * 1.15
+        if not is_level or rate < _DRIP * transfers:
+            self.most_transfers = int(transfers * _GROWTH)
 
 
 class Capacity:
-    """A request that waits on a slow site costs nothing, so it makes way for a fast site's.
-
-    One whose body is coming in does not: on a slow link, more of them would all time out.
-    """
+    """A request that waits on a slow site or a busy address costs nothing, so it makes way for a
+    fast site's. One whose body is coming in does so only while the link can carry more."""
 
     def __init__(self, context: Context) -> None:
         self.in_progress: dict[Lease, float] = {}  # since when, oldest first
         options = context.options(PolitenessOptions)
         defaults = PolitenessOptions()
-        is_hard_cap = context.is_given(
-            "CONCURRENT_REQUESTS", defaults.concurrent_requests
-        ) and not context.is_given("STALLED_REQUESTS", defaults.stalled_requests)
+        is_given = context.is_given("CONCURRENT_REQUESTS", defaults.concurrent_requests)
+        is_lowered = is_given and options.concurrent_requests < defaults.concurrent_requests
+        is_hard_cap = is_lowered and not context.is_given(
+            "STALLED_REQUESTS", defaults.stalled_requests
+        )
         self._limit = options.concurrent_requests
         self._extra = 0 if is_hard_cap or not context.takes_turns else options.stalled_requests
-        self._sampled = time.monotonic(), time.process_time()
+        self._sampled = time.monotonic(), time.process_time(), 0
         self._is_busy = False
+        self._link = Link()
         self._context = context
 
     def enter(self, lease: Lease) -> None:
@@ -41,11 +62,12 @@ class Capacity:
     def _stalled(self) -> int:
         if not self._extra:
             return 0
-        now = time.monotonic()
-        if now - self._sampled[0] > _STALLED_AFTER:
-            used = time.process_time()
-            self._is_busy = used - self._sampled[1] > _BUSY_SHARE * (now - self._sampled[0])
-            self._sampled = now, used
+        now, http, worker = time.monotonic(), self._context.http, self._context.worker
+        then, used, received = self._sampled
+        if now - then > _STALLED_AFTER:
+            self._sampled = now, time.process_time(), http.received
+            self._is_busy = self._sampled[1] - used > _BUSY_SHARE * (now - then)
+            self._link.observe((http.received - received) / (now - then), http.transfers)
         # On a busy processor every request looks slow, and more of them would only queue up.
         age = _STALLED_AFTER * (10 if self._is_busy else 1)
         stalled = 0
@@ -53,4 +75,7 @@ class Capacity:
             if now - since < age:
                 break
             stalled += 1
-        return max(0, min(stalled - self._context.http.transfers, self._extra))
+        making_way = max(0, self._link.most_transfers - self._limit)
+        stalled -= max(0, http.transfers - making_way)
+        waiting = worker.turns.awaiting_addresses if worker else 0
+        return min(max(stalled, waiting), self._extra)

@@ -1,0 +1,52 @@
+"""How many requests a worker keeps in flight, on a simulated clock and link."""
+
+from types import SimpleNamespace
+
+import pytest
+from scrapy.settings import Settings
+
+from dd_crawler.worker import capacity
+from dd_crawler.worker.context import Context
+
+
+@pytest.fixture
+def in_flight(monkeypatch):
+    """After 15 s in which no request ends. `rate` gives bytes a second for so many bodies."""
+
+    def simulate(rate=None, **settings):
+        clock = SimpleNamespace(monotonic=lambda: now, process_time=lambda: 0)
+        monkeypatch.setattr(capacity, "time", clock)
+        now, given = 0, Settings({"CONCURRENT_REQUESTS": 100} | settings, "cmdline")
+        context = Context(SimpleNamespace(settings=given))
+        context.takes_turns = True
+        http = context.http = SimpleNamespace(transfers=0, received=0)
+        worker = capacity.Capacity(context)
+        for _ in range(150):
+            for _ in range(worker.room()):
+                worker.enter(object())
+            now += 0.1
+            if rate:
+                http.transfers = len(worker.in_progress)
+                http.received += rate(http.transfers) / 10
+        return len(worker.in_progress)
+
+    return simulate
+
+
+def test_raising_concurrent_requests_never_lowers_what_is_in_flight(in_flight):
+    assert in_flight() == 600
+    assert in_flight(CONCURRENT_REQUESTS=150) == 650
+
+
+def test_lowering_it_is_a_hard_cap_unless_stalled_requests_is_given(in_flight):
+    assert in_flight(CONCURRENT_REQUESTS=8) == 8
+    assert in_flight(CONCURRENT_REQUESTS=8, STALLED_REQUESTS=4) == 12
+
+
+@pytest.mark.parametrize("drip", [0, 1, 150, 5000])
+def test_bodies_that_sites_drip_make_way(in_flight, drip):
+    assert in_flight(lambda transfers: drip * transfers) == 600
+
+
+def test_bodies_on_a_full_link_do_not(in_flight):
+    assert in_flight(lambda _: 250_000) <= 150
