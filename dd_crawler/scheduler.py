@@ -16,6 +16,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from dd_crawler.errors import Contained, PanicError, UserError
+from dd_crawler.export.disk import is_full_disk
 from dd_crawler.extensions.feeds import Feeds
 from dd_crawler.options import topics
 from dd_crawler.options.crawl import CrawlOptions
@@ -46,6 +47,7 @@ class Scheduler(BaseScheduler):
         self._has_checked_output = False
         self._tasks: list[asyncio.Task[None]] = []
         self._running: dict[int, tuple[Lease, Turn | None]] = {}  # by request id
+        self._given_back: set[Lease] = set()
         self._local: deque[Request] = deque()
         self._warned_of_local = False
 
@@ -83,7 +85,7 @@ class Scheduler(BaseScheduler):
         connect(self._idle, signals.spider_idle)
         connect(self._item_scraped, signals.item_scraped)
         connect(self._item_dropped, signals.item_dropped)
-        connect(self._crashed, signals.item_error)
+        connect(self._item_failed, signals.item_error)
         connect(self._crashed, signals.spider_error)
         if not context.takes_turns:
             connect(self._response_received, signals.response_received)
@@ -222,6 +224,8 @@ class Scheduler(BaseScheduler):
                 report.end(Outcome.SUCCESS)
         elif report.outcome is None and report.wrote_item:
             report.end(Outcome.SUCCESS)
+        if lease in self._given_back:
+            report.outcome, report.reason, report.wrote_item = None, None, False
         self._worker.hand_in(lease)
 
     def _idle(self) -> None:
@@ -247,6 +251,20 @@ class Scheduler(BaseScheduler):
     def _item_dropped(self, response: Any) -> None:
         if (lease := _lease_of(response)) and self._context.takes_turns:
             lease.report.end(Outcome.SKIPPED, "item_dropped")
+
+    def _item_failed(self, response: Any, failure: Any) -> None:
+        """A pipeline may be the output, and its full disk is no fault of the page."""
+        error, lease = failure.value, _lease_of(response)
+        if not (lease and is_full_disk(error)):
+            self._crashed(response)
+            return
+        self._given_back.add(lease)
+        self._context.fail(
+            UserError(
+                f"A pipeline cannot write, as its disk is full ({error}): make room, then run the "
+                "same command again"
+            )
+        )
 
     def _download_broke(self, request: Request, error: Exception) -> None:
         """An error of the last middleware to run, or a panic, reaches no `process_exception`."""

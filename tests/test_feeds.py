@@ -94,8 +94,9 @@ class Chain:
         worker = self.start(*arguments, **settings)
         wait_until(lambda: worker.popen.poll() is not None or "/3" in self.site.paths, 120)
         assert worker.popen.poll() is None, worker.stderr
-        while self.cli.stats()["items"] < 3:
-            pass
+        log = self.cli.folder / "out/all.log.jl"
+        wait_until(lambda: log.read_text().count("\n") >= 3, 120)
+        wait_until(lambda: self.cli.stats()["items"] >= 3, 120)
         return worker
 
     def kill(self, worker):
@@ -235,6 +236,23 @@ def test_a_full_disk_is_named_and_costs_no_page(cli, chain, what):
     assert what == "LOG_FILE" or cli.stats()["items"] == 0
     cli.crawl(chain.urls[:1])
     assert sorted(set(cli.urls())) == chain.urls
+
+
+def test_a_pipelines_full_disk_fails_no_page(cli, chain):
+    chain.gate.set()
+    (cli.folder / "p.py").write_text("def process_item(item): raise OSError(28, 'No space')")
+    failed = cli.worker(chain.urls[:1], PIPELINE_FILE="p.py").wait(status=1)
+    assert "its disk is full" in failed.stderr.splitlines()[-1]
+    assert cli.log() == []
+    (cli.folder / "p.py").write_text("def process_item(item): return item")
+    cli.crawl(chain.urls[:1], PIPELINE_FILE="p.py")
+    assert cli.urls() == chain.urls
+
+
+def test_compressed_standard_output_has_all_that_is_done(cli, chain):
+    feeds = {"stdout:": {"format": "jl", "postprocessing": [f"{PLUGINS}.Bz2Plugin"]}}
+    chain.kill(chain.half(FEEDS=json.dumps(feeds)))
+    assert urls_in((cli.folder / "0.stdout").rename(cli.folder / "a.jl.bz2")) == chain.urls[:3]
 
 
 class _Killed(BaseException):

@@ -7,9 +7,13 @@ from pathlib import Path
 from dd_crawler.errors import UserError
 
 
+def is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def unwritable(path: Path, error: OSError, setting: str = "") -> UserError:
     cause, fix = error.strerror or str(error), "make room or choose another path"
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_full_disk(error):
         real = path.resolve()
         disk = next(place for place in (real, *real.parents) if os.path.ismount(place))
         cause, fix = f"{cause}: the disk at {disk} is full", "make room there"

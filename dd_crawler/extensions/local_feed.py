@@ -64,10 +64,14 @@ class FileStorage(FileFeedStorage):
 def can_append(options: dict[str, Any], exporter: type) -> bool:
     return (
         (options["format"] in _LINES or issubclass(exporter, _APPENDABLE))
-        and all(plugin in _READERS for plugin in _plugins(options))
-        and options.get("lzma_format") in (None, lzma.FORMAT_XZ)
+        and compresses_in_parts(options)
         and "\n".encode(options["encoding"] or "utf-8") == b"\n"  # no byte order mark
     )
+
+
+def compresses_in_parts(options: dict[str, Any]) -> bool:
+    is_xz = options.get("lzma_format") in (None, lzma.FORMAT_XZ)
+    return is_xz and all(plugin in _READERS for plugin in _plugins(options))
 
 
 def _plugins(options: dict[str, Any]) -> list[Any]:

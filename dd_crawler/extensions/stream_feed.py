@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from scrapy.extensions.feedexport import FeedSlot
+from scrapy.extensions.postprocessing import PostProcessingManager
 
 from dd_crawler.export.disk import unwritable
 from dd_crawler.extensions.feed import Feed, result_of
+from dd_crawler.extensions.local_feed import compresses_in_parts
 
 
 class StreamFeed(Feed[FeedSlot]):
+    _flushed = 0  # items
+
     async def _open(self, uri: str) -> FeedSlot:
         return self._slot(uri)
 
@@ -24,8 +28,15 @@ class StreamFeed(Feed[FeedSlot]):
 
     async def _commit(self, file: FeedSlot) -> None:
         with _writing(file):
-            if file.file:
-                file.file.flush()
+            stream: Any = file.file
+            if isinstance(stream, PostProcessingManager):
+                if compresses_in_parts(self._options) and file.itemcount != self._flushed:
+                    stream.head_plugin.close()  # plugins have no other way to flush
+                    stream.head_plugin = stream._get_head_plugin()
+                stream = stream.file
+            if stream:
+                stream.flush()
+        self._flushed = file.itemcount
 
     async def _complete(self, file: FeedSlot) -> None:
         if file.itemcount or (file.store_empty and not self._context.error):
