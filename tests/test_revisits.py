@@ -63,7 +63,7 @@ def test_a_resumed_crawl_keeps_its_items_and_obeys_a_narrower_scope(cli, web):
     assert "-O would replace" in cli.start("crawl", "dd_crawler", "-O", "first.json").error()
     assert site("/") in (cli.folder / "first.json").read_text()
     cli.run("fetch", "--spider", "dd_crawler", outside("/once"), MAX_PAGES=0)  # it takes no URLs
-    cli.crawl([site("/")], output="all.csv", DOMAIN_LIMIT=1, DENY_URLS="/b")
+    cli.crawl([site("/")], output="all.csv", MAX_PAGES=0, DOMAIN_LIMIT=1, DENY_URLS="/b")
     assert (site.paths, outside.paths) == (["/", "/a"], ["/once"])
     assert len((cli.folder / "all.csv").read_text().splitlines()) == 1 + 2
     assert "Queued 2 " in cli.run("retry", "dd_crawler").stdout
