@@ -1,11 +1,17 @@
 """The lock and `once`, on Redis and in memory."""
 
 import asyncio
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
 from dd_crawler.frontier.notes import MemoryNotes, RedisNotes
 from dd_crawler.lock import Lock
+from dd_crawler.login.accounts import Account
+from dd_crawler.login.attempt import Attempt
+from dd_crawler.login.entry import Entry
+from dd_crawler.login.store import Store
+from dd_crawler.login.vault import Vault
 from dd_crawler.once import once
 from tests.support.frontier import Frontier
 
@@ -104,3 +110,18 @@ def test_a_budget_is_not_spent_twice_when_its_lock_lapses(frontier):
     assert (slow.claim(10), len(claimed)) == ([], 4)
     slow.renew()
     assert quick.totals()["leased"] == 4
+
+
+def test_a_login_whose_lock_lapsed_sends_no_third_try(frontier, monkeypatch):
+    monkeypatch.setenv("DD_CRAWLER_KEY", "the key of this test and no other")
+    account = Account("http://a.test/login", "me", "wrong")
+    store, submit = Store(RedisNotes(frontier.crawl), Vault()), AsyncMock()
+
+    async def stall_while_another_worker_tries_twice(_attempt):
+        await store.tries(account, 2)
+        return Mock()
+
+    monkeypatch.setattr(Attempt, "find_form", stall_while_another_worker_tries_twice)
+    monkeypatch.setattr(Attempt, "submit", submit)
+    assert frontier.run(Entry(account, store, Mock(), "").log_in(Mock(), "http://a.test/")) is None
+    submit.assert_not_called()

@@ -88,7 +88,9 @@ class Entry:
         account, attempt = self._account, Attempt(visitor, self._account)
         self._jar.replace(account.site, [])
         found: Found | None = None if self._service else await attempt.find_form()
-        await self._store.tries(account, 1)  # first, so that not even a crash earns another
+        # Counted first, so that neither a crash nor a lock that lapsed earns another try.
+        if await self._store.tries(account, 1) > MOST_TRIES:
+            raise LoginError("tried_twice")
         landing = await (attempt.submit(found) if found else self._through_service(visitor))
         url = landing.page.url
         is_form_itself = (
