@@ -66,6 +66,9 @@ class CheckedExporter(FeedExporter):
                 raise NotConfigured(f"there is no storage for {scheme}:")
             if scheme == "s3":
                 extras.require("s3")
+                logging.getLogger("botocore").setLevel(
+                    logging.WARNING
+                )  # its debug lines show tokens
             self._get_storage(uri, feed_options | {"mode": None, "overwrite": None})
         except UserError:
             raise

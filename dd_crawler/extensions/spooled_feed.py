@@ -40,7 +40,6 @@ class SpooledFeed(Feed[Spool]):
         self._sink = Sink()
         self._lines = JsonLinesExporter(cast("IO[bytes]", self._sink))
         self._sending: asyncio.Task[None] | None = None
-        logging.getLogger("botocore").setLevel(logging.WARNING)  # its debug lines show tokens
 
     async def start(self) -> None:
         await super().start()
