@@ -18,6 +18,7 @@ from twisted.internet.defer import Deferred
 from dd_crawler.errors import Contained, PanicError, UserError
 from dd_crawler.export.disk import is_full_disk
 from dd_crawler.extensions.feeds import Feeds
+from dd_crawler.middleware.own_spiders import render_on_request
 from dd_crawler.options import topics
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.output import OutputOptions
@@ -89,6 +90,7 @@ class Scheduler(BaseScheduler):
         connect(self._crashed, signals.spider_error)
         if not context.takes_turns:
             connect(self._response_received, signals.response_received)
+            render_on_request(crawler)
 
     def _start(self) -> None:
         self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._watch())]

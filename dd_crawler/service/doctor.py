@@ -77,9 +77,8 @@ async def _backend(name: str, options: RenderOptions) -> Finding:
     works, detail, fix = found.available, found.detail, found.enable
     if fix and fix.startswith(("pip ", "playwright ")):  # which may not be on PATH
         fix = f"{shlex.quote(sys.executable)} -m {fix}"
-    address = {"obscura": capabilities.obscura_url(options), "selenium": options.selenium_url}
-    if works and address.get(name):
-        works, detail = await _reach(address[name])
+    if works and name == "selenium" and options.selenium_url:
+        works, detail = await _reach(options.selenium_url)
     elif works and name in ("playwright", "selenium"):
         version = await _version_of(detail)
         works, detail = bool(version), f"{detail} {version or 'does not run'}"
