@@ -36,7 +36,7 @@ class Tally:
             "time": time.time(),
             "url": candidate.url,
             "id": shown_id(digest(candidate.url)),
-            "parent": shown_id(candidate.parent),
+            "parent": None if lease.has_item else shown_id(candidate.parent),
             "depth": candidate.depth,
             "priority": candidate.priority,
             "score": report.score or 0.0,

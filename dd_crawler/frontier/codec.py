@@ -6,14 +6,17 @@ from typing import Any
 
 import msgpack
 
-from dd_crawler.records import Candidate, Lease, Turn
+from dd_crawler.records import Candidate, Lease, Outcome, Report, Turn
 from dd_crawler.urls import fingerprint
 
 # Fingerprint, lapses, attempts, family and parent; then the URL; then a newline and any extras.
 # lua/lib/queue.lua knows these positions.
 _HEADER = struct.Struct(">8sBBI16s")
 _NO_PARENT = bytes(16)
+UNKNOWN_PARENT = b"\xff" * 16  # of a page that is kept only to be read for its links
 FAILED_SHELF = "failed"
+# Skips that leave no page missing: it has none, or the user has it or dropped it.
+_SETTLED = ("no_content", "saved_as_file", "covered", "item_dropped", "ignored")
 
 
 def pack(value: Any) -> bytes:
@@ -75,12 +78,25 @@ def decode_turn(token: str, site: str, grant: list[Any], asked_at: float) -> Tur
     return turn
 
 
+def _why_missing(report: Report) -> str | None:
+    if report.outcome is Outcome.FAILED:
+        return f"failed/{report.reason or 'unknown'}"
+    if report.outcome is Outcome.AUTH_WALL:
+        return str(report.outcome)
+    is_missing = report.outcome is Outcome.SKIPPED and report.reason not in _SETTLED
+    return report.reason if is_missing else None
+
+
 def encode_report(lease: Lease) -> dict[str, Any]:
     report = lease.report
+    encoded: dict[str, Any] = {"token": lease.token}
+    if report.left_out:
+        encoded["left_out"] = report.left_out
     if report.retry_in is not None:
-        return {"token": lease.token, "retry_in": report.retry_in * 1000}
-    encoded: dict[str, Any] = {
-        "token": lease.token,
+        return {**encoded, "retry_in": report.retry_in * 1000}
+    encoded |= {
+        "missing": _why_missing(report),
+        "relies_on": report.relies_on,
         "outcome": report.outcome,
         "reason": report.reason,
         "item": report.wrote_item,

@@ -4,14 +4,15 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from redis.exceptions import OutOfMemoryError
 
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.pressure import memory_used
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Candidate, Role
 from dd_crawler.urls import site_of
@@ -22,6 +23,7 @@ BATCH = 200  # keeps one script to a few milliseconds
 _KNOWN_URLS = 50_000  # in each of two generations
 _LONGEST_KNOWN = 300
 _JOURNAL_CANDIDATES = 40_000
+_MEASURE_AFTER = 500  # candidates, or a second, between two looks at Redis's memory
 _ACCEPTED = ("queued", "waiting", "done")
 Batch = list[tuple[Any, ...]]
 
@@ -36,7 +38,7 @@ class Intake:
     def __init__(self, crawl: Crawl, options: CrawlOptions, worker: str | None = None) -> None:
         self.options = options
         self.dropped: Counter[str] = Counter()
-        self._crawl = crawl
+        self.crawl = crawl
         self._worker = worker
         self._known: dict[str, int] = {}
         self._known_before: dict[str, int] = {}
@@ -47,6 +49,9 @@ class Intake:
         self._journal_size = 0
         self._lock = asyncio.Lock()
         self._warned_full_at = -1e9
+        self._memory: TTLCache[int, float] = TTLCache(len(crawl.partitions), ttl=1)
+        self._unmeasured = 0
+        self._back_since = crawl.connection.back_since
 
     def unknown(self, urls: Iterable[str], depth: int) -> list[str]:
         """The URLs that the frontier is not known to have at this depth or less."""
@@ -62,8 +67,15 @@ class Intake:
     def forget(self) -> None:
         self._known, self._known_before = {}, {}
 
-    async def add(self, candidates: Iterable[Candidate]) -> list[tuple[Candidate, str]]:
-        """Each candidate with its verdict, as in lua/add.lua, in no particular order."""
+    async def add(
+        self,
+        candidates: Iterable[Candidate],
+        on_unkept: Callable[[Candidate, str], None] = lambda candidate, verdict: None,
+    ) -> list[tuple[Candidate, str]]:
+        """Each candidate with its verdict, as in lua/add.lua, in no particular order.
+
+        `on_unkept` hears of those that were turned away and that the frontier does not hold.
+        """
         sited = [(site_of(candidate.url), candidate) for candidate in candidates]
         results: list[tuple[Candidate, str]] = []
         async with self._lock:
@@ -71,16 +83,20 @@ class Intake:
                 refused = await self._refused_sites(sited)
                 results = [(c, "too_many_sites") for site, c in sited if site in refused]
                 sited = [pair for pair in sited if pair[0] not in refused]
+                for result in results:
+                    on_unkept(*result)
             by_partition = defaultdict(list)
             for pair in sited:
-                by_partition[self._crawl.partition_of(pair[0])].append(pair)
+                by_partition[self.crawl.partition_of(pair[0])].append(pair)
             for partition, pairs in by_partition.items():
                 for start in range(0, len(pairs), BATCH):
                     batch = pairs[start : start + BATCH]
-                    verdicts = await self._send(
+                    verdicts, unkept = await self._send(
                         partition, [codec.encode_candidate(*p) for p in batch]
                     )
                     results += zip((candidate for _, candidate in batch), verdicts, strict=True)
+                    for position in unkept:
+                        on_unkept(batch[position - 1][1], verdicts[position - 1])
             self._note(results)
         return results
 
@@ -92,7 +108,9 @@ class Intake:
             passing = ("queued", "waiting") if capped or candidate.evidence else ()
             if verdict not in _ACCEPTED:
                 self.dropped[verdict] += 1
-            if verdict not in passing and verdict != "redis_full" and not candidate.fingerprint:
+            if verdict == "redis_full":
+                self._warn_full()
+            elif verdict not in passing and verdict != "queue_full" and not candidate.fingerprint:
                 self.remember(candidate.url, candidate.depth)
 
     async def _refused_sites(self, sited: list[tuple[str, Candidate]]) -> set[str]:
@@ -101,7 +119,7 @@ class Intake:
         asked = [s for s, is_in in admitted.items() if is_in is None or (s in seeded and not is_in)]
         for start in range(0, len(asked), BATCH):
             sites = asked[start : start + BATCH]
-            answers = await self._crawl.run(
+            answers = await self.crawl.run(
                 "admit_sites",
                 0,
                 most=self.options.queue_max_domains,
@@ -111,20 +129,30 @@ class Intake:
                 admitted[site] = self._sites[site] = answer
         return {site for site, is_in in admitted.items() if not is_in}
 
-    async def _send(self, partition: int, batch: Batch) -> list[str]:
+    async def _send(self, partition: int, batch: Batch) -> tuple[list[str], list[int]]:
         serial = self._serials[partition] + 1
         args: dict[str, Any] = {"candidates": batch, "worker": self._worker, "serial": serial}
+        args["memory_used"] = await self._memory_used(partition, len(batch))
+        args["is_audited"] = len(self.crawl.partitions) > 1
         try:
-            result = await self._crawl.run("add", partition, when_full=False, **args)
+            result = await self.crawl.run("add", partition, when_full=False, **args)
         except OutOfMemoryError:
-            result = await self._crawl.run("add", partition, full=True, **args)
-            self._warn_full()
+            result = await self.crawl.run("add", partition, full=True, **args)
         self._serials[partition] = serial
         if self._worker:
             self._keep(partition, serial, batch)
             if result["adds"] < serial - 1:
                 await self._replay(partition, result["adds"])
-        return [verdict.decode() for verdict in result["verdicts"]]
+        return [verdict.decode() for verdict in result["verdicts"]], result["unkept"]
+
+    async def _memory_used(self, partition: int, adding: int) -> float:
+        self._unmeasured += adding
+        if self._unmeasured > _MEASURE_AFTER:
+            self._unmeasured = 0
+            self._memory.clear()
+        if (used := self._memory.get(partition)) is None:
+            used = self._memory[partition] = await memory_used(self.crawl, partition)
+        return used
 
     def _keep(self, partition: int, serial: int, batch: Batch) -> None:
         self._journal.append((partition, serial, codec.pack(batch), len(batch)))
@@ -143,6 +171,9 @@ class Intake:
         if self._epochs.get(partition) != progress["epoch"]:
             self._epochs[partition] = progress["epoch"]
             self.forget()
+        if self._back_since != self.crawl.connection.back_since:
+            self._back_since = self.crawl.connection.back_since
+            self.forget()  # Redis may have lost the pages that were kept for links left out
         if progress["adds"] >= confirmed:
             return False
         async with self._lock:
@@ -153,19 +184,22 @@ class Intake:
         self.forget()
         self._sites.clear()
         lost = [entry[2] for entry in self._journal if entry[0] == partition and entry[1] > kept]
-        for packed in lost or [codec.pack([])]:
-            await self._crawl.run(
+        for number, packed in enumerate(lost or [codec.pack([])], 1):
+            await self.crawl.run(
                 "add",
                 partition,
                 candidates=codec.unpack(packed),
                 worker=self._worker,
                 serial=self._serials[partition],
+                is_audited=len(self.crawl.partitions) > 1,
+                is_replay=True,
+                caught_up=number >= len(lost),
             )
 
     def _warn_full(self) -> None:
         if time.monotonic() - self._warned_full_at > 60:
             self._warned_full_at = time.monotonic()
             logger.warning(
-                "Redis is at maxmemory, so new links cannot be queued; the crawl goes on with what "
-                "it has. Raise maxmemory, then run `retry` to read those pages' links again"
+                "Redis is at or near maxmemory, so the poorest links are held back. They are "
+                "queued when there is room again"
             )

@@ -2,12 +2,13 @@
 
 import heapq
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
 from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.held import held_by
 from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.options.crawl import CrawlOptions
 
@@ -26,13 +27,21 @@ class Overview:
     items: int
     sites: int  # that have a queue
     paused: bool
-    # By name: outcome/<outcome>[/<reason>], dropped/<reason>, scored, relevant, retries, lapsed.
+    # By name: outcome/<outcome>[/<reason>], dropped/<reason>, scored, relevant, retries, lapsed;
+    # and missing/<reason>, the URLs that have that reason now.
     counts: Counter[str]
     workers: dict[str, dict[str, Any]]  # the live ones, with what each last said of itself
     relevant_sites: int
+    # By reason, about how many links were left out without being kept.
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def missing(self) -> Counter[str]:
+        """The URLs that are known and neither stored nor queued, by their latest reason."""
+        return Counter(self.counted("missing")) + self.left_out
 
     def counted(self, kind: str) -> dict[str, int]:
-        """The counts under `outcome` or `dropped`, the largest first."""
+        """The counts under `outcome`, `dropped` or `missing`, the largest first."""
         prefix = f"{kind}/"
         return {
             n.removeprefix(prefix): c for n, c in self.counts.most_common() if n.startswith(prefix)
@@ -55,7 +64,10 @@ async def overview_of(crawl: Crawl) -> Overview:
         sum(part[name] for part in parts)
         for name in ("queued", "leased", "ended", "items", "sites", "paused")
     )
-    return Overview(queued, leased, done, items, sites, paused > 0, counts, workers, relevant_sites)
+    left_out = (await held_by(crawl)).left_out
+    return Overview(
+        queued, leased, done, items, sites, paused > 0, counts, workers, relevant_sites, left_out
+    )
 
 
 async def top_sites(crawl: Crawl, most: int) -> list[tuple[str, int, int]]:

@@ -9,6 +9,9 @@ from dd_crawler.options.focus import FocusOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 
+# For each cap, the new URLs that are held themselves. Beyond it, only the pages that link to them.
+MOST_HELD = 50_000
+
 
 def rules_from(settings: Source, partitions: int, joined: float) -> dict[str, Any]:
     """`joined` is when this worker joined, by Redis's clock."""
@@ -21,6 +24,7 @@ def rules_from(settings: Source, partitions: int, joined: float) -> dict[str, An
         "max_pages_per_site": crawl.max_pages_per_site,
         "max_queued": math.ceil(crawl.queue_max_urls / partitions),
         "max_queued_per_site": crawl.queue_max_urls_per_site,
+        "most_held": MOST_HELD // partitions,
         "depth_limit": crawl.depth_limit,
         "recrawl_after": crawl.recrawl_after * 1000,
         "lease_timeout": crawl.lease_timeout * 1000,

@@ -1,7 +1,6 @@
 """What a run says at its end."""
 
 import contextlib
-import shlex
 import sys
 
 from rich.console import Console
@@ -14,6 +13,7 @@ from dd_crawler.reports.summary import Summary
 from dd_crawler.reports.terminal import print_table
 from dd_crawler.reports.wording import counted, duration, rate, share
 from dd_crawler.runner.plan import Plan
+from dd_crawler.worker.missing import ending_lines
 
 _BEST = 8
 
@@ -30,9 +30,11 @@ def sum_up(plan: Plan, name: str, options: CrawlOptions, before: Overview, after
         console.out(
             "",
             *_figures(summary),
-            _state(name, options.max_pages, before, after),
             f"Items:  {plan.folder / '*_items.jl.gz'}",
             f"Report: {plan.folder / 'report.html'}",
+            *ending_lines(
+                after, name, _stop(options.max_pages, after), is_rerun=after.done == before.done
+            ),
             sep="\n",
         )
 
@@ -47,13 +49,10 @@ def _figures(summary: Summary) -> list[str]:
     if summary.is_scored:
         harvest = share(summary.relevant, summary.pages)
         lines.append(f"{summary.relevant:,} relevant: a harvest of {harvest}.")
-    for gap, endings in summary.gaps.items():
-        reasons = ", ".join(f"{e.count:,} {e.reason or e.outcome}" for e in endings[:3])
-        lines.append(f"{gap}: {reasons}{', and more' * (len(endings) > 3)}.")
     return lines
 
 
-def _state(name: str, max_pages: int, before: Overview, after: Overview) -> str:
+def _stop(max_pages: int, after: Overview) -> str | None:
     left = counted(after.queued + after.leased, "URL")
     if (after.queued or after.leased) and 0 < max_pages <= after.items:
         return (
@@ -61,9 +60,4 @@ def _state(name: str, max_pages: int, before: Overview, after: Overview) -> str:
         )
     if after.queued or after.leased or not after.done:
         return f"Stopped with {left} queued: the same command resumes."
-    if after.done == before.done:
-        return (
-            "This crawl is already finished. To start over, choose another -o, or first run: "
-            f"dd-crawler reset {shlex.quote(name)}"
-        )
-    return "Finished: nothing is left to crawl."
+    return None

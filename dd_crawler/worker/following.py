@@ -1,8 +1,7 @@
 """From what a page points to, to candidates: every link and redirect passes here once."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from dd_crawler.frontier.codec import FAILED_SHELF
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Candidate, Lease, Outcome, Role
@@ -10,8 +9,22 @@ from dd_crawler.urls import digest, fingerprint, site_of
 from dd_crawler.worker.context import Context
 
 
-def links_in_scope(context: Context, urls: Iterable[str], depth: int) -> list[str]:
-    """Those of the URLs that the crawl may follow and is not known to have at that depth."""
+def leave_out(context: Context, lease: Lease, reason: str, urls: Collection[str]) -> None:
+    """Count links of a lease's page that are not followed. The frontier keeps the page, and has
+    it read for them again once the reason is lifted: see frontier/reasons.py."""
+    if urls:
+        context.count(f"dropped/{reason}", len(urls))
+    if context.worker and (new := context.worker.intake.unknown(urls, lease.candidate.depth + 1)):
+        lease.report.left_out.setdefault(reason, []).extend(new)
+
+
+def links_in_scope(
+    context: Context, urls: Iterable[str], depth: int, lease: Lease | None = None
+) -> list[str]:
+    """Those of the URLs that the crawl may follow and is not known to have at that depth.
+
+    `lease` is that of the page that has them; without it, the others cannot be found again.
+    """
     intake = context.worker.intake if context.worker else None
     if context.options(CrawlOptions).reset_depth:
         depth = 0 if context.options(CrawlOptions).depth_limit else depth
@@ -20,7 +33,8 @@ def links_in_scope(context: Context, urls: Iterable[str], depth: int) -> list[st
     for url in intake.unknown(urls, depth) if intake else urls:
         if refusal := refusal_of(url):
             context.count(f"dropped/{refusal}")
-            if intake:
+            if intake and lease:
+                lease.report.left_out.setdefault(refusal, []).append(url)
                 intake.remember(url, 0)
         else:
             admitted.append(url)
@@ -37,8 +51,6 @@ def is_refused(context: Context, lease: Lease) -> bool:
         return False
     has_failed = reason in ("site_dead", "kills_workers")
     lease.report.end(Outcome.FAILED if has_failed else Outcome.SKIPPED, reason)
-    if reason in ("offsite", "denied", "not_allowed", "ending", "action", "slow_pattern"):
-        lease.report.shelf = FAILED_SHELF  # so that `retry` undoes a mistyped setting
     return True
 
 
@@ -73,7 +85,7 @@ def redirect(context: Context, lease: Lease, target: str) -> None:
     if is_seed and refusal == "not_allowed":  # as the seed itself need not match ALLOW_URLS
         refusal = None
     if refusal:
-        context.count(f"dropped/{refusal}")
+        leave_out(context, lease, refusal, [target])
         report.end(Outcome.REDIRECTED, refusal)
     elif returns_to_chain(lease, target):
         report.end(Outcome.FAILED, "redirect_loop")

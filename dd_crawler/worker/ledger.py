@@ -9,13 +9,14 @@ from collections.abc import Callable
 from dd_crawler.errors import UserError
 from dd_crawler.export.appender import Appender
 from dd_crawler.export.tally import Tally
-from dd_crawler.frontier.codec import FAILED_SHELF
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.leases import Leases
+from dd_crawler.frontier.overview import Overview, overview_of
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.records import Candidate, Lease, Outcome
 from dd_crawler.worker.context import Context
+from dd_crawler.worker.releasing import Releaser
 
 logger = logging.getLogger("dd_crawler")
 _FLUSH_INTERVAL = 0.2
@@ -29,6 +30,8 @@ class Ledger:
         self.tally = Tally()
         self.held: set[Lease] = set()  # from its claim until the frontier has its end
         self.loose: list[Candidate] = []  # to be added before any lease that is done by now ends
+        self.last_overview: Overview | None = None  # as the worker left
+        self._has_loose = False
         self._context = context
         self._intake = intake
         self._leases = leases
@@ -37,6 +40,7 @@ class Ledger:
         self._unflushed: list[Lease] = []
         self._flushing: tuple[asyncio.Task[None], list[Lease]] | None = None
         self._flushed_at = 0.0
+        context.upkeep.append(Releaser(context, intake.crawl, leases).keep_up)
         path = context.options(OutputOptions).response_log_file
         self._log = Appender(path, gzipped=path.endswith(".gz")) if path else None
 
@@ -78,6 +82,7 @@ class Ledger:
             await self.advance(hurry=True)
             if self._flushing:
                 await asyncio.wait([self._flushing[0]])
+        self.last_overview = await overview_of(self._intake.crawl)
 
     async def _add_links(self) -> None:
         done, loose = self._done[:], self.loose[:]
@@ -88,13 +93,19 @@ class Ledger:
             unique.setdefault(
                 (candidate.url, candidate.depth) if is_plain else id(candidate), candidate
             )
-        results = await self._intake.add(unique.values()) if unique else []
-        unqueued = {id(candidate) for candidate, verdict in results if verdict == "redis_full"}
+        unkept: dict[str, str] = {}
+        if unique:
+            await self._intake.add(unique.values(), lambda c, why: unkept.update({c.url: why}))
         del self._done[: len(done)], self.loose[: len(loose)]
+        self._has_loose |= bool(loose)  # any page may be where those came from
+        serials = self._intake.serials() if len(self._intake.crawl.partitions) > 1 else None
         for lease in done:
             report = lease.report
-            if unqueued and any(id(candidate) in unqueued for candidate in report.found):
-                report.reason, report.shelf = "links_not_queued", FAILED_SHELF
+            for candidate in report.found if unkept else ():
+                if reason := unkept.pop(candidate.url, None):
+                    report.left_out.setdefault(reason, []).append(candidate.url)
+            if serials and (report.found or self._has_loose):
+                report.relies_on = serials
             report.found = []
         self._unflushed += done
         for chore in self._context.after_adding:

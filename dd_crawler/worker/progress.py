@@ -2,19 +2,14 @@
 
 import logging
 import math
-import shlex
 import time
 from collections import Counter
 
-from dd_crawler.records import Outcome
+from dd_crawler.worker.missing import ending_lines, has_gaps
 from dd_crawler.worker.worker import Worker
 
 logger = logging.getLogger("dd_crawler")
-_ENDINGS = {
-    "finished": "Finished",
-    "max_pages": "Reached MAX_PAGES",
-    "shutdown": "Stopped; the same command resumes",
-}
+_STOPS = {"max_pages": "Reached MAX_PAGES", "shutdown": "Stopped; the same command resumes"}
 
 
 def log_progress(worker: Worker) -> None:
@@ -29,25 +24,12 @@ def log_progress(worker: Worker) -> None:
 
 
 def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[str]) -> None:
-    totals = worker.leases.totals
-    name, crawl = worker.crawl.name, shlex.quote(spider_name)
-    if name != spider_name:
-        crawl += f" -s CRAWL_NAME={shlex.quote(name)}"
-    if reason == "finished" and totals["ended"] == worker.ended_at_join > 0:
-        logger.warning(
-            "Crawl %r is already finished, with %d items. To start over: dd-crawler reset %s",
-            *(name, totals["items"], crawl),
-        )
-        return
-    logger.info(
-        "%s. %s. Crawl: %d items, %d queued",
-        *(
-            _ENDINGS.get(reason, f"Stopped ({reason})"),
-            _own_work(worker),
-            totals["items"],
-            totals["queued"],
-        ),
-    )
+    crawl = worker.ledger.last_overview
+    assert crawl
+    queued = worker.leases.totals["queued"]
+    is_rerun = reason == "finished" and crawl.done == worker.ended_at_join > 0
+    if not is_rerun:
+        logger.info("%s. Crawl: %d items, %d queued", _own_work(worker), crawl.items, queued)
     outcomes = Counter(
         {
             f"{name} ({why})" if why else name: n
@@ -59,8 +41,12 @@ def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[
             logger.info(
                 "%s: %s", title, ", ".join(f"{n} {name}" for name, n in counts.most_common())
             )
-    if any(outcome == Outcome.FAILED for outcome, _ in worker.ledger.tally.outcomes):
-        logger.info("To queue the failed URLs again: dd-crawler retry %s", crawl)
+    stopped = None
+    if reason != "finished" or queued:
+        stopped = _STOPS.get("shutdown" if reason == "finished" else reason, f"Stopped ({reason})")
+    lines = ending_lines(crawl, worker.crawl.name, stopped, is_rerun=is_rerun)
+    is_news = not stopped and (is_rerun or has_gaps(crawl))
+    logger.log(logging.WARNING if is_news else logging.INFO, "%s", "\n".join(lines))
 
 
 def _own_work(worker: Worker) -> str:

@@ -6,6 +6,7 @@ from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.leases import Leases
+from dd_crawler.frontier.overview import overview_of
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.records import Candidate, Health, Outcome
@@ -30,6 +31,9 @@ class Frontier:
         """Make it as if the worker had been silent for longer than its leases last."""
         for partition in self.crawl.partitions:
             self.redis.zadd(self.crawl.key(partition, "workers"), {worker.name: 1})
+
+    def missing(self):
+        return self.run(overview_of(self.crawl)).missing
 
     def close(self):
         self.run(self.connection.close())

@@ -1,16 +1,23 @@
 -- Offers candidates to their sites' queues.
 -- args: candidates, each {site, priority, record, evidence, depth, role}; worker and serial, by
---   which a worker learns that Redis lost its writes; full, when Redis has no memory for new URLs.
--- Result: verdicts, one a candidate: queued, waiting, done, too_deep, or why it was dropped;
+--   which a worker learns that Redis lost its writes; is_replay, for what it then sends again, and
+--   caught_up with the last of that; is_audited; memory_used; full, when Redis has no memory for new URLs.
+-- Result: verdicts, one a candidate: queued, waiting, done, too_deep, or why it was turned away;
+--   unkept, the positions of those that were turned away and are not held either;
 --   and adds, the worker's serial before this call.
---include state seen sites evidence queue
+--include state seen sites evidence queue memory
+local CAPS = {trap = true, site_full = true, queue_full = true, redis_full = true, banned = true, irrelevant_site = true}
 local hosts = prefix .. 'hosts'
 local adds = 0
 if args.worker then
   adds = tonumber(call('HGET', prefix .. 'adds', args.worker)) or 0
   call('HSET', prefix .. 'adds', args.worker, args.serial)
+  -- Up to this serial nothing is lost. Unlike `adds`, it outlasts the worker: see frontier/audit.py.
+  local whole = args.is_audited and (tonumber(call('HGET', prefix .. 'serials', args.worker)) or 0)
+  if args.caught_up and whole or whole == args.serial - 1 then
+    call('HSET', prefix .. 'serials', args.worker, args.serial)
+  end
 end
-local is_repeat = args.worker and adds == args.serial
 
 local function welcome_seed(site, host, role)
   if not site.in_scope then site.in_scope = true end
@@ -38,55 +45,102 @@ local function weigh_again(entry)
   call('SADD', prefix .. 'changed', fingerprint) -- review.lua has it scored again
 end
 
-local function evict(name)
+local queued_before = state.queued
+local verdicts, unkept, held_counts = {}, {}, {}
+local admitted = {} -- by fingerprint, the position of each candidate that this call queued
+local former = {} -- by position, how a candidate that was known stood: {has_item, reason}
+
+local function may_hold(reason)
+  if args.full or pressure >= MEMORY_SHORT then return false end
+  local held = held_counts[reason] or tonumber(call('HGET', prefix .. 'counts', 'missing/' .. reason)) or 0
+  held_counts[reason] = held + 1
+  return held < rules.most_held
+end
+
+-- Holds the URL. Once that would take too much memory, the page that links to it is kept instead.
+local function turn_away(i, reason)
+  local entry, was = args.candidates[i], former[i]
+  local fingerprint, is_plain_link = fingerprint_of(entry[3]), not string.find(entry[3], '\n', 31, true)
+  if was and was[2] == reason then -- it is on that list already
+    mark(fingerprint, look_up(fingerprint), SKIPPED, was[1], reason)
+  elseif was or not is_plain_link or may_hold(reason) then
+    hold(entry, reason, math.min(entry[5], look_up(fingerprint) or entry[5]), was and was[1])
+  else
+    forget(fingerprint)
+    unkept[#unkept + 1] = i
+  end
+  return reason
+end
+
+local function evict(name, reason)
   local entry = pop(name, WORST)
   if entry[2] >= rules.seed_priority then
     push(entry)
     return false
   end
-  discard(entry, 'queue_full')
+  local i = admitted[fingerprint_of(entry[3])]
+  if i then verdicts[i] = turn_away(i, reason) else discard(entry, reason) end
   return true
 end
 
-local function admit(entry, depth, has_item)
+local function admit(i, entry, depth, has_item)
   local name = entry[1]
   local site = site_named(name)
   local refusal = closure_of(site) or (is_trap(name, entry[3]) and 'trap') or (args.full and 'redis_full')
-  if refusal then return refusal end
-  local verdict = enqueue(entry, depth, has_item)
-  if rules.max_queued_per_site > 0 and site.queued > rules.max_queued_per_site then evict(name) end
-  return verdict
+  if refusal then return turn_away(i, refusal) end
+  verdicts[i], admitted[fingerprint_of(entry[3])] = enqueue(entry, depth, has_item), i
+  if rules.max_queued_per_site > 0 and site.queued > rules.max_queued_per_site then evict(name, 'queue_full') end
+  return verdicts[i]
 end
 
-local function offer(entry, depth, role)
+local function offer(i, entry, depth, role)
   local fingerprint = fingerprint_of(entry[3])
   if role ~= 'link' and not args.full then welcome_seed(site_named(entry[1]), host_of(entry[3]), role) end
-  local least, status, has_item = look_up(fingerprint)
+  local least, status, has_item, reason = look_up(fingerprint)
   if not least then
-    if role == 'link' and is_offsite(site_named(entry[1]), entry[3]) then return 'offsite' end
-    return admit(entry, depth, false)
+    if role == 'link' and is_offsite(site_named(entry[1]), entry[3]) then
+      unkept[#unkept + 1] = i
+      return 'offsite'
+    end
+    if role ~= 'link' and args.full then return 'redis_full' end -- whoever gave the seed is told
+    return admit(i, entry, depth, false)
   end
+  former[i] = {has_item, reason}
+  if CAPS[reason] and not has_item then return admit(i, entry, math.min(depth, least), false) end
   if depth < least then
     -- Under a depth limit, what a page links to depends on its depth, so it is read again.
     local had_links = rules.depth_limit > 0 and status >= SUCCESS and status <= SKIPPED
-    if status == TOO_DEEP or had_links then return admit(entry, depth, has_item) end
-    mark(fingerprint, depth, status, has_item)
+    if status == TOO_DEEP or had_links then return admit(i, entry, depth, has_item) end
+    mark(fingerprint, depth, status, has_item, reason)
   end
   if status ~= WAITING then return status == TOO_DEEP and 'waiting' or 'done' end
-  if entry[4] ~= '' and not is_repeat then weigh_again(entry) end
+  if entry[4] ~= '' and not args.is_replay then weigh_again(entry) end
   return 'waiting'
 end
 
-local verdicts = {}
-for i, candidate in ipairs(args.candidates) do
-  verdicts[i] = offer({unpack(candidate, 1, 4)}, candidate[5], candidate[6])
-end
-
-if rules.max_queued > 0 then
-  for _ = 1, math.min(state.queued - rules.max_queued, #verdicts + 10) do
+-- Evicts the poorest URLs of all sites, until no more than `most` are queued.
+local function trim(most, reason, budget)
+  for _ = 1, budget do
+    if state.queued <= most then return end
     save_sites()
-    local name = call('ZRANGE', prefix .. 'worst', 0, 0)[1]
-    if not name or site_named(name).queued > 0 and not evict(name) then break end
+    local worst = call('ZRANGE', prefix .. 'worst', 0, 0, 'WITHSCORES')
+    local name = worst[1]
+    if not name then return end
+    local actual = site_named(name).queued > 0 and call('ZRANGE', prefix .. 'queue:' .. name, 0, 0, 'WITHSCORES')[2]
+    if actual == worst[2] and not evict(name, reason) then return end
   end
 end
-return reply({verdicts = verdicts, adds = adds})
+
+for i, candidate in ipairs(args.candidates) do
+  verdicts[i] = offer(i, {unpack(candidate, 1, 4)}, candidate[5], candidate[6])
+end
+
+if rules.max_queued > 0 then trim(rules.max_queued, 'queue_full', #verdicts + 10) end
+if pressure >= MEMORY_SHORT then
+  -- `worst` is kept up only while it is needed, so other sites are brought into it a few at a time.
+  rules.sheds = true
+  for _, name in ipairs(call('ZRANDMEMBER', prefix .. 'active', 10)) do site_named(name) end
+  local most = queued_before - (pressure >= MEMORY_CRITICAL and BLOCK or 0)
+  trim(math.max(most, SHORT_QUEUE), 'redis_full', #verdicts + BLOCK)
+end
+return reply({verdicts = verdicts, unkept = unkept, adds = adds})

@@ -64,7 +64,7 @@ local function lease_from(name, site)
     return
   end
   local lapses = string.byte(record, LAPSES)
-  local refusal = refusal_of(site) or (is_trap(name, record) and 'trap')
+  local refusal = refusal_of(site) or (not has_item and is_trap(name, record) and 'trap')
     or (lapses >= rules.lapse_limit and 'kills_workers')
   if not refusal and lapses >= SUSPECT_LAPSES then
     -- One at a time, so that a page that kills workers takes no others down with it.

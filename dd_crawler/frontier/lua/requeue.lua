@@ -10,6 +10,9 @@ for _, packed in ipairs(shelved) do
   if site.dead_until > 0 then
     site.dead_until, site.failures, site.refusals, site.strikes = 0, 0, 0, 0
   end
-  queued = queued + revive(entry, args.keep_items)
+  local fingerprint = fingerprint_of(entry[3])
+  local is_recrawled = call('SREM', prefix .. 'listed', args.shelf .. fingerprint) == 1
+  local is_mended = is_recrawled and args.shelf == 'failed' and select(2, look_up(fingerprint)) ~= STATUS.failed
+  if not is_mended then queued = queued + revive(entry, args.keep_items) end
 end
 return reply({#shelved, queued})

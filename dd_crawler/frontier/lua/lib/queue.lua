@@ -69,11 +69,23 @@ local function pop(name, which)
   return entry
 end
 
--- Drops a popped entry so that its URL can be found again.
-local function discard(entry, reason)
+-- Keeps an entry on a held list, which frontier/held.py describes.
+local function list_as_held(list, entry)
+  local packed = cmsgpack.pack({entry[1], entry[2], entry[3], ''})
+  if call('RPUSH', prefix .. 'held:' .. list, packed) == 1 then call('SADD', prefix .. 'held', list) end
+end
+
+-- Keeps a URL that is not to be fetched for now, and counts it as missing.
+local function hold(entry, reason, depth, has_item)
   local fingerprint = fingerprint_of(entry[3])
-  local depth, _, has_item = look_up(fingerprint)
-  if has_item then mark(fingerprint, depth, SUCCESS, true) else forget(fingerprint) end
+  if select(4, look_up(fingerprint)) ~= reason then list_as_held('urls ' .. reason, entry) end
+  mark(fingerprint, depth, has_item and SUCCESS or SKIPPED, has_item, reason)
+end
+
+-- Holds a popped entry.
+local function discard(entry, reason)
+  local depth, _, has_item = look_up(fingerprint_of(entry[3]))
+  hold(entry, reason, depth, has_item)
   count('dropped/' .. reason)
 end
 
@@ -91,7 +103,7 @@ end
 -- Queues an entry, or parks it for a run with a higher depth limit.
 local function enqueue(entry, depth, has_item)
   local too_deep = beyond_limit(depth)
-  mark(fingerprint_of(entry[3]), depth, too_deep and TOO_DEEP or WAITING, has_item)
+  mark(fingerprint_of(entry[3]), depth, too_deep and TOO_DEEP or WAITING, has_item, too_deep and 'too_deep' or nil)
   if not too_deep then
     push(entry)
   elseif call('RPUSH', prefix .. 'parked:' .. depth, cmsgpack.pack(entry)) == 1 then

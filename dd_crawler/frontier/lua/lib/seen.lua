@@ -1,8 +1,10 @@
 -- The seen set: for each fingerprint, its least depth, its status and whether it has an item.
--- It is spread over hashes small enough for Redis to pack, and grows by linear hashing: one
+-- A URL that is missing from the output has the reason too, and is counted as missing/<reason>.
+-- The set is spread over hashes small enough for Redis to pack, and grows by linear hashing: one
 -- bucket splits at a time, so no call pays for the whole set.
 local WAITING, TOO_DEEP, SUCCESS, SKIPPED = 0, 1, 2, 5
 local STATUS = {success = 2, redirected = 3, not_modified = 4, skipped = 5, auth_wall = 6, failed = 7}
+local LONGEST_REASON = 50 -- Redis packs only short values
 local BUCKET_LOAD = 44 -- a bucket about to split holds twice this; Redis packs up to 128
 
 local round = 1
@@ -33,20 +35,38 @@ local function split_bucket()
   end
 end
 
--- Gives depth, status and has_item; nothing for a new fingerprint.
+local reasons = {} -- of the fingerprints that this call has met; false for none
+
+-- Gives depth, status, has_item and any reason; nothing for a new fingerprint.
 local function look_up(fingerprint)
-  local value = tonumber(call('HGET', bucket_of(fingerprint), fingerprint))
-  if value then return math.floor(value / 16), value % 8, value % 16 >= 8 end
+  local text = call('HGET', bucket_of(fingerprint), fingerprint)
+  local value, reason = tonumber(text), nil
+  if text and not value then
+    value, reason = string.match(text, '^(%d+) (.*)')
+    value = tonumber(value)
+  end
+  reasons[fingerprint] = reason or false
+  if value then return math.floor(value / 16), value % 8, value % 16 >= 8, reason end
 end
 
-local function mark(fingerprint, depth, status, has_item)
+local function recount(fingerprint, reason)
+  if reasons[fingerprint] == nil then look_up(fingerprint) end
+  if reasons[fingerprint] then count('missing/' .. reasons[fingerprint], -1) end
+  if reason then count('missing/' .. reason) end
+  reasons[fingerprint] = reason or false
+end
+
+local function mark(fingerprint, depth, status, has_item, reason)
   local value = depth * 16 + status + (has_item and 8 or 0)
-  if call('HSET', bucket_of(fingerprint), fingerprint, value) == 1 then
+  reason = reason and string.sub(reason, 1, LONGEST_REASON)
+  recount(fingerprint, reason)
+  if call('HSET', bucket_of(fingerprint), fingerprint, reason and value .. ' ' .. reason or value) == 1 then
     state.seen = state.seen + 1
     if state.seen > (state.splits + 1) * BUCKET_LOAD then split_bucket() end
   end
 end
 
 local function forget(fingerprint)
+  recount(fingerprint)
   state.seen = state.seen - call('HDEL', bucket_of(fingerprint), fingerprint)
 end

@@ -68,7 +68,7 @@ local function place(name, site)
     call('ZADD', prefix .. where, best, name)
   end
   site.best, site.where = best, where
-  if rules.max_queued > 0 then
+  if rules.max_queued > 0 or rules.sheds then
     local worst = best and call('ZRANGE', prefix .. 'queue:' .. name, 0, 0, 'WITHSCORES')[2]
     if worst then call('ZADD', prefix .. 'worst', worst, name) else call('ZREM', prefix .. 'worst', name) end
   end

@@ -1,0 +1,68 @@
+"""The last lines of `run` and of `crawl`: which URLs are missing, why, and what gets them."""
+
+import shlex
+from collections import Counter
+
+from dd_crawler.frontier.overview import Overview
+from dd_crawler.frontier.reasons import RETRIED, reason_named
+from dd_crawler.reports.wording import counted, printable
+
+_SURELY_EXACT = 20  # an estimate of more links than this may be a little out
+_LISTED_FAILURES = 3
+
+
+def has_gaps(crawl: Overview) -> bool:
+    return any(not reason_named(reason).is_rule for reason in crawl.missing)
+
+
+def ending_lines(crawl: Overview, name: str, stopped: str | None, *, is_rerun: bool) -> list[str]:
+    """`stopped` is the sentence for a crawl that still has a queue. `is_rerun` says that this run
+    found nothing to do."""
+    counts: Counter[str] = Counter()
+    for reason, count in crawl.missing.items():
+        counts[reason.partition("/")[0]] += count
+    rules = [reason for reason, _ in counts.most_common() if reason_named(reason).is_rule]
+    gaps = [reason for reason, _ in counts.most_common() if reason not in rules]
+
+    def amount(*reasons: str) -> str:
+        is_estimate = any(crawl.left_out[reason] > _SURELY_EXACT for reason in reasons)
+        return "about " * is_estimate + counted(sum(counts[reason] for reason in reasons), "URL")
+
+    def line(reason: str) -> str:
+        details = _failures(crawl) if reason == "failed" else reason
+        told = f"  {amount(reason)} {reason_named(reason).words} ({details}){_advice(reason, name)}"
+        return printable(told)
+
+    lines = ["Left out by the crawl's rules:", *map(line, rules)] if rules else []
+    if stopped:
+        lines += [stopped, *([f"Also missing, {amount(*gaps)}:"] if gaps else [])]
+    elif gaps:
+        lines.append(f"Ended with {amount(*gaps)} missing:")
+    elif is_rerun:
+        lines.append(
+            f"Crawl {name!r} is already finished, with {counted(crawl.items, 'item')}. "
+            f"To start over: dd-crawler reset {shlex.quote(name)}"
+        )
+    else:
+        lines.append(f"Finished: nothing {'else ' * bool(rules)}is left to crawl.")
+    return lines + [line(reason) for reason in gaps]
+
+
+def _failures(crawl: Overview) -> str:
+    causes = [
+        f"{count:,} {reason.removeprefix('failed/')}"
+        for reason, count in crawl.missing.most_common()
+        if reason.startswith("failed/")
+    ]
+    return ", ".join(causes[:_LISTED_FAILURES]) + ", and more" * (len(causes) > _LISTED_FAILURES)
+
+
+def _advice(name: str, crawl: str) -> str:
+    reason = reason_named(name)
+    if reason.flags:
+        return f": run again with {' '.join(map(shlex.quote, reason.flags.split()))}"
+    if reason.is_rule and not reason.first:
+        return ""
+    command = ["dd-crawler", "retry", crawl]
+    command += [] if name in ("failed", *RETRIED) else ["--reason", name]
+    return f": {reason.first}{', ' * bool(reason.first)}run `{shlex.join(command)}`, then run again"
