@@ -91,9 +91,9 @@ def crawl(tmp_path_factory, shared_redis):
                     "/0": lambda hit: (
                         page("/1", text=WORDS)
                         if hit.headers["Cookie"]
-                        else challenge("location = '/verify'")
+                        else challenge("location = '/verify?nonce=17'")
                     ),
-                    "/verify": redirect("/0", **{"Set-Cookie": "cleared=1"}),
+                    "/verify?nonce=17": redirect("/0", **{"Set-Cookie": "cleared=1"}),
                     "/1": cleared(challenge("")),
                 }
             ),

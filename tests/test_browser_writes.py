@@ -21,6 +21,7 @@ QUERY, MUTATION = {"query": "query A { mutations { id } }"}, {"query": "mutation
         ("POST", "/index/_search?size=1", {"query": {"match_all": {}}}, False, False),
         ("POST", "/graphql", QUERY, False, False),
         ("POST", "/graphql", {"query": "# all\n{ a }"}, False, False),
+        ("POST", "/graphql", {"query": "#" * 50 + "\n" * 200_000 + "x"}, False, True),
         ("POST", "/graphql", MUTATION, True, True),
         ("POST", "/graphql", [QUERY, MUTATION], True, True),
         ("POST", "/graphql", {"query": "fragment F on A { b } mutation { c }"}, True, True),
@@ -51,6 +52,7 @@ def test_under_an_account_a_page_reads_and_changes_nothing(cli, web):
         "<form id=main method=post action=/did/form></form>"
         "<iframe src='/did/page?do=revert&sectok=0123456789abcdef'></iframe>"
         "<a id=download download href='/did/file?action=delete'></a>"
+        "<script src=/assets/logout.js></script>"
         "<link rel=stylesheet href='/did/style?action=delete'>"
         '<script type=speculationrules>{"prefetch": [{"urls": ["/did/next?action=delete"]}],'
         '"prerender": [{"urls": ["/did/after?action=delete"]}]}</script>'
@@ -71,7 +73,7 @@ def test_under_an_account_a_page_reads_and_changes_nothing(cli, web):
     cli.crawl([site("/")], HEADERS_FILE="headers.txt", ALLOW_ACTIONS="/allowed$")
 
     assert [path for path in site.paths if path.startswith("/did")] == []
-    assert {"/graphql", "/allowed"} <= set(site.paths)
+    assert {"/graphql", "/allowed", "/assets/logout.js"} <= set(site.paths)
     (item,) = (item for item in cli.items() if item["url"] == site("/busy"))
     assert f"read<p>{WORDS}" in item["raw_content"] and item["metadata"]["writes_refused"] >= 8
     assert cli.outcomes()[site("/starved")] == ("failed", "writes_refused")

@@ -35,6 +35,7 @@ from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve
 from dd_crawler.worker.context import context_of
 
 _Refused = defaultdict[str, set[str]]  # URLs by cause, which may be why a page stays blank
+_FILES = (".js", ".mjs", ".css", ".wasm")
 _BROWSERS_OWN = re.compile(r"accept(-language|-encoding)?|user-agent|if-.*", re.IGNORECASE)
 
 
@@ -135,15 +136,23 @@ class Renders:
             ).solve
 
     async def _allows(
-        self, page: Request, route: Route, refused: _Refused, url: str, is_navigation: bool
+        self,
+        page: Request,
+        route: Route,
+        refused: _Refused,
+        url: str,
+        *,
+        is_navigation: bool,
+        may_act: bool,
     ) -> bool:
         """For a URL on the page's own site. A side request, such as a login, has no scope."""
         context = self._context
-        if is_navigation and "lease" in page.meta and context.link_filter.refusal(url):
+        refusal = is_navigation and "lease" in page.meta and context.link_filter.refusal(url)
+        if refusal and not (may_act and refusal == "action"):
             return False
-        # A login's own requests carry tokens, and so look like links that act.
-        may_act = "logs_in" in page.meta or context.link_filter.allows_action(url)
-        if not may_act and is_action_url(url):
+        # A login's own requests carry tokens, and an application's files have names like logout.js.
+        may_act = may_act or "logs_in" in page.meta or url.partition("?")[0].endswith(_FILES)
+        if not may_act and is_action_url(url) and not context.link_filter.allows_action(url):
             refused["writes_refused"].add(url)
             return False
         obeys = context.options(PolitenessOptions).robotstxt_obey

@@ -33,6 +33,7 @@ class Guard:
         self._site = site_of(visit.url)
         self._loads_media = loads_media
         self._navigations = 0
+        self._documents = 0
         self._most_navigations = _NAVIGATIONS + sum(step.times for step in visit.steps)
         self._navigated_at = 0.0
         self._redirect: Reply | None = None
@@ -84,13 +85,21 @@ class Guard:
     def _posts_away(self, url: str, method: str) -> bool:
         return self._visit.posts_home_only and method != "GET" and not self._stays(url)
 
+    @property
+    def _is_at_challenge(self) -> bool:
+        """A challenge sends its answer, often with a token. What it guards is a later document."""
+        document = self.document
+        if self._visit.roams and self._documents <= 1:
+            return True
+        return bool(document and document.status in _CHALLENGE_STATUSES) and not self.is_logged_in
+
+    @property
+    def _may_act(self) -> bool:
+        return self._is_at_challenge or bool(self.document and self.document is self._acted_on)
+
     def _is_unasked_write(self, url: str, paused: dict[str, Any]) -> bool:
-        request, kind, document = paused["request"], paused["resourceType"], self.document
-        # A challenge posts its answer. The page that it guards comes with a later navigation.
-        is_challenge = (self._visit.roams and self._navigations <= 1) or (
-            document and document.status in _CHALLENGE_STATUSES and not self.is_logged_in
-        )
-        if is_challenge or (document and document is self._acted_on) or kind in _NEVER:
+        request, kind = paused["request"], paused["resourceType"]
+        if self._may_act or kind in _NEVER:
             return False
         return may_write(
             request["method"],
@@ -109,7 +118,9 @@ class Guard:
             return False
         if kind == "Document" and not is_own:  # what it loads in turn is not seen here
             return self._is_challenged and not self._visit.route.is_onion
-        return not is_own or await self._visit.allows(url, kind == "Document")
+        return not is_own or await self._visit.allows(
+            url, is_navigation=kind == "Document", may_act=self._may_act
+        )
 
     async def _may_navigate(self, url: str, method: str) -> bool:
         visit, redirect = self._visit, self._redirect
@@ -125,7 +136,12 @@ class Guard:
             return True
         roams = visit.follows or self.is_acting or self._is_challenged
         if self._navigations <= self._most_navigations and (
-            is_reload or (roams and self._stays(url) and await visit.allows(url, True))
+            is_reload
+            or (
+                roams
+                and self._stays(url)
+                and await visit.allows(url, is_navigation=True, may_act=self._is_at_challenge)
+            )
         ):
             await asyncio.sleep(self._navigated_at + visit.delay - time.monotonic())
             self._navigated_at = time.monotonic()
@@ -156,6 +172,7 @@ class Guard:
         ):
             self.end = reply
         self.document = reply
+        self._documents += 1
         self._is_challenged |= status in _CHALLENGE_STATUSES
         return not self.end
 

@@ -3,11 +3,16 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import Any, Protocol
 
 from dd_crawler.fetch.browser.recipes import Step
 from dd_crawler.fetch.browser.upstream import Route
 from dd_crawler.records import Reply
+
+
+class Allows(Protocol):
+    async def __call__(self, url: str, *, is_navigation: bool, may_act: bool) -> bool:
+        """Whether the crawl's rules let a page load a URL of its own site."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +44,7 @@ class Visit:
 
     url: str
     route: Route
-    # Whether the crawl's rules let the page load a URL; the flag is set for a navigation.
-    allows: Callable[[str, bool], Awaitable[bool]]
+    allows: Allows
     is_wall: Callable[[str], bool]  # whether to be sent to a URL is to be asked for a login
     timeout: float
     max_size: int

@@ -4,8 +4,9 @@ import json
 import re
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-_QUERY = re.compile(r"\s*(?:#.*\s*)*(?:\{|query\b|fragment\b)")
-_MUTATION = re.compile(r"(?:^|[}\n])[\s,]*mutation\b")
+_COMMENT = re.compile(r"#.*")
+_QUERY = re.compile(r"\s*(?:\{|query\b|fragment\b)")
+_MUTATION = re.compile(r"(?:^|\})[\s,]*+mutation\b")
 _SEARCH = re.compile(r"/_?m?search(?:\.\w+)?/?$", re.IGNORECASE)
 
 
@@ -16,7 +17,7 @@ def may_write(method: str, url: str, body: str, *, is_form: bool, is_logged_in: 
     if method != "POST" or is_form:
         return True
     queries = _graphql(body)
-    if any(_MUTATION.search(query) for query in queries):
+    if any(map(_MUTATION.search, queries)):
         return True
     is_query = bool(queries) and all(_QUERY.match(query) for query in queries)
     return is_logged_in and not (is_query or _SEARCH.search(url.partition("?")[0]))
@@ -30,4 +31,4 @@ def _graphql(body: str) -> list[str]:
         return []
     operations = parsed if isinstance(parsed, list) else [parsed]
     texts = (each.get("query") if isinstance(each, dict) else None for each in operations)
-    return [text if isinstance(text, str) else "" for text in texts]
+    return [_COMMENT.sub("", text) if isinstance(text, str) else "" for text in texts]
