@@ -10,7 +10,7 @@ _LUA = Path(__file__).with_name("lua")
 HARMLESS_TO_REPEAT = frozenset(
     {"claim", "turns"}  # the heartbeat gives back what a lost reply granted
     | {"review", "rerank"}  # at worst, some links are scored again later
-    | {"create", "forbidden", "look_up", "progress"}
+    | {"create", "forbidden", "held", "look_up", "progress"}
 )
 
 

@@ -70,7 +70,7 @@ class Fallback:
         depth, priority = lease.candidate.depth + 1, min(lease.candidate.priority, 0)
         candidates = (
             Candidate(url, depth, priority, extras={"listed": list(astuple(entries[url])[1:])})
-            for url in links_in_scope(self._context, entries, depth)
+            for url in links_in_scope(self._context, entries, depth, lease)
         )
         follow(self._context, lease, candidates, lease.candidate.url)
 

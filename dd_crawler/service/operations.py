@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dd_crawler.frontier.codec import FAILED_SHELF
+from dd_crawler.frontier import held
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.history import history_of
 from dd_crawler.frontier.steering import set_paused
@@ -79,6 +79,6 @@ async def unban(crawl: Crawl, given: shapes.BanTarget) -> Any:
     return await controls.lift(crawl, given.target, given.pattern)
 
 
-@_operation("POST /retry", "Queue the failed URLs again", shapes.Queued)
+@_operation("POST /retry", "Queue the failed and held back URLs again", shapes.Queued)
 async def retry(crawl: Crawl, given: shapes.Nothing) -> Any:
-    return {"queued": await crawl.requeue(FAILED_SHELF, keep_items=True)}
+    return {"queued": (await held.retry(crawl))[0]}

@@ -24,7 +24,7 @@ from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
 from dd_crawler.worker.acting import without_actions
 from dd_crawler.worker.context import Context, context_of
-from dd_crawler.worker.following import follow, links_in_scope
+from dd_crawler.worker.following import follow, leave_out, links_in_scope
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.paging import put_pages_first
 from dd_crawler.worker.requests import page_of
@@ -105,8 +105,8 @@ class BaseSpider(Spider):
         assert response.request
         lease: Lease = response.meta["lease"]
         page = page_of(response.request, response)
-        links = self._links(page, response)
-        urls = links_in_scope(self.context, links, lease.candidate.depth + 1)
+        links = self._links(lease, page, response)
+        urls = links_in_scope(self.context, links, lease.candidate.depth + 1, lease)
         candidates = await self.rank(lease, page, urls)
         if candidates is None:
             return None
@@ -121,21 +121,21 @@ class BaseSpider(Spider):
             lease.report.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
         return None if lease.has_item else self._item(lease, page, response)
 
-    def _links(self, page: Page, response: Response) -> list[str]:
+    def _links(self, lease: Lease, page: Page, response: Response) -> list[str]:
         links = list(page.links)
         if page.refresh and page.refresh[1] != page.url:
             links.append(page.refresh[1])
         assert response.request
         if is_nofollow(self.context, response.request, response):
-            page.dropped["nofollow"] += len(links)
+            leave_out(self.context, lease, "nofollow", links)
             return []
         harmless = without_actions(self.context, page, links)
         if len(harmless) < len(links):
-            page.dropped["action"] += len(links) - len(harmless)
+            leave_out(self.context, lease, "action", set(links) - set(harmless))
             links = harmless
         most = self.context.options(NetworkOptions).max_links_per_page
         if len(links) > most:
-            page.dropped["too_many_links"] += len(links) - most
+            leave_out(self.context, lease, "too_many_links", links[most:])
         return links[:most]
 
     def _mark_suspects(self, lease: Lease, page: Page, candidates: list[Candidate]) -> None:
