@@ -234,7 +234,8 @@ def test_a_full_disk_is_named_and_costs_no_page(cli, chain, what):
     assert "the disk at /dev is full" in failed.stderr.splitlines()[-1]
     assert "Traceback" not in failed.stderr
     assert what == "LOG_FILE" or cli.stats()["items"] == 0
-    cli.crawl(chain.urls[:1])
+    (cli.folder / "full.gz").unlink()
+    cli.crawl(chain.urls[:1], **{what: value})
     assert sorted(set(cli.urls())) == chain.urls
 
 
