@@ -7,6 +7,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from dd_crawler.frontier import held
+from dd_crawler.frontier.steering import ban_site, lift_ban
 from dd_crawler.records import Outcome
 from dd_crawler.urls import site_of
 from tests.support.frontier import Frontier
@@ -31,6 +33,8 @@ class Machine(RuleBasedStateMachine):
         self.workers = [self.frontier.worker(f"w{n}") for n in range(2)]
         self.priority, self.depth = {}, {}
         self.queued, self.items, self.failed = set(), set(), set()
+        self.banned, self.held_back = set(), {}  # sites; and by URL, the reason
+        self.released = set()
         self.lapses = Counter()
         self.held = [[], []]
         self.stale = []  # leases that have ended or lapsed, with the worker that had them
@@ -48,11 +52,19 @@ class Machine(RuleBasedStateMachine):
             # Evidence for a URL that is queued may change its priority, which is not modelled.
             given = b"\0" * 64 if evidence and is_new else b""
             verdict = self.workers[who].add(url, priority=priority, depth=depth, evidence=given)
-            is_done = url in self.items or url in self.failed
-            assert verdict == ["queued" if is_new else "done" if is_done else "waiting"]
             self.depth[url] = min(depth, self.depth.get(url, depth))
-            if is_new:
+            if not is_new and self.held_back.get(url) != "banned":
+                is_done = url in self.items or url in self.failed or url in self.held_back
+                assert verdict == ["done" if is_done else "waiting"]
+            elif site_of(url) in self.banned:
+                assert verdict == ["banned"]
+                self.priority.setdefault(url, priority)
+                self.held_back[url] = "banned"
+            else:
+                assert verdict == ["queued"]
                 self.priority[url] = priority
+                self.held_back.pop(url, None)
+                del self.lapses[url]
                 self.queued.add(url)
 
     @rule(who=WORKERS, want=st.integers(1, 5))
@@ -64,7 +76,9 @@ class Machine(RuleBasedStateMachine):
             self.queued.remove(url)
             assert (lease.candidate.depth, lease.lapses) == (self.depth[url], self.lapses[url])
             rivals = (u for u in self.queued if site_of(u) == lease.site and self.lapses[u] < 2)
-            assert lease.lapses >= 2 or all(self.priority[u] <= self.priority[url] for u in rivals)
+            # A URL that was held more than once comes back with the priority of either time.
+            best = max((self.priority[u] for u in rivals if u not in self.released), default=-9)
+            assert lease.lapses >= 2 or url in self.released or best <= self.priority[url]
         self.held[who] += leases
 
     @rule(who=WORKERS, outcome=st.sampled_from([Outcome.SUCCESS, Outcome.FAILED, None]))
@@ -101,11 +115,46 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def retry(self):
+        if self.banned:  # a banned site's URLs would be leased with no turn, only to be refused
+            return
         assert self.frontier.run(self.frontier.crawl.requeue("failed")) == len(self.failed)
         for url in self.failed:
             del self.lapses[url]
         self.queued |= self.failed
         self.failed = set()
+
+    @rule(who=WORKERS)
+    def skip(self, who):
+        if self.held[who]:
+            lease = self.held[who].pop(0)
+            lease.report.reason = "too_large"
+            self.workers[who].finish([lease], Outcome.SKIPPED)
+            self.held_back[lease.candidate.url] = "too_large"
+
+    @rule(site=st.sampled_from(["a.org", "b.org"]), reason=st.sampled_from(["banned", "too_large"]))
+    def ban_and_release(self, site, reason):
+        crawl, run = self.frontier.crawl, self.frontier.run
+        # Leases and suspects are out of a ban's reach, and would be refused later.
+        if any(site_of(url) == site for url in +self.lapses) or self.held[0] or self.held[1]:
+            return
+        self.banned ^= {site}
+        run(ban_site(crawl, site) if site in self.banned else lift_ban(crawl, site))
+        for url in [url for url in self.queued if site_of(url) in self.banned]:
+            self.queued.remove(url)
+            self.held_back[url] = "banned"
+        due = {url for url, why in self.held_back.items() if why == reason}
+        freed = {url for url in due if site_of(url) not in self.banned}
+        assert run(held.retry(crawl, [reason])) == (len(freed), True)
+        self.held_back |= dict.fromkeys(due, "banned")
+        for url in freed:
+            del self.held_back[url], self.lapses[url]
+        self.queued |= freed
+        self.released |= freed
+
+    @invariant()
+    def what_is_missing_is_counted_by_its_latest_reason(self):
+        reasons = Counter([*self.held_back.values(), *["failed/unknown"] * len(self.failed)])
+        assert self.frontier.missing() == reasons
 
     @invariant()
     def totals_and_limits_hold(self):
