@@ -11,6 +11,7 @@ from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError
 from tests.support.members import KEY, Members, self_signed, write_credentials
 from tests.support.proxies import Privoxy, Socks5, privoxy_program
+from tests.support.raw import RawServer
 from tests.support.servers import free_port
 from tests.support.web import Reply, page, redirect
 
@@ -129,6 +130,24 @@ def test_a_proxys_own_failure_is_one_to_retry(tmp_path, scheme):
         if privoxy_program():
             with Privoxy(tmp_path, socks) as privoxy:
                 assert reason_for(url, HTTPS_PROXY=privoxy.url) == ("proxy", True)
+
+
+def test_a_bad_address_a_circuits_time_out_and_a_stopped_tor_have_their_own_reasons(tmp_path):
+    url = f"http://{GONE}/"
+    with Socks5({}, failure=1) as socks:
+        old = f"http://{'a' * 16}.onion/"
+        assert reason_for(old, HTTP_PROXY=socks.url) == ("bad_onion_address", False)
+    with Socks5({}, failure=6) as socks:
+        assert reason_for(url, HTTP_PROXY=socks.url) == ("circuit_timeout", True)
+    with Socks5({}, ("ann", "secret")) as socks:
+        wrong = socks.url.replace("secret", "wrong")
+        assert reason_for(url, HTTP_PROXY=wrong) == ("proxy_login_refused", True)
+    with RawServer() as forwarded:  # it accepts, and has nothing behind it
+        gone = f"socks5://127.0.0.1:{forwarded.port}"
+        assert reason_for(url, HTTP_PROXY=gone) == ("proxy_down", True)
+    if privoxy_program():
+        with Privoxy(tmp_path, socks) as privoxy:
+            assert reason_for(url, HTTP_PROXY=privoxy.url) == ("proxy_down", True)
 
 
 def test_the_resolver_itself_refuses_an_onion_name(monkeypatch):

@@ -1,6 +1,7 @@
 """Why a request failed. Only a reason is kept: libcurl's message may quote a password."""
 
 import errno
+import re
 import socket
 
 import pycurl
@@ -48,6 +49,11 @@ def is_out_of_files() -> bool:
     return False
 
 
+def is_bare_close(curl: pycurl.Curl) -> bool:
+    """Whether the server hung up without closing TLS first. Only libcurl's words tell."""
+    return bool(re.search(r"(?i)unexpected (?:tls )?eof", curl.errstr()))
+
+
 def failure_of(code: int, curl: pycurl.Curl, *, is_sent: bool, has_head: bool) -> FetchError:
     """For a transfer that ended with this code of libcurl's, and brought no whole reply."""
     if code == pycurl.E_OPERATION_TIMEDOUT:
@@ -64,7 +70,7 @@ def failure_of(code: int, curl: pycurl.Curl, *, is_sent: bool, has_head: bool) -
 def _failure_to_connect(code: int, curl: pycurl.Curl) -> FetchError:
     if code in (pycurl.E_URL_MALFORMAT, pycurl.E_UNSUPPORTED_PROTOCOL):
         return FetchError("bad_request")
-    if "open files" in curl.errstr() or is_out_of_files():
+    if curl.getinfo(pycurl.OS_ERRNO) in _NO_FILES or is_out_of_files():
         return own_trouble(NO_FILES)
     tunnel, socks = curl.getinfo(pycurl.HTTP_CONNECTCODE), curl.getinfo(pycurl.PROXY_ERROR)
     if tunnel == 407 or socks in _SOCKS_LOGIN:

@@ -13,6 +13,7 @@ from typing import cast
 import pycurl
 
 from dd_crawler.fetch.connections import Connections
+from dd_crawler.fetch.failures import is_bare_close
 from dd_crawler.fetch.transfer import Transfer
 
 _LONGEST_HEAD = 300 * 1024  # as libcurl's
@@ -76,7 +77,9 @@ async def _relay(near: socket.socket, far: pycurl.Curl) -> int:
     try:
         request = b""
         while not request.endswith(b"\r\n\r\n"):
-            request += await loop.sock_recv(near, _CHUNK)
+            if not (chunk := await loop.sock_recv(near, _CHUNK)):
+                return pycurl.E_SEND_ERROR
+            request += chunk
         while request:
             try:
                 request = request[far.send(request) :]
@@ -94,8 +97,8 @@ async def _relay(near: socket.socket, far: pycurl.Curl) -> int:
         await loop.sock_sendall(near, data)
         while data := await _receive(far):
             await loop.sock_sendall(near, data)
-    except (OSError, pycurl.error) as error:
-        return 0 if "unexpected eof" in str(error) else pycurl.E_RECV_ERROR
+    except (OSError, pycurl.error):
+        return 0 if is_bare_close(far) else pycurl.E_RECV_ERROR
     finally:
         with contextlib.suppress(OSError):
             near.shutdown(socket.SHUT_WR)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import resource
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from dd_crawler.records import FetchError
 _MOST_CONNECTIONS = 1600  # beyond this, the longest idle is closed
 _OTHER_FILES = 192  # for Redis, outputs, look-ups and a browser
 _NEXT_ADDRESS_AFTER = 3  # seconds
+_PARTS = re.compile(r"https?://([^/?#]+)/([^#]*)")
 _SERVERS = 2000
 _REMEMBERED = 3600  # seconds
 
@@ -45,8 +47,21 @@ class Errand:
     @property
     def is_mendable(self) -> bool:
         """An HTTP proxy writes a plain reply's head itself, and may not tunnel to its port."""
-        is_relayed = self.proxy and self.proxy[:4] == "http" and self.request.url[:5] != "https"
-        return _is_plain_get(self.request) and not is_relayed
+        return _is_plain_get(self.request) and not self.is_relayed
+
+    @property
+    def is_relayed(self) -> bool:
+        """Whether a proxy reads the request, and does not only pass its bytes on."""
+        return (self.proxy or "")[:4] == "http" and self.request.url[:5] != "https"
+
+    @property
+    def target(self) -> str | None:
+        """For the request line, where libcurl would respell the URL's escapes in capitals."""
+        if "%" not in self.request.url or not (parts := _PARTS.match(self.request.url)):
+            return None
+        authority, rest = parts.groups()
+        origin = f"http://{authority.rpartition('@')[2]}" if self.is_relayed else ""
+        return f"{origin}/{rest}"
 
 
 class Sender:
@@ -143,6 +158,7 @@ class Sender:
                 self._reusable.add(transfer)
         transfer.prepare(request, errand.limit, errand.deadline)
         try:
+            transfer.curl.setopt(pycurl.REQUEST_TARGET, errand.target)
             if errand.was_mended:
                 await self._run_mended(errand, transfer, extra)
             else:

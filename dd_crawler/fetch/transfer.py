@@ -9,7 +9,14 @@ import pycurl
 from dd_crawler.fetch import content_types
 from dd_crawler.fetch.body import Incoming, Spool, decoded
 from dd_crawler.fetch.connections import Connections
-from dd_crawler.fetch.failures import NO_DISK, NO_FILES, failure_of, own_trouble, unwanted
+from dd_crawler.fetch.failures import (
+    NO_DISK,
+    NO_FILES,
+    failure_of,
+    is_bare_close,
+    own_trouble,
+    unwanted,
+)
 from dd_crawler.fetch.request import Fetch
 from dd_crawler.records import FetchError
 
@@ -193,7 +200,7 @@ class Transfer:
         """Many servers end a body of no stated length without closing TLS, as browsers allow."""
         return (
             self.code == pycurl.E_RECV_ERROR
-            and "unexpected eof" in self.curl.errstr()
+            and is_bare_close(self.curl)
             and self.values.keys().isdisjoint((b"content-length", b"transfer-encoding"))
             and self.curl.getinfo(pycurl.INFO_HTTP_VERSION) < pycurl.CURL_HTTP_VERSION_2_0
         )

@@ -15,11 +15,13 @@ from tests.support.servers import free_port, wait_until
 class Socks5(socketserver.ThreadingTCPServer):
     """It reaches only the names in `hosts`, each an (address, port), and lists those asked for."""
 
-    daemon_threads = True
+    daemon_threads = allow_reuse_address = True
     request_queue_size = 128
 
-    def __init__(self, hosts, credentials=None):
-        super().__init__(("127.0.0.1", 0), _Tunnel)
+    def __init__(self, hosts, credentials=None, *, port=0, failure=4):
+        """`failure` is its reply for any other name."""
+        self.failure = failure
+        super().__init__(("127.0.0.1", port), _Tunnel)
         self.hosts, self.credentials = hosts, credentials
         self.asked = []
         self.port = self.server_address[1]
@@ -62,7 +64,7 @@ class _Tunnel(socketserver.BaseRequestHandler):
         self._read(2)
         self.server.asked.append(host)
         if host not in self.server.hosts:
-            self.request.sendall(b"\5\4\0\1" + bytes(6))
+            self.request.sendall(bytes([5, self.server.failure, 0, 1]) + bytes(6))
             return
         with socket.create_connection(self.server.hosts[host]) as site:
             self.request.sendall(b"\5\0\0\1" + bytes(6))
