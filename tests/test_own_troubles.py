@@ -37,19 +37,20 @@ def test_a_proxy_that_stays_dead_stops_the_worker_and_nothing_is_lost(cli, web):
     patience = "from dd_crawler.fetch import uplink\nuplink._PATIENCE = 0.1"
     (cli.folder / "sitecustomize.py").write_text(patience)
     site = web.site(tree(5))
-    dead = {"http_proxy": f"http://127.0.0.1:{free_port()}"}
-    last_line = cli.worker([site("/0")], env=dead).wait(status=1).stderr.splitlines()[-1]
+    env = {"http_proxy": f"socks5://127.0.0.1:{(port := free_port())}"}
+    last_line = cli.worker([site("/0")], env=env).wait(status=1).stderr.splitlines()[-1]
     assert "is down" in last_line
-    cli.crawl([site("/0")])
+    with Socks5({site.host: (site.host, site.port)}, port=port):
+        cli.crawl([site("/0")], env=env)
     assert set(cli.outcomes().values()) == {("success", None)}
     assert len(cli.items()) == 5
 
 
 def test_a_worker_keeps_within_its_file_descriptors(cli, web):
-    sites = [web.site({"/": page()}, delay=0.05) for _ in range(250)]
+    sites = [web.site({"/": page()}, delay=0.02) for _ in range(150)]
 
     def few_files():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (240, 240))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (150, 150))
 
     worker = cli.crawl(
         [site("/") for site in sites], RETRY_TIMES=0, popen={"preexec_fn": few_files}

@@ -24,7 +24,7 @@ from dd_crawler.records import FetchError
 _MOST_CONNECTIONS = 1600  # beyond this, the longest idle is closed
 _OTHER_FILES = 192  # for Redis, outputs, look-ups and a browser
 _NEXT_ADDRESS_AFTER = 3  # seconds
-_PARTS = re.compile(r"https?://([^/?#]+)/([^#]*)")
+_PARTS = re.compile(r"^https?://([^/?#]+)/?([^#]*)")
 _SERVERS = 2000
 _REMEMBERED = 3600  # seconds
 
@@ -55,11 +55,9 @@ class Errand:
         return (self.proxy or "")[:4] == "http" and self.request.url[:5] != "https"
 
     @property
-    def target(self) -> str | None:
+    def target(self) -> str:
         """For the request line, where libcurl would respell the URL's escapes in capitals."""
-        if "%" not in self.request.url or not (parts := _PARTS.match(self.request.url)):
-            return None
-        authority, rest = parts.groups()
+        authority, rest = _PARTS.findall(self.request.url)[0]
         origin = f"http://{authority.rpartition('@')[2]}" if self.is_relayed else ""
         return f"{origin}/{rest}"
 

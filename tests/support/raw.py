@@ -35,19 +35,21 @@ class RawServer(socketserver.ThreadingTCPServer):
 class _Answer(socketserver.BaseRequestHandler):
     def handle(self):
         server, stream = self.server, self.request
-        with contextlib.suppress(OSError):
-            with server.tls.wrap_socket(stream, server_side=True) if server.tls else stream as end:
-                if not (request := end.recv(65536)):
-                    return
-                server.requests.append(request)
-                for part in server.parts:
-                    if part == RESET:
-                        end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-                    elif part == HANG:
-                        end.recv(1)
-                    else:
-                        end.sendall(part)
-                        time.sleep(0.01)
+        with (
+            contextlib.suppress(OSError),
+            server.tls.wrap_socket(stream, server_side=True) if server.tls else stream as end,
+        ):
+            if not (request := end.recv(65536)):
+                return
+            server.requests.append(request)
+            for part in server.parts:
+                if part == RESET:
+                    end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                elif part == HANG:
+                    end.recv(1)
+                else:
+                    end.sendall(part)
+                    time.sleep(0.01)
 
 
 def head(*lines, status=b"HTTP/1.1 200 OK"):
