@@ -147,7 +147,14 @@ def test_a_bad_address_a_circuits_time_out_and_a_stopped_tor_have_their_own_reas
         assert reason_for(url, HTTP_PROXY=gone) == ("proxy_down", True)
     if privoxy_program():
         with Privoxy(tmp_path, socks) as privoxy:
-            assert reason_for(url, HTTP_PROXY=privoxy.url) == ("proxy_down", True)
+            for either in (url, f"https://{GONE}/"):
+                assert reason_for(either, HTTP_PROXY=privoxy.url) == ("proxy_down", True)
+
+
+def test_a_site_cannot_pass_itself_off_as_a_stopped_tor(web):
+    copied = Reply("(Privoxy@localhost) socks5 server unreachable", 503)
+    proxy = web.site({f"http://{SHOP}/": copied})
+    assert reason_for(f"http://{SHOP}/", HTTP_PROXY=proxy.url) == ("proxy", True)
 
 
 def test_the_resolver_itself_refuses_an_onion_name(monkeypatch):

@@ -113,12 +113,12 @@ class HttpClient:
                     self.cookies.store(request.url, map(as_text, given))
                 body = await transfer.body(self._large_bodies)
                 if proxy:
-                    self._refuse_proxys_page(proxy, transfer, body)
+                    await self._refuse_proxys_page(proxy, transfer, body)
                 return Reply(request.url, transfer.status, transfer.headers, body)
             finally:
                 self._sender.release(transfer)
         except FetchError as error:
-            raise await self.blame(error, host, proxy) from None
+            raise await self.blame(error, host, proxy, is_tunnel=scheme == "https") from None
         except Exception as error:  # its message may quote a header or a proxy's password
             if isinstance(error, OSError):
                 raise self.uplink.troubled(own_trouble(failures.NO_FILES)) from None
@@ -163,7 +163,7 @@ class HttpClient:
         if not all(is_allowed(address, self.options.allowed_networks) for address in addresses):
             raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
 
-    def _refuse_proxys_page(self, proxy: str, transfer: Transfer, body: bytes) -> None:
+    async def _refuse_proxys_page(self, proxy: str, transfer: Transfer, body: bytes) -> None:
         status = transfer.status
         # A site can answer 407 too, so it is the proxy's word only until the proxy has worked.
         if status == 407 and proxy.startswith("http") and proxy not in self._working_proxies:
@@ -171,18 +171,25 @@ class HttpClient:
         self._working_proxies.add(proxy)
         names = ["X-Squid-Error"] * (b"x-squid-error" in transfer.values)
         if proxy.startswith("http") and is_proxy_page(status, names, body):
-            raise own_trouble(failures.PROXY_DOWN) if says_tor_is_down(body) else no_answer("proxy")
+            if says_tor_is_down(body) and await self.uplink.is_proxy_down(proxy, with_tor=True):
+                raise own_trouble(failures.PROXY_DOWN)
+            raise no_answer("proxy")
 
-    async def blame(self, error: FetchError, host: str, proxy: str | None) -> FetchError:
+    async def blame(
+        self, error: FetchError, host: str, proxy: str | None, *, is_tunnel: bool = False
+    ) -> FetchError:
         """The error to report for a request that failed: its site may not be at fault."""
         if not error.retry:
             return error
         if not proxy:
             self.uplink.unanswered(host)
         elif error.reason not in failures.OWN_TROUBLES:
-            if await self.uplink.is_proxy_down(proxy):
+            onion_failed = error.reason == "proxy" and host.rstrip(".").endswith(".onion")
+            # A refused tunnel comes with no page that would say why.
+            with_tor = onion_failed and is_tunnel and proxy.startswith("http:")
+            if await self.uplink.is_proxy_down(proxy, with_tor=with_tor):
                 error = own_trouble(failures.PROXY_DOWN)
-            elif error.reason == "proxy" and ".onion" in host and not is_onion_address(host):
+            elif onion_failed and not is_onion_address(host):
                 return FetchError("bad_onion_address")
         return self.uplink.troubled(error, proxy)
 

@@ -13,7 +13,7 @@ _PROXY_SIGNATURE = re.compile(
     re.IGNORECASE,
 )
 # Privoxy's page when the SOCKS server behind it is not there.
-_NO_TOR = re.compile(rb"socks[45]a?_connect: (?:server unreachable|.{0,40}failed)", re.IGNORECASE)
+_NO_TOR = re.compile(rb"socks[45]a?\W.{0,30}(?:server unreachable|connect_to failed)")
 _ADDRESS = re.compile(r"(?:.*\.)?[a-z2-7]{56}\.onion\.?")
 
 

@@ -15,6 +15,7 @@ import orjson
 from dd_crawler.errors import UserError
 from dd_crawler.fetch import failures
 from dd_crawler.fetch.addresses import look_up
+from dd_crawler.fetch.onion import says_tor_is_down
 from dd_crawler.fetch.routes import proxy_address
 from dd_crawler.records import FetchError, Notes
 
@@ -26,6 +27,7 @@ _WITNESSES = 3
 _NOTE = "witnesses"
 _CHECK_INTERVAL = 1
 _CHECK_TIMEOUT = 5
+_ERROR_PAGE = 65536
 _PATIENCE = 3600
 _FIRST_PATIENCE = 60  # for a network that has never worked
 _LONGEST_PAUSE = 5
@@ -50,7 +52,8 @@ class Uplink:
         self._outage: asyncio.Task[None] | None = None
         self._unanswered = ""  # the last host that gave no answer
         self._is_offline = False
-        self._proxy_checks: dict[str, asyncio.Task[bool]] = {}
+        self._has_proxy = False  # then this machine may need no resolver or route of its own
+        self._proxy_checks: dict[tuple[str, bool], asyncio.Task[bool]] = {}
         self._troubles: dict[str, tuple[float, float]] = {}  # first and last met, by cause
         self._last_cause = ""
 
@@ -65,11 +68,13 @@ class Uplink:
             self._last_cause = _CAUSES[error.reason].format(proxy=where, folder=folder)
         return error
 
-    async def is_proxy_down(self, proxy: str) -> bool:
-        if proxy not in self._proxy_checks:
-            check = self._proxy_checks[proxy] = asyncio.create_task(_is_proxy_down(proxy))
-            check.add_done_callback(lambda _: self._proxy_checks.pop(proxy))
-        return await asyncio.shield(self._proxy_checks[proxy])
+    async def is_proxy_down(self, proxy: str, *, with_tor: bool = False) -> bool:
+        """`with_tor` asks an HTTP proxy about the Tor behind it too."""
+        self._has_proxy = True
+        if (key := (proxy, with_tor)) not in self._proxy_checks:
+            check = self._proxy_checks[key] = asyncio.create_task(_is_proxy_down(*key))
+            check.add_done_callback(lambda _: self._proxy_checks.pop(key))
+        return await asyncio.shield(self._proxy_checks[key])
 
     def answered(self, host: str, address: str, port: int) -> None:
         self._worked_at = time.monotonic()
@@ -139,7 +144,8 @@ class Uplink:
 
     async def _is_down(self) -> bool:
         if not self._witnesses:
-            return bool(self._unanswered) and await _is_cut_off_from(self._unanswered)
+            can_tell = bool(self._unanswered) and not self._has_proxy
+            return can_tell and await _is_cut_off_from(self._unanswered)
         is_local = False
         for address, (host, port) in reversed(list(self._witnesses.items())):
             try:
@@ -163,7 +169,7 @@ class Uplink:
                 task.cancel()
 
 
-async def _is_proxy_down(proxy: str) -> bool:
+async def _is_proxy_down(proxy: str, with_tor: bool) -> bool:
     host, port = proxy_address(proxy)
     try:
         addresses = await look_up(host)
@@ -174,12 +180,25 @@ async def _is_proxy_down(proxy: str) -> bool:
             async with asyncio.timeout(_CHECK_TIMEOUT):
                 reader, writer = await asyncio.open_connection(address, port)
                 with contextlib.closing(writer):
+                    if with_tor:
+                        return await _lacks_tor(reader, writer)
                     if not proxy.startswith("socks5"):
                         return False
                     writer.write(b"\5\2\0\2")  # a forwarded port accepts with nothing behind it
                     if await reader.read(1):
                         return False
     return True
+
+
+async def _lacks_tor(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+    """A site could copy the proxy's page, so this asks for an address that no site can have."""
+    writer.write(b"GET http://invalid.onion/ HTTP/1.0\r\n\r\n")
+    page = b""
+    with contextlib.suppress(OSError):
+        async with asyncio.timeout(_CHECK_TIMEOUT / 2):
+            while len(page) < _ERROR_PAGE and (chunk := await reader.read(_ERROR_PAGE)):
+                page += chunk
+    return says_tor_is_down(page)
 
 
 async def _is_cut_off_from(host: str) -> bool:
