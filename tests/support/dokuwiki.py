@@ -29,6 +29,10 @@ def install(folder, login, password):
     settings |= {"updatecheck": 0, "dnslookups": 0, "passcrypt": "md5"}
     lines = (f"$conf['{name}'] = '{value}';" for name, value in settings.items())
     (conf / "local.php").write_text("<?php " + "\n".join(lines))
+    # These two would call DokuWiki's own servers.
+    (conf / "plugins.local.php").write_text(
+        "<?php $plugins['extension'] = $plugins['popularity'] = 0;"
+    )
     digest = hashlib.md5(password.encode()).hexdigest()
     (conf / "users.auth.php").write_text(f"{login}:{digest}:A:a@example.org:admin,user\n")
     (conf / "acl.auth.php").write_text("* @ALL 1\n* @user 8\nmembers:* @ALL 0\n")
