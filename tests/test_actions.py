@@ -24,6 +24,7 @@ ACTING = """
     /?remove_item=3 /?delete=3 /?vote=up /?like=17 /viewtopic.php?t=3&watch=topic /?op=del&n=3
     /index.php?route=checkout/cart/add /?q=node/3/delete /posting.php?mode=delete&p=3
     /index.php?action=deletemsg;topic=3 /?task=article.publish /beitrag/3/l%C3%B6schen /%64elete/3
+    /posts/delete/my-trip /posts/delete?id=3
     /logout /logout.html /auth/logout-everywhere /?page=logout /files/a.pdf?action=delete
 """
 READING = """
@@ -40,6 +41,8 @@ READING = """
     /list?action=view&id=3 /list?mode=grid /list?method=get /list?hide=1 /list?edit=0 /list?star=5
     /list?pageToken=0123456789abcdef0123 /coin?token=ETH /a.pdf?token=0123456789abcdef0123
     /login?next=/posts/3/delete /install /join /about/leave /project/blob/main/src/delete
+    /index.php/Add_to_cart /index.php/Fish/Remove /wiki/2019/Vote
+    /watch?v=abc&t=10s /watch?id=17 /products/clear /posts/delete-account /q/17/remove-comments
     /how-to-log-out-of-a-desktop /wiki/Special:RecentChanges /recipes?method=bake
 """
 

@@ -73,6 +73,7 @@ def test_logout_texts():
 
 def test_a_logout_link_is_known_by_any_of_its_labels():
     html = """<a href=/a>A</a><a href=/a>Sign out</a><a href=/b><img alt="Log out"></a>
+        <a href=/wiki/Logout>Logout</a>
         <a href=/c aria-label=Logout></a><a href=/>Log out</a><a href=#>Log out</a>
         <a href=/d>D</a><a href=/manual#exit>exit()</a>"""
     assert logout_links(Page(f"{SITE}/page", html)) == {f"{SITE}/{name}" for name in "abc"}

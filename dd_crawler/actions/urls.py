@@ -1,7 +1,6 @@
 """URLs that act when they are fetched, as far as the URL alone can tell."""
 
 import re
-import string
 from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
@@ -29,6 +28,7 @@ _TARGET = re.compile(
     r"(?:^|&)(?:\w*id|item|post|topic|thread|forum|comment|user|product|file|page|[ptfu])=",
     re.IGNORECASE,
 )
+_THREAD = re.compile(r"(?:^|&)(?:topic|thread|forum|issue)", re.IGNORECASE)
 _DATED = re.compile(r"/(?:19|20)\d\d/\d\d?(?:/\d\d?)?$")
 # Below these, any word may name a page, however deep.
 _MANUAL = re.compile(
@@ -40,13 +40,13 @@ _MANUAL = re.compile(
 # Right after these comes a title.
 _TITLED = re.compile(
     r"wiki|w|title|blog|news|articles?|stories|tags?|tagged|topics?|categor(?:y|ies)|search|words?"
-    r"|dictionary|definition|define|glossary|thesaurus|packages?|projects?|r|doku\.php",
+    r"|dictionary|definition|define|glossary|thesaurus|packages?|posts|products|projects?|r|doku\.php",
     re.IGNORECASE,
 )
+_WIKI = re.compile(r"/(?:wiki|index\.php)(?:/|$)")
 _WATCHED = re.compile(r"/(?:videos?|movies?|films?|episodes?|shows?|series|tv|live|streams?)/")
-_LETTERS = bytes(
-    ord(chr(byte).lower()) if chr(byte) in string.ascii_letters else 32 for byte in range(256)
-)
+# Lowers the letters, and makes a space of all else.
+_LETTERS = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
 _CAMEL = re.compile(r"[a-z][A-Z]")
 _LONGEST_CACHED = 200
 
@@ -119,11 +119,10 @@ def _path_acts(location: str, query: str) -> bool:
     segments = [unquote(segment).partition(";")[0] for segment in location.rstrip("/").split("/")]
     if "form_key" in segments[:-1]:  # Magento's anti-forgery token
         return True
-    has_target = bool(query and _TARGET.search(query))
-    return any(_segment_acts(segments, place, has_target) for place in range(1, len(segments)))
+    return any(_segment_acts(segments, place, query) for place in range(1, len(segments)))
 
 
-def _segment_acts(segments: list[str], place: int, has_target: bool) -> bool:
+def _segment_acts(segments: list[str], place: int, query: str) -> bool:
     segment, previous, rest = segments[place], segments[place - 1], segments[place + 1 :]
     if ":" in segment:
         return _is_special_action(segment)
@@ -135,26 +134,27 @@ def _segment_acts(segments: list[str], place: int, has_target: bool) -> bool:
     before = "/".join(segments[:place])
     follows_id = bool(_IDENTIFIER.fullmatch(previous)) and not _DATED.search(before)
     precedes_id = bool(rest and _IDENTIFIER.fullmatch(rest[0]))
+    # A wiki's titles have capitals, as in /wiki/SQL/Delete, and its actions do not.
+    if segment[0].isupper() and not precedes_id and _WIKI.search(before):
+        return False
+    has_target = bool(_TARGET.search(query))
     if verb == Verb.PART:
         return bool(script) and has_target
     if verb == Verb.NOUN:
         if rest or document or (segment == "watch" and _WATCHED.search(f"{before}/")):
             return False
-        return follows_id or (has_target and segment.startswith(("watch", "bookmark")))
+        return follows_id or (segment.startswith(_SWITCHES) and bool(_THREAD.search(query)))
     if document and not LOGOUT.search(segment):  # a lost session costs more than a lost page
         return has_target
     if follows_id or precedes_id or (has_target and not rest):
         return True
     if _MANUAL.search(before) or _DATED.search(before):
         return False
-    if previous == "index.php" and segment.istitle() and not rest:
-        return False
     if _TITLED.fullmatch(previous):  # but /wiki/edit/Page is no title
-        return bool(rest) and verb == Verb.SURE and segment.islower() and previous == "wiki"
+        return bool(rest) and verb == Verb.SURE and previous in ("wiki", "posts", "products")
     if rest and rest[-1].endswith((".html", ".htm")):
         return False  # a folder of documents
     if verb == Verb.SURE:
-        # A page below another keeps its capital, as in /wiki/SQL/Delete.
-        return not ("wiki" in segments[:place] and segment[0].isupper())
+        return True
     # What a mild verb acts on is named before it, as in /cart/add and /users/ann/follow.
     return any(map(is_object, segments[1:place][-2:]))

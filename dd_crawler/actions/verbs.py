@@ -82,6 +82,8 @@ def _verb_in(name: str) -> Verb:
         return Verb.SURE
     if match := _NAME.fullmatch("-".join(words)):
         verb = next(verb for verb in reversed(Verb) if match[verb.name])
+        if len(words) == 2 and "-" in name and (match["after"] or "").endswith("s"):
+            return Verb.PART  # `remove-comments` is how a title reads
         if match["after"]:  # `watch-topic` leaves less doubt than `watch`
             return Verb(min(verb + 1, Verb.SURE))
         return verb

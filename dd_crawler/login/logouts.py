@@ -44,8 +44,12 @@ CERTAIN = 2
 
 @lru_cache(maxsize=2048)  # a site's pages share most of their links
 def is_logout_url(url: str) -> bool:
+    return _names_logout(url) and is_action_url(url)
+
+
+def _names_logout(url: str) -> bool:
     words = unquote_plus(url[url.index("/", 8) :])
-    return bool(LOGOUT.search(words) or _LEAVING.search(words)) and is_action_url(url)
+    return bool(LOGOUT.search(words) or _LEAVING.search(words))
 
 
 @lru_cache(maxsize=2048)
@@ -68,7 +72,9 @@ def logout_links(page: Document) -> set[str]:
     """Those that only a label may give away."""
     labelled = (page.resolve(node.attributes.get("href") or "") for node in _labelled_logouts(page))
     # A link to the page itself, or to the front page, leaves the work to a script.
-    return {url for url in labelled if url and url != page.url and url.split("/", 3)[3]}
+    own = {url for url in labelled if url and url != page.url and url.split("/", 3)[3]}
+    # Where the URL says it too, the label adds nothing: /wiki/Logout is an article.
+    return {url for url in own if not _names_logout(url)}
 
 
 def offers_logout(page: Document) -> bool:
