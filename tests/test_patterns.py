@@ -52,3 +52,14 @@ def test_a_slow_ban_freezes_neither_its_command_nor_the_workers(cli, web):
     cli.crawl([site("/")], MAX_PAGES=0)
     assert site.paths == ["/", "/fine"]
     assert {cli.outcomes()[site(path)] for path in stuck} == {("skipped", "slow_pattern")}
+
+
+def test_a_stored_ban_too_large_to_compile_is_named_and_can_be_lifted(cli, web, redis_server):
+    site, text = web.site({"/": page("/a"), "/a": page()}), "((a{999}){999}){999}"
+    cli.crawl([site("/")], MAX_PAGES=1)
+    (state,) = redis_server.client.keys("*0}:state")
+    redis_server.client.hset(state.replace(b":state", b":banned_urls"), f"pattern:{text}", text)
+    assert "lift it" in cli.worker([site("/")], MAX_PAGES=0).wait(1).stderr.splitlines()[-1]
+    cli.run("ban", "--lift", "--pattern", text)
+    cli.crawl([site("/")], MAX_PAGES=0)
+    assert site.paths == ["/", "/a"]

@@ -25,9 +25,6 @@ class LinkFilter:
         """A ban's reason to drop it. Unlike the other rules, a ban holds for seeds too."""
         return _refusal(search_any(self._banned, url), "banned") if self._banned else None
 
-    def is_banned(self, url: str) -> bool:
-        return bool(self._banned) and self.ban(url) == "banned"
-
     def allows_action(self, url: str) -> bool:
         return bool(search_any(self._options.allow_actions, url))
 
