@@ -78,7 +78,7 @@ def crawl(request, tmp_path_factory, shared_redis):
             ),
             "/reach": reaching_for(private, udp.getsockname()[1]),
             "/form": FORM,
-            "/cut": Reply(iter([page(text=WORDS).encode()]), headers={"Content-Length": 9999}),
+            "/cut": Reply(iter([f"<html><p>{WORDS}".encode()]), headers={"Content-Length": 9999}),
             "/sandboxed": Reply(page(text=WORDS), headers={"Content-Security-Policy": "sandbox"}),
         }
         site = web.site(pages)

@@ -20,6 +20,8 @@ from dd_crawler.urls import site_of
 
 _START_SECONDS = 90
 _CLOSE_SECONDS = 10
+_LAST_WORD = 5  # seconds for a browser to show that it is alive
+_NEWS_OF_CRASH = 0.1
 _CRASHES_AMONG_OTHERS = 2  # after which a page is rendered with no other, to see whose fault it is
 _CRASHES_ALONE = 4
 _FIRST_STARTS, _RESTARTS = 3, 8  # tries to open a window, before and after one has ever opened
@@ -111,7 +113,7 @@ class Renderer:
                 TypeError,
                 ValueError,
             ) as error:
-                if await window.has_crashed():
+                if await _has_crashed(window):
                     raise CommandError("the browser crashed") from None
                 if isinstance(error, FetchError):
                     raise
@@ -184,6 +186,15 @@ class Renderer:
 def _time_for(visit: Visit) -> float:
     steps = sum(step.timeout + SETTLING for step in visit.steps)
     return visit.timeout + steps + visit.challenge_wait + SOLVE_SECONDS * bool(visit.solve)
+
+
+async def _has_crashed(window: Window) -> bool:
+    """A dying browser fails its page's requests first, and reports its end a moment later."""
+    with contextlib.suppress(TimeoutError, CommandError):
+        await _within(_LAST_WORD, window, window.tab.send("Page.getNavigationHistory"))
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(window.tab.gone.wait(), _NEWS_OF_CRASH)
+    return window.tab.gone.is_set()
 
 
 async def _within(seconds: float, window: Window, work: Coroutine[Any, Any, T]) -> T:

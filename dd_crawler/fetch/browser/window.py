@@ -15,6 +15,7 @@ from dd_crawler.fetch.browser.driver import Driver, too_large
 from dd_crawler.fetch.browser.gateway import USER, Passage
 from dd_crawler.fetch.browser.visit import Rendering, Visit
 from dd_crawler.fetch.capabilities import Capabilities
+from dd_crawler.fetch.failures import OWN_TROUBLES
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.options.render import RenderOptions
 from dd_crawler.records import FetchError, Health
@@ -24,8 +25,6 @@ _PAUSED = [
     {"urlPattern": "*"},
     {"urlPattern": "*", "resourceType": "Document", "requestStage": "Response"},
 ]
-_LAST_WORD = 5  # seconds for a browser to show that it is alive
-_NEWS_OF_CRASH = 0.1
 # These come from within the browser, as when its network process is killed.
 _BROWSERS_ERRORS = ("_ABORTED", "_FAILED", "_NETWORK_CHANGED", "_INSUFFICIENT_RESOURCES")
 _ALLOWANCE = 5  # times the largest body, for all that one page loads
@@ -115,6 +114,11 @@ class Window:
                 raise too_large()
             # Before the reading, so that a script which arrives just after it still counts.
             missing = driver.missing()
+            for failure in self.passage.failures.values() if missing else ():
+                if (
+                    failure.reason in OWN_TROUBLES
+                ):  # such as a dead proxy, which the worker waits out
+                    raise failure
             reply = await driver.read()
             if shoots and reply.body:
                 actions.screenshots.append(await driver.screenshot())
@@ -124,15 +128,6 @@ class Window:
         requests = driver.traffic.log() if options.render_network_log else []
         refused = driver.guard.writes_refused
         return Rendering(reply, actions.screenshots, requests, actions.results, missing, refused)
-
-    async def has_crashed(self) -> bool:
-        """A dying browser fails its page's requests first, and reports its end a moment later."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_LAST_WORD):
-                await _quietly(self.tab.send("Page.getNavigationHistory"))
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.tab.gone.wait(), _NEWS_OF_CRASH)
-        return self.tab.gone.is_set()
 
     def _explain(self, error: str, driver: Driver) -> None:
         """A navigation has failed. Raise why, unless the guard has a reply all the same."""
