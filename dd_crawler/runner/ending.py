@@ -18,8 +18,19 @@ from dd_crawler.worker.missing import ending_lines
 _BEST = 8
 
 
-def sum_up(plan: Plan, name: str, options: CrawlOptions, before: Overview, after: Overview) -> None:
+def sum_up(
+    plan: Plan,
+    name: str,
+    options: CrawlOptions,
+    before: Overview,
+    after: Overview,
+    *,
+    has_failed: bool = False,
+) -> None:
     """Write the report and print its gist. Both cover all the runs in the folder."""
+    stopped = _stop(options.max_pages, after)
+    if has_failed and not stopped:  # as when the last upload fails
+        stopped = "Stopped by an error: the same command resumes."
     summary = write_report(plan.folder, options.page_relevancy_threshold)
     console = Console(file=sys.stderr if plan.prints_urls else sys.stdout, highlight=False)
     with contextlib.suppress(OSError):  # the terminal may have hung up
@@ -32,9 +43,7 @@ def sum_up(plan: Plan, name: str, options: CrawlOptions, before: Overview, after
             *_figures(summary),
             f"Items:  {plan.folder / '*_items.jl.gz'}",
             f"Report: {plan.folder / 'report.html'}",
-            *ending_lines(
-                after, name, _stop(options.max_pages, after), is_rerun=after.done == before.done
-            ),
+            *ending_lines(after, name, stopped, is_rerun=after.done == before.done),
             sep="\n",
         )
 

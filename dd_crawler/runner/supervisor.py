@@ -93,7 +93,7 @@ class _Supervisor:
         try:
             after = await overview_of(self._crawl)
             options = CrawlOptions.read(await self._crawl.shared_settings())
-            sum_up(plan, self._crawl.name, options, before, after)
+            sum_up(plan, self._crawl.name, options, before, after, has_failed=bool(crew.error))
         finally:
             if crew.error:  # it is the cause of any other
                 raise crew.error
