@@ -68,6 +68,7 @@ class Standing:
     site_is_seeded: bool
     site_refusal: str | None
     site_rests_for: float  # seconds
+    why_missing: str | None
 
 
 async def standing_of(crawl: Crawl, url: str) -> Standing:
@@ -82,4 +83,5 @@ async def standing_of(crawl: Crawl, url: str) -> Standing:
         found["in_scope"],
         found.get("refusal", b"").decode() or None,
         found["rest"] / 1000,
+        found.get("reason", b"").decode(errors="replace").removeprefix("failed/") or None,
     )

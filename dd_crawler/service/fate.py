@@ -54,6 +54,7 @@ async def fate_of(crawl: Crawl, text: str, logs: Path | None = None) -> dict[str
         if logs := logs or (Path(os.fsdecode(folder)) if folder else None):
             line = await asyncio.to_thread(_last_line, logs, url)
             fate |= {name: line.get(name) for name in _FROM_LOG if line.get("outcome") == state}
+        fate["reason"] = fate["reason"] or standing.why_missing  # one held back has no line
     else:
         fate["reason"] = await _obstacle(crawl, url, standing)
     return {**fate, "summary": _summary(fate)}
