@@ -92,6 +92,7 @@ def test_a_run_that_is_refused_changes_nothing(cli, web):
     (cli.folder / "redact.py").write_text(REDACTS)
     cli.run("run", site("/0"), "--max-pages", 1, PIPELINE_FILE="redact.py")
     assert "typo.py" in cli.start("run", "--max-pages", 0, PIPELINE_FILE="typo.py").error()
+    assert "did you mean MAX_PAGES?" in cli.start("run", "--unset", "max-page").error()
     said = cli.run("run", "--max-pages", 2).stderr
     assert "Changed: MAX_PAGES from 1 to 2\n" in said
     assert [item["raw_content"] for item in cli.items()] == ["redacted"] * 2
@@ -109,6 +110,15 @@ def test_a_secret_is_asked_for_and_never_stored(cli, web, redis_server):
     assert b"hunter2" not in redis_server.client.hget(STATE, "settings")
     assert "hunter2" not in (cli.folder / "out/runs.jl").read_text()
     assert len(cli.items()) == 1
+
+
+def test_a_crawl_that_had_a_proxy_does_not_go_on_without(cli, web):
+    site = web.site(tree(3))
+    proxy = {"https_proxy": f"http://{site.host}:{site.port}"}  # which an http site does not use
+    cli.run("run", site("/0"), "--max-pages", 1, env=proxy)
+    assert "its proxy" in cli.start("run", "--max-pages", 0).error()
+    cli.run("run", "--max-pages", 0, HTTPPROXY_ENABLED=0)
+    assert len(cli.items()) == 3
 
 
 def test_redis_chooses_no_code_and_no_path(cli, web, redis_server):

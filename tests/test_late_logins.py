@@ -147,9 +147,9 @@ def test_a_session_keeps_to_https_and_to_its_proxy(cli, web):
     proxied = Members(web)
     with Socks5({proxied.site.host: (proxied.site.host, proxied.site.port)}) as socks:
         arguments = write_credentials(cli, proxied("/"))
-        cli.crawl([proxied("/")], *arguments, env=KEY | {"http_proxy": socks.url})
+        cli.crawl([proxied("/")], *arguments, env=KEY | {"http_proxy": socks.url}, HEADERS_FILE="")
         socks.asked.clear()
-        cli.crawl([proxied("/m/later")], env=KEY)
+        cli.crawl([proxied("/m/later")], env=KEY, UNSET="HTTPPROXY_ENABLED")
         assert socks.asked == [proxied.site.host]
     assert logged(cli, proxied("/m/later"), outcome="success")
     assert len(proxied.submissions) == 1

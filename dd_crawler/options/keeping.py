@@ -6,7 +6,7 @@ write to Redis must not choose a worker's code, files or servers, nor read its s
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import Field, dataclass, fields
 from functools import cache
 from typing import Any, Literal, get_origin
@@ -90,15 +90,17 @@ def as_text(value: Any) -> str:
     )
 
 
-def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    """A line on what has changed, and one on what has not. Give them no secret."""
+def differences(
+    before: Mapping[str, Any], after: Mapping[str, Any], given: Container[str]
+) -> list[str]:
+    """A line on what has changed, and one on what is kept though not `given`. Pass no secret."""
     changed, kept = [], []
     for name in sorted({*before, *after}):
         old, new = (as_text(side[name]) if name in side else None for side in (before, after))
-        if old == new:
-            kept.append(f"{name}={_shown(new)}")
-        else:
+        if old != new:
             changed.append(f"{name} from {_shown(old)} to {_shown(new)}")
+        elif name not in given:
+            kept.append(f"{name}={_shown(new)}")
     lists = (("Changed", changed), ("Kept", kept))
     return [f"{title}: {', '.join(parts)}" for title, parts in lists if parts]
 

@@ -63,7 +63,7 @@ async def connect(plan: Plan, redis: RedisOptions, parent: Run | None) -> tuple[
             if await _crawl_of(parent, connection):
                 return plan, connection
             await connection.close()
-        plan = replace(plan, folder=plan.folder.absolute())
+        plan = replace(plan, folder=plan.folder.resolve())
         os.chdir(home)
     return plan, await Connection.open(redis)
 

@@ -51,7 +51,7 @@ async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> Resumption:
 
     settings = {name: followed[name] for name in followed.keys() - plan.unset} | plan.settings
     before = _described(own | followed, wrote_warc)
-    news = [] if is_new else differences(before, _described(settings, writes_warc))
+    news = [] if is_new else differences(before, _described(settings, writes_warc), given)
     return Resumption(plan, settings, news)
 
 
@@ -73,8 +73,10 @@ def _described(settings: dict[str, str], writes_warc: bool) -> dict[str, str]:
 
 def _check_unset(plan: Plan, kept: set[str]) -> None:
     for name in plan.unset:
-        if name not in kept and (meant := meant_setting(name)):
-            raise UserError(f"There is no setting {name} to unset: did you mean {meant}?")
+        # An unknown name may be the user's own, which the same command has unset before.
+        if name not in kept and ((meant := meant_setting(name.replace("-", "_"))) or "-" in name):
+            advice = f"did you mean {meant}?" if meant else "give a setting's name"
+            raise UserError(f"There is no setting {name} to unset: {advice}")
 
 
 def _ask_for_missing(plan: Plan, kept: dict[str, str]) -> None:

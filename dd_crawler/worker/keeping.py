@@ -50,7 +50,8 @@ class Keeping:
         """Change what this worker was given, leave the rest, and say which is which."""
         before, after = await change_settings(self._crawl, self._changed)
         self._unset = ()  # another worker may set them again
-        return differences(_described(before), _described(after))
+        given = {*self._brought, *self._context.shared_settings()}
+        return differences(_described(before), _described(after), given)
 
     def without_unset(self, stored: Stored) -> Stored:
         return {name: value for name, value in stored.items() if name not in self._unset}
