@@ -1,5 +1,6 @@
 """How many requests a worker keeps in flight, on a simulated clock and link."""
 
+from itertools import chain, repeat
 from types import SimpleNamespace
 
 import pytest
@@ -48,5 +49,18 @@ def test_bodies_that_sites_drip_make_way(in_flight, drip):
     assert in_flight(lambda transfers: drip * transfers) == 600
 
 
+@pytest.mark.parametrize("burst", [1.4, 1.8, 2.5, 5])
+def test_they_do_so_after_a_burst_of_fast_pages(in_flight, burst):
+    factors = chain([burst] * 6, repeat(1))
+    assert in_flight(lambda transfers: 600 * transfers * next(factors)) == 600
+
+
 def test_bodies_on_a_full_link_do_not(in_flight):
-    assert in_flight(lambda _: 250_000) <= 150
+    assert in_flight(lambda _: 250_000) <= 225  # two trials, and no more
+
+
+def test_a_gain_counts_though_it_comes_in_small_steps():
+    link = capacity.Link(100)
+    for transfers in range(100, 400, 5):
+        link.observe(600 * transfers, transfers)
+        assert link.most_transfers > transfers

@@ -14,7 +14,7 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from dd_crawler.once import once
+from dd_crawler.once import local_lock, once
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots_rules import RobotsRules
 from dd_crawler.records import REQUEUE_NOTE, FetchError, Notes, Outcome, PostponedError, Reply
@@ -50,25 +50,20 @@ class Robots:
         self._notes = notes
         self._set_crawl_delay = set_crawl_delay
         self._cache: LRUCache[str, Rules] = LRUCache(_CACHE_BYTES, lambda rules: rules.size + 100)
-        self._loading: dict[str, asyncio.Event] = {}
 
     async def rules_for(self, origin: str, get: Get) -> Rules:
-        while True:
+        rules = self._cache.get(origin)
+        if rules and await self._is_current(rules):
+            return rules
+        async with local_lock(id(self), origin):
             rules = self._cache.get(origin)
-            if rules and rules.expires > time.time() and not await self._is_outdated(rules):
+            if rules and await self._is_current(rules):
                 return rules
-            if origin not in self._loading:
-                break
-            await self._loading[origin].wait()
-        self._loading[origin] = asyncio.Event()
-        try:
             loaded = await self._load(origin, get)
             if loaded.problem and rules and not rules.problem:  # the RFC lets old rules stand
                 loaded = replace(rules, expires=loaded.expires)
-            rules = self._cache[origin] = loaded
-        finally:
-            self._loading.pop(origin).set()
-        return rules
+            self._cache[origin] = loaded
+            return loaded
 
     async def check(self, origin: str, url: str, get: Get) -> float:
         """The origin's Crawl-delay. Raises a FetchError unless the URL may be fetched now."""
@@ -79,6 +74,9 @@ class Robots:
         if not rules.parsed.allows(url):
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
         return rules.parsed.crawl_delay
+
+    async def _is_current(self, rules: Rules) -> bool:
+        return rules.expires > time.time() and not await self._is_outdated(rules)
 
     async def _is_outdated(self, rules: Rules) -> bool:
         """URLs that are queued again get fresh tries, whatever came of earlier ones."""

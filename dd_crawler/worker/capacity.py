@@ -9,8 +9,9 @@ from dd_crawler.worker.context import Context
 
 _STALLED_AFTER = 0.5
 _BUSY_SHARE = 0.8
-_RATES_KEPT = 20  # ten seconds' worth
-_GROWTH = 1.5
+_RATES_KEPT = 3  # so that one poor reading is not taken for a drop
+_GROWTH = 1.5  # more bodies are tried for as long as they bring this gain:
+_GAIN = 1.15
 _DRIP = 200  # bytes a second for each body; a link that slow would bring no page in time anyway
 
 
@@ -18,16 +19,27 @@ class Link:
     """Tells a full network link from sites that send slowly: on a full one, more bodies at once
     bring no more bytes a second, and would only make them all time out."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
         self.most_transfers = 0
+        self._limit = limit  # this many are let in whatever the link does
+        self._rate = 0.0  # the one to beat
         self._rates: deque[float] = deque(maxlen=_RATES_KEPT)
+        self._proven = 0  # `most_transfers` before any second trial
+        self._level_for = 0  # readings in a row with all the room used, and no gain
 
     def observe(self, rate: float, transfers: int) -> None:
-        peak = max(self._rates, default=0)
         self._rates.append(rate)
-        is_level = peak / 2 <= rate <= peak * 1.15
-        if not is_level or rate < _DRIP * transfers:
-            self.most_transfers = int(transfers * _GROWTH)
+        recent, more = max(self._rates), int(transfers * _GROWTH)
+        if rate > self._rate * _GAIN or recent < max(self._rate / 2, _DRIP * transfers):
+            self.most_transfers = self._proven = more
+            self._rate, self._level_for = rate, 0
+        elif transfers >= 0.9 * max(self._proven, self._limit):
+            self._level_for += 1
+            # A passing burst may have set the rate to beat, so there is one more trial.
+            if self._level_for == _RATES_KEPT:
+                self.most_transfers, self._rate = more, sum(self._rates) / _RATES_KEPT
+            elif self._level_for == 4 * _RATES_KEPT:
+                self.most_transfers = self._proven
 
 
 class Capacity:
@@ -47,7 +59,7 @@ class Capacity:
         self._extra = 0 if is_hard_cap or not context.takes_turns else options.stalled_requests
         self._sampled = time.monotonic(), time.process_time(), 0
         self._is_busy = False
-        self._link = Link()
+        self._link = Link(self._limit)
         self._context = context
 
     def enter(self, lease: Lease) -> None:
