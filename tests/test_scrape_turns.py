@@ -50,11 +50,34 @@ def test_a_site_has_its_own_room_and_a_caller_that_leaves_gives_it_back():
 def test_failures_in_a_row_cool_a_site_down():
     async def main():
         turns = turns_with(site_failure_limit=2, concurrent_requests_per_domain=1)
-        for health in (Health.DOWN, Health.WELL, Health.DOWN, Health.STRAINED):
+        for health in (Health.DOWN, Health.WELL, Health.DOWN, Health.DOWN):
             turns.end(await turns.take("a"), health)
         assert 5 < turns.rest_of("a") <= 30
         for _ in range(2):
             with pytest.raises(FetchError, match="site_cooling"):
                 await turns.take("a")
+
+    asyncio.run(main())
+
+
+def test_sites_on_one_address_share_its_room_and_its_rate():
+    async def main():
+        options = PolitenessOptions(concurrent_requests_per_address=2)
+        turns, flight, seen = LocalTurns(options, patience=5), set(), []
+
+        async def request(site):
+            turn = await turns.take(site)
+            await turns.admit(turn, "192.0.2.1", options)
+            flight.add(site)
+            seen.append(len(flight))
+            await asyncio.sleep(0.1 if site < "d" else 0)
+            flight.remove(site)
+            turns.end(turn)
+
+        await asyncio.gather(*map(request, "abc"))
+        assert max(seen) <= 2
+        began = time.monotonic()
+        await asyncio.gather(*map(request, "defghijklmnop"))
+        assert time.monotonic() - began >= 0.2
 
     asyncio.run(main())

@@ -1,5 +1,5 @@
 -- Turns: each is leave for one request to a site. They keep its concurrency and its delay, and
--- adapt the delay to how it answers.
+-- adapt the delay to how it answers. politeness/pace.py has the same rules for scrapes.
 local LEAST_GROWN_DELAY = 50
 local FORGIVEN_PER_SUCCESS = 0.1
 local DEAD_FOR = 3600 * 1000
