@@ -61,6 +61,15 @@ def test_links_that_rules_dropped_are_fetched_when_each_rule_is_loosened(cli, we
     assert said.endswith("Finished: nothing is left to crawl.\n")
 
 
+def test_an_action_that_is_allowed_later_is_fetched(cli, web):
+    home = page("/p?action=delete") + '<a href="/like" data-method="post">Like</a>'
+    site = web.site({"/": home, "/p?action=delete": page(), "/like": page()})
+    assert "  2 URLs taken for an action" in cli.crawl([site("/")]).stderr
+    assert "  1 URL taken for an action" in cli.crawl([site("/")], ALLOW_ACTIONS="like").stderr
+    assert "Left out" not in cli.crawl([site("/")], ALLOW_ACTIONS="like|delete").stderr
+    assert cli.urls() == sorted(map(site, site.pages))
+
+
 def test_run_says_what_is_missing_until_nothing_is(cli, web):
     pages = tree(21)
     site = web.site(pages)
@@ -71,15 +80,16 @@ def test_run_says_what_is_missing_until_nothing_is(cli, web):
 
     assert run("--depth", 1)[-3:] == [
         "Ended with 13 URLs missing:",
-        "  12 URLs beyond the depth limit (too_deep): run again with -s DEPTH_LIMIT=0",
+        "  12 URLs beyond the depth limit (too_deep): run again with --depth 0",
         "  1 URL failed (1 http_404): run `dd-crawler retry dd_crawler`, then run again",
     ]
-    said = run("-s", "DEPTH_LIMIT=0", "--max-pages-per-site", 6)
+    flags = ("--depth", 1, "--depth", 0, "--max-pages-per-site", 6)  # added, as advised
+    said = run(*flags)
     assert said[-3] == "Ended with 11 URLs missing:"
     assert said[-2].startswith("  10 URLs beyond the limit of pages for a site (site_full)")
     pages["/2"] = mended
     cli.run("retry")
-    assert run("--max-pages-per-site", 100)[-1] == "Finished: nothing is left to crawl."
+    assert run(*flags, "--max-pages-per-site", 0)[-1] == "Finished: nothing is left to crawl."
     assert sorted(site.paths) == sorted([*pages, "/2"])
 
 

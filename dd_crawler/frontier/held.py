@@ -20,7 +20,7 @@ from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
 from dd_crawler.frontier.pressure import memory_used
-from dd_crawler.frontier.reasons import RETRIED
+from dd_crawler.frontier.reasons import RETRIED, SCOPE_RULES
 
 _MOST_BLOCKS = 20  # that one call makes of a list
 
@@ -63,13 +63,17 @@ async def compress(crawl: Crawl, held: Held) -> None:
                 await crawl.run("compress", kept.partition, block=block, **known_as)
 
 
-async def release(crawl: Crawl, reasons: Collection[str]) -> AsyncIterator[int | None]:
+async def release(
+    crawl: Crawl, reasons: Collection[str], urls_of: Collection[str] = ()
+) -> AsyncIterator[int | None]:
     """Queue what is held for these reasons, a batch at a time, and yield how many each queued.
 
+    For the reasons in `urls_of`, the held URLs are queued but no page is read again.
     None says that Redis is short of memory: the next step tries that batch again.
     """
     held = await held_by(crawl)
     lists = [kept for kept in held.lists if any(reason in reasons for reason in kept.reasons)]
+    lists += [kept for kept in held.lists if kept.name in (f"urls {r}" for r in urls_of)]
     recounted = [reason for reason in reasons if reason in held.left_out]
     for reason in recounted:
         await crawl.run_everywhere("recount", reason=reason)
@@ -118,13 +122,14 @@ async def retry(crawl: Crawl, reasons: Collection[str] = ()) -> tuple[int, bool]
 
     Gives how many URLs were queued, and whether Redis had room for all.
     """
+    urls_of = () if reasons else SCOPE_RULES
     reasons, queued = reasons or ("failed", *RETRIED), 0
     if "failed" in reasons:
         queued = await crawl.requeue(codec.FAILED_SHELF, keep_items=True)
     if "trap" in reasons:  # each suspect family gets TRAP_PAGES anew
         for partition in crawl.partitions:
             await crawl.connection.write("UNLINK", crawl.key(partition, "barren"))
-    async for more in release(crawl, reasons):
+    async for more in release(crawl, reasons, urls_of):
         if more is None:
             return queued, False
         queued += more

@@ -76,7 +76,11 @@ REASONS = {
     "address_refused": Reason(
         "on a private address", "-s ALLOWED_NETWORKS=CIDR", {"ALLOWED_NETWORKS": _extended}
     ),
-    "slow_pattern": Reason("that a pattern took too long to judge", first="simplify the pattern"),
+    "slow_pattern": Reason(
+        "that a pattern took too long to judge",
+        settings=dict.fromkeys(("ALLOW_URLS", "DENY_URLS", "ALLOW_ACTIONS"), _shortened),
+        first="simplify the pattern",
+    ),
     "onion_without_proxy": Reason("on onion sites", first="name a Tor proxy", is_rule=True),
     "offsite": _rule(
         "on other sites",
@@ -93,7 +97,7 @@ REASONS = {
         OMIT_ENDINGS_EXTRA=_shortened,
     ),
     "action": _rule(
-        "that seem to act, as by editing or deleting",
+        "taken for an action, such as editing or deleting",
         "-s ALLOW_ACTIONS=PATTERN",
         ALLOW_ACTIONS=_extended,
     ),
@@ -115,6 +119,8 @@ REASONS = {
 }
 # What `retry` releases unless it is told otherwise: no setting need change for these to go better.
 RETRIED = ("trap", "redis_full", "queue_full")
+# And of these, the URLs that were queued already when the rule came, as after a mistyped setting.
+SCOPE_RULES = ("offsite", "denied", "not_allowed", "ending", "action", "slow_pattern")
 
 
 def reason_named(name: str) -> Reason:

@@ -16,6 +16,13 @@ from dd_crawler.runner.plan import Plan
 from dd_crawler.worker.missing import ending_lines
 
 _BEST = 8
+# A flag of `run` overrides -s, so the advice for these names the flag.
+_LIFTING_FLAGS = {
+    "too_deep": "--depth 0",
+    "site_full": "--max-pages-per-site 0",
+    "denied": "--unset deny, and no --deny",
+    "not_allowed": "--unset allow, and no --allow",
+}
 
 
 def sum_up(
@@ -43,7 +50,9 @@ def sum_up(
             *_figures(summary),
             f"Items:  {plan.folder / '*_items.jl.gz'}",
             f"Report: {plan.folder / 'report.html'}",
-            *ending_lines(after, name, stopped, is_rerun=after.done == before.done),
+            *ending_lines(
+                after, name, stopped, is_rerun=after.done == before.done, own_flags=_LIFTING_FLAGS
+            ),
             sep="\n",
         )
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 
 from dd_crawler.frontier.overview import Overview
 from dd_crawler.frontier.reasons import RETRIED, reason_named
@@ -15,9 +16,16 @@ def has_gaps(crawl: Overview) -> bool:
     return any(not reason_named(reason).is_rule for reason in crawl.missing)
 
 
-def ending_lines(crawl: Overview, name: str, stopped: str | None, *, is_rerun: bool) -> list[str]:
+def ending_lines(
+    crawl: Overview,
+    name: str,
+    stopped: str | None,
+    *,
+    is_rerun: bool,
+    own_flags: Mapping[str, str] | None = None,
+) -> list[str]:
     """`stopped` is the sentence for a crawl that still has a queue. `is_rerun` says that this run
-    found nothing to do."""
+    found nothing to do. `own_flags` has, by reason, the command's own way to lift it."""
     counts: Counter[str] = Counter()
     for reason, count in crawl.missing.items():
         counts[reason.partition("/")[0]] += count
@@ -30,7 +38,8 @@ def ending_lines(crawl: Overview, name: str, stopped: str | None, *, is_rerun: b
 
     def line(reason: str) -> str:
         details = _failures(crawl) if reason == "failed" else reason
-        told = f"  {amount(reason)} {reason_named(reason).words} ({details}){_advice(reason, name)}"
+        advice = _advice(reason, name, (own_flags or {}).get(reason))
+        told = f"  {amount(reason)} {reason_named(reason).words} ({details}){advice}"
         return printable(told)
 
     lines = ["Left out by the crawl's rules:", *map(line, rules)] if rules else []
@@ -57,8 +66,10 @@ def _failures(crawl: Overview) -> str:
     return ", ".join(causes[:_LISTED_FAILURES]) + ", and more" * (len(causes) > _LISTED_FAILURES)
 
 
-def _advice(name: str, crawl: str) -> str:
+def _advice(name: str, crawl: str, own_flags: str | None) -> str:
     reason = reason_named(name)
+    if own_flags:
+        return f": run again with {own_flags}"
     if reason.flags:
         return f": run again with {' '.join(map(shlex.quote, reason.flags.split()))}"
     if reason.is_rule and not reason.first:
