@@ -72,10 +72,9 @@ def test_a_run_survives_a_dead_worker_and_ctrl_c_and_then_resumes(cli, web, redi
     assert {url for _, _, url in listed} == expected
     assert {url: depth for _, depth, url in listed}[site("/59")] == "3"
     assert (listed[0][0], listed[-1][0]) == ("1", "61")
-    for said in ("Resuming crawl", "Largest sites", "Finished"):
+    for said in ("Resuming crawl", "Largest sites", "Ended with 1 URL missing"):
         assert said in second.stderr
-    # A kill between the log's flush and the lease's end has the URL taken, and logged, again.
-    assert re.search("Failures: [12] http_404", second.stderr)
+    assert "1 URL failed (1 http_404)" in second.stderr
     assert site.host in (cli.folder / "out/report.html").read_text()
     assert len(list(cli.folder.glob("out/worker-[12]_items.jl.gz"))) == 2
 

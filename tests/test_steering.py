@@ -136,7 +136,7 @@ def test_a_pattern_purges_every_kind_of_queue_and_keeps_the_order_of_the_rest(on
 
         await change_settings(crawl, lambda _: {"MAX_PAGES": "5"})  # as a new run does
         fate = await fate_of(crawl, "long.com/print/0")
-        assert (fate["state"], fate["reason"]) == ("unknown", "banned")
+        assert (fate["state"], fate["reason"]) == ("skipped", "banned")
         await lift(crawl, status["bans"][0], False)
         assert "BANNED_URLS" not in await crawl.shared_settings()
         assert await add(crawl, long_lane[:1]) == ["queued"]
