@@ -53,6 +53,7 @@ def test_a_coded_body_is_whole_if_its_stream_ends_whatever_its_length_says(codin
     data, lines = CODED[coding], (HTML, b"Content-Encoding: " + coding)
     assert answered(head(*lines) + data).body == TEXT
     assert answered(head(*lines, LENGTH) + data).body == TEXT
+    assert answered(head(*lines) + data + b"\n<!-- 0.02 s -->").body == TEXT
     for part in (data[: len(data) // 2], data[:3]):
         for framing in ((), (b"Content-Length: %d" % len(part),)):
             error = answered(head(*lines, *framing) + part)
@@ -120,7 +121,6 @@ def test_a_pages_last_tag_proves_it_whole(reply):
         head(b"Link: </a>", status=b"HTTP/1.1 103 Early Hints") + head(HTML, LENGTH) + TEXT,
         head(HTML, b"Content-Length: 5", CHUNKED) + chunk(TEXT) + b"0\r\nX: y\r\n\r\n",
         head(HTML, b"no colon", CHUNKED) + chunk(TEXT) + chunk(b""),
-        head(HTML, b"Content-Encoding: gzip") + ZIPPED + b"\n<!-- 0.02 s -->",
         head(HTML, b"Content-Encoding: gzip") + gzip.compress(ZIPPED),
     ],
     ids=lambda reply: repr(reply[:75]),

@@ -15,6 +15,7 @@ ACCEPTED = "gzip, deflate, br, zstd"
 GZIP_START = b"\x1f\x8b\x08"
 _ZSTD_START = b"\x28\xb5\x2f\xfd"
 _MOST_CODINGS = 5
+_LONGEST_TAIL = 4096
 _MOST_MEMBERS = 1000  # each one copies the rest of the input
 
 
@@ -55,10 +56,21 @@ def _members(
 
 
 def _brotli(data: bytes, most: int) -> tuple[bytes, bool]:
-    decoder = brotli.Decompressor()
-    parts = [decoder.process(data, output_buffer_limit=most)]
-    while parts[-1] and (most := most - len(parts[-1])) > 0 and not decoder.is_finished():
-        parts.append(decoder.process(b"", output_buffer_limit=most))
+    try:
+        return _brotli_pieces([data], most)
+    except brotli.error:  # it refuses bytes after the stream, so the end is looked for
+        tail = (bytes([byte]) for byte in data[-_LONGEST_TAIL:])
+        return _brotli_pieces([data[:-_LONGEST_TAIL], *tail], most)
+
+
+def _brotli_pieces(pieces: list[bytes], most: int) -> tuple[bytes, bool]:
+    decoder, parts = brotli.Decompressor(), []
+    for piece in pieces:
+        while most > 0 and not decoder.is_finished():
+            parts.append(decoder.process(piece, output_buffer_limit=most))
+            piece, most = b"", most - len(parts[-1])
+            if not parts[-1]:
+                break
     return b"".join(parts), decoder.is_finished()
 
 
