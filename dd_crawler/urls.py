@@ -23,11 +23,16 @@ _IGNORED_PARAMETER = re.compile(
     r"|sid=[0-9a-f]{32}$|session_?id=\w{20}",
     re.IGNORECASE,
 )
+_ROUTE = re.compile(r"[/!][^#]*")  # a second `#` starts a place within the route's page
+# A bare `#!` or `#/` is a placeholder for a link, or the application's front page.
+_NAMES_SOMETHING = re.compile(r"[A-Za-z0-9%]")
+_DOT_AFTER_HOST = re.compile(r"^(https?://[^/]*[^/.])\.(?=(?::\d+)?/)")
 
 
 def resolve(href: str, base: str | None = None) -> str | None:
-    """The absolute http(s) URL without fragment or credentials, or None if there is none.
+    """The absolute http(s) URL, or None if there is none.
 
+    It has no credentials, no dot after its host, and no fragment other than a route.
     Every other function here takes a URL that this one returned.
     """
     try:
@@ -36,11 +41,29 @@ def resolve(href: str, base: str | None = None) -> str | None:
         return None
     if not url.startswith(("http://", "https://")):
         return None
-    url = url.partition("#")[0]
+    url, _, fragment = url.partition("#")
     if "@" in url:
         scheme, _, authority, rest = url.split("/", 3)
         url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    if "./" in url or ".:" in url:
+        url = _DOT_AFTER_HOST.sub(r"\1", url)
+    if fragment and (route := _ROUTE.match(fragment)) and _NAMES_SOMETHING.search(route[0]):
+        return f"{url}#{route[0]}"
     return url
+
+
+def route_of(url: str) -> str:
+    """The fragment by which a single-page application chooses a page, or "" if there is none.
+
+    It starts with `#/` or `#!`. Only the page's scripts see it: it is never sent to the server.
+    """
+    _, mark, route = url.partition("#")
+    return mark + route
+
+
+def without_route(url: str) -> str:
+    """The URL that the server is asked for."""
+    return url.partition("#")[0]
 
 
 def origin_of(url: str) -> str:
@@ -80,6 +103,8 @@ def is_onion(url: str) -> bool:
 
 def canonical(url: str) -> str:
     """One spelling for all URLs of the same page. It is compared, never fetched."""
+    if "#" in url:
+        return canonical(without_route(url)) + _ESCAPE.sub(_respell, route_of(url))
     if "%" in url:
         url = _ESCAPE.sub(_respell, url)
     path, _, query = url.partition("?")

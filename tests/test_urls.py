@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dd_crawler.extract.page import Page
-from dd_crawler.urls import canonical, fingerprint, resolve, site_of, without_password
+from dd_crawler.urls import canonical, fingerprint, resolve, route_of, site_of, without_password
 
 hrefs = st.text("ab/.?#:%2eE@\\ \t&=é;", max_size=14) | st.text(max_size=20)
 
@@ -19,6 +19,9 @@ hrefs = st.text("ab/.?#:%2eE@\\ \t&=é;", max_size=14) | st.text(max_size=20)
         ("http://a.org/?q=a+b", "http://a.org/?q=a%20b&utm_medium=x&fbclid=1"),
         ("http://a.org/x;jsessionid=AB12?", "http://a.org/x?sid=" + "0f" * 16),
         ("http://a.org/x", "http://a.org/x?SessionID=" + "k3" * 12),
+        ("http://a.org.:8080/x./", "http://a.org:8080/x./"),
+        ("http://u:p@A.org./", "http://a.org/"),
+        ("http://a.org/?b=1&a=2#/caf%c3%a9#top", "http://a.org/?a=2&b=1#/café"),
         ("http://user:pass@bücher.de/", "http://xn--bcher-kva.de/"),
     ],
 )
@@ -34,6 +37,10 @@ def test_spellings_of_one_page(one, other):
         ("/?sid=1", "/?sid=2"),
         ("/talk?session_id=1041", "/talk?session_id=1042"),
         ("/A", "/a"),
+        ("/x./", "/x/"),
+        ("/#/a", "/#/b"),
+        ("/#!a", "/"),
+        ("/?a=1&utm_source=x#/b", "/?a=1"),
         ("/?q=%2B", "/?q=+"),
     ],
 )
@@ -61,7 +68,8 @@ def test_whatever_resolves_is_stable_and_has_a_site(href):
     url = resolve(href, "http://example.org/a/b?c")
     if url:
         assert url.isascii()
-        assert "#" not in url
+        assert route_of(url)[:2] in ("", "#/", "#!")
+        assert url.count("#") <= 1
         assert "\n" not in url
         assert resolve(url) == url
         assert isinstance(site_of(url), str)

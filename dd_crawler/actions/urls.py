@@ -5,6 +5,7 @@ from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from dd_crawler.actions.verbs import LOGOUT, Verb, has_verb, is_object, verb_in
+from dd_crawler.urls import origin_of, route_of, without_route
 
 _ANTI_FORGERY = re.compile(
     r"(?:.*[cx]srf.*|.*nonce|.*(?:authenticity|verification|security|form|request|atl|xf)_?token"
@@ -53,6 +54,9 @@ _LONGEST_CACHED = 200
 
 def is_action_url(url: str) -> bool:
     """Whether it has an anti-forgery token, a method other than GET, or an action's name."""
+    if "#" in url:  # an application's scripts act on a route as a server does on a path
+        route_as_url = f"{origin_of(url)}/{route_of(url).lstrip('#!/')}"
+        return is_action_url(without_route(url)) or is_action_url(without_route(route_as_url))
     location, _, query = url.partition("?")
     path = location[location.index("/", 8) :]
     if query and _query_acts(path, query):

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from dd_crawler.urls import resolve
+from dd_crawler.extract.routes import RouteFilter
+from dd_crawler.urls import resolve, without_route
 
 _LINKING = "a[href], area[href], frame[src], iframe[src]"
 _INVISIBLE = ["script", "style", "template", "noscript"]
@@ -32,7 +33,8 @@ class Page:
         self.refresh: tuple[float, str] | None = None  # seconds and target of a meta refresh
         self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
         self._read_head()
-        self._folder = self.base[: self.base.partition("?")[0].rindex("/") + 1]
+        location = without_route(self.base).partition("?")[0]
+        self._folder = location[: location.rindex("/") + 1]
 
     def _read_head(self) -> None:
         refresh = None
@@ -55,8 +57,10 @@ class Page:
     def resolve(self, href: str) -> str | None:
         """The URL that an href on this page leads to, as a browser would have it."""
         if not href.isascii() and self.encoding != "utf-8":
-            path, mark, query = href.partition("?")
-            href = path + mark + quote(query, "%&=+/?:;,@#", self.encoding, "xmlcharrefreplace")
+            # Only the query is sent in the page's own encoding.
+            query = href.partition("#")[0].partition("?")[2]
+            encoded = quote(query.rstrip(), "%&=+/?:;,@", self.encoding, "xmlcharrefreplace")
+            href = href.replace(f"?{query.rstrip()}", f"?{encoded}", 1)
         # These depend on more of the base than its folder.
         if href[:1] <= " " or href[0] in "?#" or (":" in href and "://" not in href):
             return resolve(href, self.base)
@@ -68,7 +72,18 @@ class Page:
         for node in self.tree.css(_LINKING):
             attributes = node.attrs
             href = attributes.get("href") or attributes.get("src") or ""
-            yield href.partition("#")[0], node
+            if "#" in href:
+                address, _, fragment = href.partition("#")
+                if fragment.startswith(("/", "!")):
+                    href = self._routes.page_url(self.resolve(href), node) or href
+                else:
+                    # Without the `#`, a space before it would be trimmed off.
+                    href = address if address[-1:] > " " else f"{address}#"
+            yield href, node
+
+    @cached_property
+    def _routes(self) -> RouteFilter:
+        return RouteFilter(self.url, self.tree)
 
     def anchors(self) -> Iterator[tuple[str, LexborNode]]:
         """Every link with its element, in the page's order and with repeats."""

@@ -17,4 +17,4 @@ def _hrefs(html: str) -> list[str]:
 
 async def pagination_links(page: Page) -> set[str]:
     hrefs = await asyncio.get_running_loop().run_in_executor(_THREAD, _hrefs, page.html)
-    return {url for href in hrefs if (url := page.resolve(href.partition("#")[0]))}
+    return {url for href in hrefs if (url := page.resolve(href))}

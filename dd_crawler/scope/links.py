@@ -7,7 +7,7 @@ from dd_crawler.actions.urls import is_action_url
 from dd_crawler.options.declare import Patterns
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.patterns import search_any
-from dd_crawler.urls import is_onion
+from dd_crawler.urls import is_onion, without_route
 
 
 class LinkFilter:
@@ -44,7 +44,7 @@ class LinkFilter:
             return "too_long"
         location, _, query = url.partition("?")
         path = location[location.index("/", 8) :]
-        if path.lower().endswith(self._endings):
+        if without_route(path).lower().endswith(self._endings):
             return "ending"
         if reason := self.prohibition(url):
             return reason
