@@ -15,7 +15,16 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["dd_crawler*"]),
     package_data={
-        "": ["py.typed", "lua/*.lua", "lua/*/*.lua", "assets/*", "*.proto", "*.toml", "*.js"]
+        "": [
+            "py.typed",
+            "lua/*.lua",
+            "lua/*/*.lua",
+            "assets/*",
+            "*.proto",
+            "*.toml",
+            "*.js",
+            "*.npz",
+        ]
     },
     install_requires=[
         # worker/engine.py and handlers/downloader.py use private parts of this Scrapy series.
@@ -30,6 +39,7 @@ setup(
         "html-text>=0.7",
         "isal>=1.7",
         "joblib>=1.4",
+        "langcodes>=3.4",
         "lxml>=5",
         "msgpack>=1.1",
         "msgspec>=0.19",
@@ -39,6 +49,7 @@ setup(
         "protego>=0.7",
         "publicsuffixlist>=1",
         "python-socks>=2.4",
+        "pyarrow>=17",
         "pycurl>=7.49",
         "pyyaml>=6",
         "redis[hiredis]>=8",
@@ -51,6 +62,7 @@ setup(
         "selectolax>=1",
         "statsd>=4",
         "threadpoolctl>=3.1",
+        "turbohtml>=1.17",
         "uvloop>=0.21",
         "xxhash>=3",
     ],
@@ -59,6 +71,7 @@ setup(
         "all": sorted({package for extra in EXTRAS.values() for package in extra}),
         "dev": [
             "django",
+            "duckdb",
             "hypothesis",
             "import-linter",
             "mypy",

@@ -8,7 +8,7 @@ from importlib import import_module
 import scrapy.commands
 
 _GROUPS = {
-    "Crawl": ("run", "scrape", "crawl"),
+    "Crawl": ("run", "export", "scrape", "crawl"),
     "Watch": ("serve", "queue_stats", "response_stat", "fate"),
     "Steer": ("add_seeds", "pause", "resume", "ban", "retry", "login", "reset"),
     "Focus": ("train", "explain"),

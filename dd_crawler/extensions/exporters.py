@@ -7,6 +7,8 @@ import orjson
 from scrapy.exporters import BaseItemExporter, CsvItemExporter, XmlItemExporter
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
+from dd_crawler.cells import inert
+
 _JSON_OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
 _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 _NOT_IN_A_NAME = "[^A-Za-z0-9_.\\-\xc0-\xd6\xd8-\xf6\xf8-\xff\u0401-\u044f\u4e00-\u9fa5]"
@@ -26,9 +28,7 @@ class JsonLinesExporter(BaseItemExporter):
 
 class CsvExporter(CsvItemExporter):
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
-        """A page that starts like a formula must not run as one in a spreadsheet."""
-        cell = super().serialize_field(field, name, value)
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        return inert(super().serialize_field(field, name, value))
 
 
 class XmlExporter(XmlItemExporter):

@@ -8,6 +8,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from dd_crawler.cells import inert
 from dd_crawler.reports.timeline import Numbers
 from dd_crawler.reports.wording import printable
 from dd_crawler.urls import host_of, site_of_host
@@ -83,8 +84,4 @@ class SiteTable:
     def write_csv(self, file: TextIO) -> None:
         rows = csv.writer(file)
         rows.writerow(Site._fields)
-        # A host may begin with a sign, which a spreadsheet would run as a formula.
-        rows.writerows(
-            row._replace(site=f"'{row.site}") if row.site.lstrip()[:1] in "=+-@" else row
-            for row in self.ranked()
-        )
+        rows.writerows(row._replace(site=inert(row.site)) for row in self.ranked())

@@ -1,0 +1,1 @@
+"""The main-content extractor: training it, and measuring it against trafilatura."""

@@ -1,0 +1,91 @@
+"""What the `export` command does once it has its arguments."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from dd_crawler.corpus.documents import Row, language_code
+from dd_crawler.corpus.export import Export, Selection
+from dd_crawler.corpus.items import item_files
+from dd_crawler.corpus.writers import write
+from dd_crawler.errors import UserError
+from dd_crawler.reports.wording import counted
+from dd_crawler.scope.seeds import seed_url
+from dd_crawler.urls import host_of
+
+_REASONS = {
+    "copy": "copies",
+    "soft_404": "soft 404s",
+    "noindex": "noindex",
+    "irrelevant": "below the least score",
+    "gone": "gone from their sites",
+    "language": "in other languages",
+    "site": "from other sites",
+    "unchanged": "unchanged",
+}
+_GUESSES = ("copy", "soft_404", "noindex", "irrelevant", "gone")
+
+
+def language_of(typed: str) -> str:
+    if (code := language_code(typed)) is None or len(code) > 3:
+        raise UserError(f"--language cannot be {typed!r}: give a code such as en or de")
+    return code
+
+
+def site_named(typed: str) -> str:
+    try:
+        return host_of(seed_url(typed)).removeprefix("www.")
+    except ValueError as problem:
+        raise UserError(f"Cannot use --site, as {problem}: give one such as example.org") from None
+
+
+def export(sources: list[Path], target: Path, selection: Selection) -> None:
+    if any(target.resolve() == path.resolve() for path in item_files(sources)):
+        raise UserError(f"{target} holds the items, which are the full record: choose another -o")
+    progress = _ProgressLine()
+    job, written = Export(sources, selection, progress.show), 0
+
+    def rows() -> Iterator[dict[str, Any]]:
+        nonlocal written
+        for written, row in enumerate(job.rows(), 1):  # noqa: B007
+            yield row
+
+    try:
+        write(target, rows(), [*Row.__struct_fields__, *["change"] * selection.changes_only])
+    finally:
+        progress.clear()
+    said = sys.stderr if str(target) == "-" else sys.stdout
+    print(f"Wrote {counted(written, 'document')} to {target}.", file=said)
+    for line in _account_of(job.left_out, selection):
+        print(line, file=said)
+
+
+def _account_of(left_out: Counter[str], selection: Selection) -> Iterator[str]:
+    counts = [f"{left_out[name]:,} {words}" for name, words in _REASONS.items() if left_out[name]]
+    can_keep = not selection.keeps_all and any(left_out[name] for name in _GUESSES)
+    if counts:
+        yield f"Left out: {', '.join(counts)}.{' --all keeps every URL.' * can_keep}"
+    if left_out["bad_line"]:
+        yield f"Skipped {counted(left_out['bad_line'], 'bad line')}."
+
+
+class _ProgressLine:
+    """Rewritten in place on a terminal, and otherwise printed now and then."""
+
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._shown_at = time.monotonic()
+
+    def show(self, step: str, done: int, total: int | None) -> None:
+        if time.monotonic() - self._shown_at > (0.2 if self._is_terminal else 10):
+            self._shown_at = time.monotonic()
+            self.clear()
+            line = f"{step}: {done:,}{f' of {total:,}' if total else ''} items"
+            print(line, end="" if self._is_terminal else "\n", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._is_terminal:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,114 @@
+"""One item as a document: its main content, and what is known about it."""
+
+import re
+from collections.abc import Container
+from datetime import UTC, datetime
+from functools import lru_cache
+
+import langcodes
+import msgspec
+import turbohtml
+from turbohtml.detect import detect_language
+from xxhash import xxh3_128_hexdigest
+
+from dd_crawler.corpus.items import Item
+from dd_crawler.corpus.junk import is_noindex, is_soft_404
+from dd_crawler.extract.content.main import PageBlocks
+from dd_crawler.extract.content.metadata import metadata_of
+from dd_crawler.urls import resolve, site_of
+
+_LANGUAGE_SAMPLE = 1000  # characters
+_SURE = 0.9  # a detection that overrules the language that a page declares
+_SHORTEST_SURE = 200
+_HEADING = re.compile(r"^#+ .*", re.MULTILINE)
+
+
+class Row(msgspec.Struct, gc=False):
+    """A row of the corpus. Its fields are the export's columns."""
+
+    url: str
+    title: str
+    text: str
+    markdown: str
+    language: str | None
+    published: str | None
+    author: str | None
+    score: float | None
+    site: str
+    content_type: str
+    fetched_at: str
+    content_hash: str
+    copies: list[str]
+    json_ld: str | None  # as JSON text, since each page's has a shape of its own
+
+
+class Document(msgspec.Struct, gc=False):
+    row: Row
+    outline: str  # a hash of the title and the headings, which near copies share
+    canonical: str | None = None
+    junk: str | None = None  # soft_404 or noindex
+
+
+def is_html(item: Item) -> bool:
+    return not (item.content_type or "").lower().startswith(("text/plain", "application/pdf"))
+
+
+def parse(item: Item) -> turbohtml.Document:
+    return turbohtml.parse(item.content, positions=False)
+
+
+def document_of(item: Item, template: Container[int] = ()) -> Document:
+    """`template` has the hashes of the blocks that repeat across the item's site."""
+    url = resolve(item.url) or item.url
+    tree = parse(item) if is_html(item) else turbohtml.parse("")
+    declared, page = metadata_of(tree, url), PageBlocks(tree)
+    if is_html(item):
+        title, heading = page.title or page.heading, page.heading
+        content = page.main_content(template)
+        text, markdown = content.text, content.markdown(declared.base)
+    else:
+        title = heading = item.title if isinstance(item.title, str) else ""
+        text = markdown = item.content.strip()
+    fetched_at = datetime.fromtimestamp(item.fetched_at, UTC).isoformat(timespec="microseconds")
+    row = Row(
+        url=item.url,
+        title=title,
+        text=text,
+        markdown=markdown,
+        language=_language(text, (declared.language or item.header("content-language"))),
+        published=declared.published,
+        author=declared.author,
+        score=item.score,
+        site=site_of(url),
+        content_type=(item.content_type or "text/html").partition(";")[0].strip().lower(),
+        fetched_at=fetched_at.replace("+00:00", "Z"),
+        # With no text there is no telling whether two pages are the same.
+        content_hash=_hash(heading or title, text or url),
+        copies=[],
+        json_ld=msgspec.json.encode(declared.json_ld).decode() if declared.json_ld else None,
+    )
+    junk = "noindex" if is_noindex(declared.robots, item.header("x-robots-tag")) else None
+    junk = "soft_404" if is_soft_404(title, heading, text) else junk
+    outline = _hash(title, heading, *_HEADING.findall(markdown))
+    return Document(row, outline, declared.canonical, junk)
+
+
+def _hash(*texts: str) -> str:
+    return xxh3_128_hexdigest("\n".join(texts).encode(errors="replace"))
+
+
+def _language(text: str, declared: str) -> str | None:
+    """Templates often declare English whatever the text is in, but a short text misleads."""
+    start = max(0, (len(text) - _LANGUAGE_SAMPLE) // 2)
+    found = detect_language(text[start : start + _LANGUAGE_SAMPLE])
+    is_sure = found.confidence >= _SURE and len(text) >= _SHORTEST_SURE
+    return (None if is_sure else language_code(declared[:35])) or language_code(found.language)
+
+
+@lru_cache(maxsize=1000)
+def language_code(tag: str | None) -> str | None:
+    """The shortest ISO 639 code of a language tag, as `de` for `de-AT` or `deu`."""
+    try:
+        return langcodes.get(tag).prefer_macrolanguage().language if tag else None
+    except ValueError:
+        return None

@@ -1,0 +1,143 @@
+"""Reading CDR items of any version from files, without holding more than a batch."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from isal import isal_zlib
+
+from dd_crawler.errors import UserError
+from dd_crawler.urls import resolve
+
+_BATCH_BYTES = 2**21
+_BATCH_LINES = 500
+_CHUNK = 2**18
+_LONGEST_LINE = 2**28
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+_PATTERNS = ("*.jl", "*.jl.gz", "*.jsonl", "*.jsonl.gz")
+_NOT_ITEMS = (".log.jl", ".log.jl.gz", "runs.jl")
+
+
+class Item(msgspec.Struct):
+    """The content stays undecoded until it is needed. CDR 2 has the last two fields."""
+
+    url: str
+    raw_content: msgspec.Raw
+    content_type: str | None = None
+    timestamp_crawl: str | None = None
+    title: Any = None
+    response_headers: dict[str, Any] | None = None
+    metadata: dict[str, Any] | None = None
+    extracted_metadata: dict[str, Any] | None = None
+    timestamp: float | None = None  # milliseconds
+
+    @property
+    def content(self) -> str:
+        content = msgspec.json.decode(self.raw_content)
+        return content if isinstance(content, str) else ""
+
+    @property
+    def fetched_at(self) -> float:
+        if not self.timestamp_crawl:
+            return (self.timestamp or 0) / 1000
+        time = datetime.fromisoformat(self.timestamp_crawl)
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+
+    @property
+    def score(self) -> float | None:
+        score = (self.metadata or self.extracted_metadata or {}).get("page_score")
+        return score if isinstance(score, int | float) else None
+
+    def header(self, name: str) -> str:
+        headers = (self.response_headers or {}).items()
+        return next((str(value) for key, value in headers if key.lower() == name), "")
+
+
+_DECODER = msgspec.json.Decoder(Item)
+
+
+def decode(line: bytes) -> Item | None:
+    """None if the line is no item."""
+    try:
+        item = _DECODER.decode(line.removeprefix(codecs.BOM_UTF8))
+        return item if resolve(item.url) and 0 <= item.fetched_at < 1e11 else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def item_files(sources: Iterable[Path]) -> list[Path]:
+    files = []
+    for source in sources:
+        if not source.exists():
+            raise UserError(f"There is no {source}: give an output folder, or files of items")
+        found = [source]
+        if source.is_dir():
+            found = sorted(source.glob("worker-*_items.jl*")) or sorted(
+                path
+                for pattern in _PATTERNS
+                for path in source.glob(pattern)
+                if not path.name.endswith(_NOT_ITEMS)
+            )
+        if not found:
+            raise UserError(f"{source} has no items: give the folder that `run -o` named")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def lines_of(path: Path) -> Iterator[bytes]:
+    parts: list[bytes] = []
+    try:
+        with path.open("rb") as file:
+            chunks = iter(partial(file.read, _CHUNK), b"")
+            for chunk in _inflated(chunks) if path.suffix == ".gz" else chunks:
+                *ended, rest = chunk.split(b"\n")
+                for part in ended:
+                    if (line := b"".join([*parts, part])) and not line.isspace():
+                        yield line
+                    parts.clear()
+                if len(parts) < _LONGEST_LINE // _CHUNK:  # beyond that, it is a bad line
+                    parts.append(rest)
+    except OSError as error:
+        raise UserError(f"Cannot read {path} ({error.strerror}): check the path") from None
+    if line := b"".join(parts).strip():
+        yield line
+
+
+def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unlike `gzip.open`, this goes on at the next member after a damaged one, and gives all that
+    comes before an unfinished end. Either leaves a bad line."""
+    member, is_open = isal_zlib.decompressobj(31), False
+    for data in chunks:
+        while data:
+            try:
+                yield member.decompress(data, _CHUNK)
+                while not member.eof and (
+                    more := member.decompress(member.unconsumed_tail, _CHUNK)
+                ):
+                    yield more
+                data, is_open = member.unused_data, not member.eof
+            except isal_zlib.IsalError:
+                yield b"?\n"
+                start = data.find(_GZIP_MAGIC, 1)
+                data, is_open = data[start:] if start > 0 else b"", False
+            if not is_open:
+                member = isal_zlib.decompressobj(31)
+    if is_open:
+        yield b"?"
+
+
+def batches(lines: Iterable[tuple[Any, bytes]]) -> Iterator[list[tuple[Any, bytes]]]:
+    """Lines, each with a label, in batches that are worth sending to another process."""
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        size += len(line[1])
+        if size >= _BATCH_BYTES or len(batch) >= _BATCH_LINES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

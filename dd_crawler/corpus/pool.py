@@ -1,0 +1,43 @@
+"""Work on all cores, with a bounded amount of it waiting."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from dd_crawler.errors import UserError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def map_on_all_cores(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    """Results come in the tasks' order. A single task is not worth starting processes for."""
+    tasks = iter(tasks)
+    first = list(islice(tasks, 2))
+    if len(first) < 2:
+        yield from map(function, first)
+        return
+    cores, pending = os.cpu_count() or 1, deque[Future[R]]()
+    pool = ProcessPoolExecutor(cores, initializer=_prepare)
+    try:
+        for task in chain(first, tasks):
+            pending.append(pool.submit(function, task))
+            if len(pending) > 2 * cores:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenExecutor:
+        raise UserError("A process of the export was killed: free some memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    threadpool_limits(1)

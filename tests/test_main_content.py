@@ -1,0 +1,85 @@
+"""The main-content extractor, on a real manual and on pages of any shape."""
+
+from pathlib import Path
+
+import pytest
+import turbohtml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dd_crawler.extract.content.main import PageBlocks
+from dd_crawler.extract.content.metadata import metadata_of
+from tests.support.articles import article, paragraph
+
+MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
+URL = "http://example.org/a/b"
+
+
+def content_of(html):
+    return PageBlocks(turbohtml.parse(html)).main_content()
+
+
+def test_an_article_keeps_its_paragraphs_and_loses_its_menus():
+    text = content_of(article("Terns", paragraph(1), paragraph(2))).text
+    assert f"{paragraph(1)}\n\n{paragraph(2)}" in text
+    assert not any(chrome in text for chrome in ("Contact us", "All rights reserved"))
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ('<h2>Habits<a href="#habits">¶</a></h2>', "## Habits\n"),
+        ("<ul><li>They dive for fish<li>They nest on sand</ul>", "- They dive for fish\n- They"),
+        ("<table><tr><th>Kind<th>Span<tr><td>Arctic<td>80 cm</table>", "| Arctic | 80 cm |"),
+        ("<pre>if tern:\n    dive()</pre>", "```\nif tern:\n    dive()\n```"),
+        ('<p>There is more in <a href="c">the atlas</a> of birds.', "(http://example.org/a/c)"),
+    ],
+)
+def test_structure_survives_in_markdown(html, markdown):
+    assert markdown in content_of(article("Terns", paragraph(1), html, paragraph(2))).markdown(URL)
+
+
+def test_a_table_that_lays_the_page_out_keeps_its_paragraphs_apart():
+    html = f"<table><tr><td><h1>Terns</h1><p>{paragraph(1)}<p>{paragraph(2)}</table>"
+    assert f"{paragraph(1)}\n\n{paragraph(2)}" in content_of(html).markdown(URL)
+
+
+def test_a_page_that_is_all_in_noscript_is_read_but_a_notice_is_not():
+    body = "".join(f"<p>{paragraph(n)}</p>" for n in range(4))
+    text = content_of(f"<body><noscript>Enable scripts</noscript><noscript>{body}</noscript>").text
+    assert paragraph(2) in text
+    assert "Enable scripts" not in text
+
+
+def test_a_real_manuals_page_keeps_its_text_and_code_but_not_its_navigation():
+    markdown = content_of((MANUAL / "tutorial-join.html").read_text()).markdown(URL)
+    assert "SELECT * FROM weather JOIN cities ON city = name;" in markdown
+    assert "Thus far, our queries have only accessed one table at a time." in markdown
+    assert "[Prev]" not in markdown
+
+
+_PIECES = ["<p>", "</p>", "<td>", "<table>", "<a href=x>", "</a>", "<li>", "<h1>", "<pre>", "<br>"]
+_PIECES += ["<noscript>", "<x-y>", "<frameset>", "<svg>", "</div>", "<div>", "word ", " ", "é\0"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(_PIECES), max_size=25).map("".join))
+def test_any_markup_gives_only_words_that_the_page_has(html):
+    content = content_of(html)
+    assert content.text.count("word") <= html.count("word")
+    assert content.markdown(URL).count("word") == content.text.count("word")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        '<meta name=author content="A. Writer"><meta property="article:published_time" '
+        'content="2024-01-31T08:00:00Z">',
+        '<script type="application/ld+json">{"@graph": [{"datePublished": "2024-01-31", '
+        '"author": [{"name": "A. Writer"}]}]}</script>'
+        '<script type="application/ld+json">{</script>',
+    ],
+)
+def test_the_date_and_author_come_from_meta_tags_or_json_ld(head):
+    found = metadata_of(turbohtml.parse(head), URL)
+    assert (found.published, found.author) == ("2024-01-31", "A. Writer")
