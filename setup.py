@@ -31,7 +31,6 @@ setup(
         "scrapy>=2.20,<2.21",
         "ada-url>=4",
         "aiohttp>=3.14",
-        "aiohttp-socks>=0.10",
         "backports.zstd>=1.3; python_version < '3.14'",
         "brotli>=1.2",
         "cachetools>=5",

@@ -120,7 +120,7 @@ def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
                 ):
                     yield more
                 data, is_open = member.unused_data, not member.eof
-            except isal_zlib.IsalError:
+            except isal_zlib.error:  # type: ignore[misc]
                 yield b"?\n"
                 start = data.find(_GZIP_MAGIC, 1)
                 data, is_open = data[start:] if start > 0 else b"", False
