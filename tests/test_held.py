@@ -80,16 +80,16 @@ def test_run_says_what_is_missing_until_nothing_is(cli, web):
 
     assert run("--depth", 1)[-3:] == [
         "Ended with 13 URLs missing:",
-        "  12 URLs beyond the depth limit (too_deep): run again with --depth 0",
+        "  12 URLs beyond the depth limit (too_deep): run again with --unset depth, and no --depth",
         "  1 URL failed (1 http_404): run `dd-crawler retry dd_crawler`, then run again",
     ]
-    flags = ("--depth", 1, "--depth", 0, "--max-pages-per-site", 6)  # added, as advised
+    flags = ("--unset", "depth", "--max-pages-per-site", 6)
     said = run(*flags)
     assert said[-3] == "Ended with 11 URLs missing:"
     assert said[-2].startswith("  10 URLs beyond the limit of pages for a site (site_full)")
     pages["/2"] = mended
     cli.run("retry")
-    assert run(*flags, "--max-pages-per-site", 0)[-1] == "Finished: nothing is left to crawl."
+    assert run("--max-pages-per-site", 0)[-1] == "Finished: nothing is left to crawl."
     assert sorted(site.paths) == sorted([*pages, "/2"])
 
 

@@ -18,7 +18,7 @@ from dd_crawler.worker.missing import ending_lines
 _BEST = 8
 # A flag of `run` overrides -s, so the advice for these names the flag.
 _LIFTING_FLAGS = {
-    "too_deep": "--depth 0",
+    "too_deep": "--unset depth, and no --depth",
     "site_full": "--max-pages-per-site 0",
     "denied": "--unset deny, and no --deny",
     "not_allowed": "--unset allow, and no --allow",
