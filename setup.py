@@ -45,7 +45,6 @@ setup(
         "numpy>=2",
         "orjson>=3.10",
         "packaging>=24",
-        "protego>=0.7",
         "publicsuffixlist>=1",
         "python-socks>=2.4",
         "pyarrow>=17",
