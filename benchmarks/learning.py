@@ -13,13 +13,13 @@ import redis
 from benchmarks import sites
 from benchmarks.processes import Process, redis_server
 from dd_crawler.extract.page import Page
+from dd_crawler.focus.model.evidence import EVIDENCE
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.records import Candidate
-from dd_crawler.scoring.evidence import EVIDENCE
 
 _TOPIC = "Science.Physics"
 _EXCERPT = 5000  # characters

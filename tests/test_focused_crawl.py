@@ -32,7 +32,7 @@ def scores(items):
     return {item["url"]: item["metadata"].get("page_score") for item in items}
 
 
-def test_keywords_focus_a_crawl_and_its_model_serves_later_workers_and_commands(cli, web):
+def test_keywords_focus_a_crawl_and_a_later_worker_needs_no_arguments(cli, web):
     site = web.site(magazine(LARGE))
     _, first = crawl(cli, [site("/1")], "keywords=bird, feather, nest", MAX_PAGES=15)
     _, later = crawl(cli, (), MAX_PAGES=30)
@@ -41,9 +41,16 @@ def test_keywords_focus_a_crawl_and_its_model_serves_later_workers_and_commands(
     agreed = [(score >= 0.5) == harvest([url]) for url, score in scores(first + later).items()]
     assert sum(agreed) >= 28
 
+
+def test_a_worker_with_another_topic_is_refused(cli, web):
+    crawl(cli, [web.site(magazine(12))("/0")], "keywords=bird", MAX_PAGES=1)
     other = cli.worker((), "-a", "keywords=engine", spider="deepdeep")
     assert "another topic" in other.error()
 
+
+def test_a_crawls_model_serves_explain_and_a_new_crawl(cli, web):
+    site = web.site(magazine(LARGE))
+    crawl(cli, [site("/1")], "keywords=bird, feather, nest", MAX_PAGES=30)
     crawl(cli, (), MAX_PAGES=200, CONCURRENT_REQUESTS=4)  # it has yet to see where bad links lead
     saved = cli.run("train", "links", "--crawl", "deepdeep").stdout
     assert "has learnt from 200 pages" in saved
@@ -153,7 +160,10 @@ def test_discovery_keeps_the_best_sites_and_finishes(cli, web):
     stats = cli.stats("deepdeep")
     assert {site for site, _ in stats["relevant_domains"]} == {site.host for site in best}
     assert stats["len"] == 0
-    unscored = cli.worker([late("/")], QUEUE_MAX_RELEVANT_DOMAINS=2)
+
+
+def test_discovery_without_page_scores_is_refused(cli, web):
+    unscored = cli.worker([web.site({})("/")], QUEUE_MAX_RELEVANT_DOMAINS=2)
     assert "needs pages to be scored" in unscored.error()
 
 

@@ -3,18 +3,20 @@
 import numpy as np
 import pytest
 
-from dd_crawler.frontier import learning
+from dd_crawler.focus.model import evidence as evidences
+from dd_crawler.focus.model.classifier import PageClassifier
+from dd_crawler.focus.model.focus_model import FocusModel
+from dd_crawler.focus.model.page_scoring import score_pages
+from dd_crawler.focus.model.spec import TopicSpec
+from dd_crawler.focus.model.updates import ModelUpdate
+from dd_crawler.focus.rescoring import rescore
+from dd_crawler.focus.shared_model import SharedModel
+from dd_crawler.focus.update_log import KEPT_UPDATES
 from dd_crawler.frontier.discovery import Discovery
 from dd_crawler.options.focus import FocusOptions
-from dd_crawler.scoring import evidence as evidences
-from dd_crawler.scoring.classifier import Classifier
-from dd_crawler.scoring.focus import Aim, Focus
-from dd_crawler.scoring.judge import judge
-from dd_crawler.scoring.lessons import Lesson
-from dd_crawler.worker.shared_model import SharedModel
 from tests.support.frontier import Frontier
 from tests.support.servers import wait_until
-from tests.support.topical import BirdCounter, magazine, prose, reading_of
+from tests.support.topical import BirdCounter, features_of, magazine, prose
 
 
 @pytest.fixture
@@ -24,10 +26,10 @@ def frontier(request, redis_server):
     made.close()
 
 
-def sighting(parent=0.0, merit=0.0, scent=0.0):
+def sighting(parent=0.0, score=0.0, path_score=0.0):
     record = np.zeros(1, evidences.EVIDENCE)
-    record["sightings"], record["given"] = 1, 0.25
-    record["parents"], record["merit"], record["scent"] = parent, merit, scent
+    record["sightings"], record["deepdeep_score"] = 1, 0.25
+    record["parents"], record["score"], record["path_score"] = parent, score, path_score
     return record.tobytes()
 
 
@@ -48,12 +50,16 @@ def test_evidence_adds_up_and_changes_a_queued_urls_place(frontier):
     def by_parents(joined):
         return (evidences.unpack([joined])["parents"] * 10000).astype(int).tolist()
 
-    frontier.run(learning.rescore(frontier.crawl, by_parents, 0, 30, 89000))
+    frontier.run(rescore(frontier.crawl, by_parents, 0, 30, 89000))
     first, second = [lease.candidate for lease in worker.claim()]
     assert [(first.url[13:], first.priority), second.priority] == [("often", 17500), 10000]
     assert first.evidence == evidences.merge(evidences.merge(*sightings[:2]), sightings[2])
     merged = evidences.unpack([first.evidence])[0]
-    assert (merged["sightings"], merged["given"], merged["scent"]) == (3, 0.75, np.float16(0.2))
+    assert (merged["sightings"], merged["deepdeep_score"], merged["path_score"]) == (
+        3,
+        0.75,
+        np.float16(0.2),
+    )
 
 
 def test_poor_links_wait_for_a_good_site_but_not_for_a_stuck_one(frontier):
@@ -83,37 +89,39 @@ def test_with_no_good_link_score_nothing_waits(frontier):
 
 def test_workers_and_latecomers_have_one_model_though_the_log_is_cut(frontier):
     crawl, run = frontier.crawl, frontier.run
-    first = SharedModel(crawl, Focus(Aim(["bird"])))
+    first = SharedModel(crawl, FocusModel(TopicSpec(["bird"])))
     assert run(first.offer())
     second, idle = run(SharedModel.find(crawl)), run(SharedModel.find(crawl))
     assert not run(second.offer())
     for number in range(20):
         shared = (first, second)[number % 2]
-        page = reading_of(prose(("birds", "cars", "food")[number % 3], number))
-        lessons = judge(shared.focus, None, [page])
-        run(shared.exchange(lessons + [Lesson(0.5)] * 199))
+        page = features_of(prose(("birds", "cars", "food")[number % 3], number))
+        updates = score_pages(shared.model, None, [page])
+        run(shared.exchange(updates + [ModelUpdate(0.5)] * 199))
 
-    assert frontier.redis.llen(crawl.key(0, "lessons")) == learning.KEPT_LESSONS < 4000
+    assert frontier.redis.llen(crawl.key(0, "lessons")) == KEPT_UPDATES < 4000
     for shared in (first, second, idle, run(SharedModel.find(crawl))):
         run(shared.exchange([]))
-        assert shared.focus.learnt == 4000
-        assert shared.focus.links.lexicon.totals[0] == first.focus.links.lexicon.totals[0] >= 2
+        assert shared.model.pages_learnt == 4000
+        assert (
+            shared.model.links.statistics.totals[0] == first.model.links.statistics.totals[0] >= 2
+        )
 
 
 def test_a_latecomer_values_links_as_the_worker_that_crawled_does(frontier):
     crawl, run, pages = frontier.crawl, frontier.run, magazine()
-    first = SharedModel(crawl, Focus(Aim(has_classifier=True)))
+    first = SharedModel(crawl, FocusModel(TopicSpec(has_classifier=True)))
     run(first.offer())
-    classifier, own = Classifier(BirdCounter()), b""
+    classifier, own = PageClassifier(BirdCounter()), b""
     for number in range(0, 120, 6):
-        page = reading_of(pages[f"/{number}"], own=own)
-        run(first.exchange(judge(first.focus, classifier, [page])))
-        evidence, _ = first.focus.weigh([page])
-        own = evidence[evidence["merit"].argmax()].tobytes()
+        page = features_of(pages[f"/{number}"], own=own)
+        run(first.exchange(score_pages(first.model, classifier, [page])))
+        evidence, _ = first.model.score_links([page])
+        own = evidence[evidence["score"].argmax()].tobytes()
 
     late = run(SharedModel.find(crawl))
     run(late.exchange([]))
-    assert late.focus.links.worth(evidence) == pytest.approx(first.focus.links.worth(evidence))
+    assert late.model.links.reward(evidence) == pytest.approx(first.model.links.reward(evidence))
 
 
 @pytest.mark.parametrize("frontier", [1, 3], indirect=True)

@@ -11,8 +11,8 @@ import pytest
 import uvloop
 
 from dd_crawler.errors import UserError
+from dd_crawler.focus.update_log import UpdateLog
 from dd_crawler.frontier import connection
-from dd_crawler.frontier.learning import LessonLog
 from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.lock import Lock
 from dd_crawler.options.redis import RedisOptions
@@ -85,8 +85,8 @@ def test_a_lesson_is_logged_once_though_another_worker_logs_in_between(
     frontier, proxy, redis_server
 ):
     other = Frontier(redis_server)
-    proxy.loses = _first_tries(lambda: other.run(LessonLog(other.crawl).exchange([b"theirs"], 0)))
-    frontier.run(LessonLog(frontier.crawl).exchange([b"ours"], 0))
+    proxy.loses = _first_tries(lambda: other.run(UpdateLog(other.crawl).exchange([b"theirs"], 0)))
+    frontier.run(UpdateLog(frontier.crawl).exchange([b"ours"], 0))
     assert frontier.redis.lrange(frontier.crawl.key(0, "lessons"), 0, -1) == [b"ours", b"theirs"]
     other.close()
 

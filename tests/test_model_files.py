@@ -7,12 +7,12 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
-from dd_crawler.scoring.arguments import load_link_model
-from dd_crawler.scoring.focus import KIND, Focus
-from dd_crawler.scoring.model_files import Stored
-from dd_crawler.worker.wishes import wishes_from
+from dd_crawler.focus.config import read_config
+from dd_crawler.focus.model.arguments import load_link_model
+from dd_crawler.focus.model.focus_model import KIND, FocusModel
+from dd_crawler.focus.model.model_files import StoredModel
 from tests.support.deepdeep_file import Pickled, named, write_deepdeep_file
-from tests.support.topical import magazine, reading_of, teach
+from tests.support.topical import features_of, magazine, teach
 
 SIZE = 256
 PAGE = Page(
@@ -50,45 +50,63 @@ def test_a_deepdeep_file_scores_as_deepdeep_does(tmp_path, url, spelt, pages):
     ]
     features = np.hstack(blocks)
     weights = np.random.default_rng(0).normal(size=features.shape[1])
-    focus = load_link_model(write_deepdeep_file(tmp_path / "Q", weights, SIZE, url, pages))
+    model = load_link_model(write_deepdeep_file(tmp_path / "Q", weights, SIZE, url, pages))
 
-    shared = Focus.restore(Stored.unpack(focus.store().pack(), KIND))
-    for model in (focus, shared):
-        assert model.given.score(PAGE, URLS) == pytest.approx(features @ weights + 0.25)
+    shared = FocusModel.restore(StoredModel.unpack(model.store().pack(), KIND))
+    for copy in (model, shared):
+        assert copy.deepdeep.score(PAGE, URLS) == pytest.approx(features @ weights + 0.25)
 
 
 def test_an_untrained_deepdeep_file_gives_its_initial_prediction(tmp_path):
-    focus = load_link_model(write_deepdeep_file(tmp_path / "Q", None, SIZE))
-    assert focus.given.score(PAGE, URLS).tolist() == [0.05, 0.05]
+    model = load_link_model(write_deepdeep_file(tmp_path / "Q", None, SIZE))
+    assert model.deepdeep.score(PAGE, URLS).tolist() == [0.05, 0.05]
 
 
 def test_loading_a_link_model_runs_none_of_its_code(tmp_path):
     marker = tmp_path / "made"
     call = Pickled(named("os.mkdir") + f"(V{marker}\ntR".encode())
-    assert load_link_model(write_deepdeep_file(tmp_path / "Q", None, SIZE, _params=call)).given
+    assert load_link_model(write_deepdeep_file(tmp_path / "Q", None, SIZE, _params=call)).deepdeep
     assert not marker.exists()
 
 
-def test_our_file_is_plain_data_and_scores_as_the_model_did(tmp_path):
-    focus, pages = wishes_from({"keywords": "bird, nest"}).focus, list(magazine(30).values())
+@pytest.fixture
+def saved(tmp_path):
+    """A model that has been saved as Q.joblib, and pages, of which it has not seen the first."""
+    model, pages = read_config({"keywords": "bird, nest"}).model, list(magazine(30).values())
     for html in pages[1:]:
-        teach(focus, html)
-    focus.store().save(tmp_path / "Q.joblib")
+        teach(model, html)
+    model.store().save(tmp_path / "Q.joblib")
+    return model, pages
 
+
+def test_our_file_is_plain_data(saved, tmp_path):
     plain = joblib.load(tmp_path / "Q.joblib")
     assert (plain["dd_crawler_format"], plain["kind"]) == (1, "link model")
     assert {array.dtype.kind for array in plain["arrays"].values()} <= set("fiu")
-    loaded = wishes_from({"clf": str(tmp_path / "Q.joblib")}).focus
-    before = loaded.store().pack()
-    score = teach(loaded, pages[0]).score
-    assert loaded.store().pack() == before, "a given model stands as it is"
-    merits = [model.weigh([reading_of(pages[0])])[0]["merit"] for model in (focus, loaded)]
-    assert merits[0].tolist() == merits[1].tolist()
-    assert score == teach(focus, pages[0]).score
 
-    learning = wishes_from({"clf": str(tmp_path / "Q.joblib"), "learn": "1"}).focus
+
+def test_a_loaded_model_does_not_learn(saved, tmp_path):
+    _, pages = saved
+    loaded = read_config({"clf": str(tmp_path / "Q.joblib")}).model
+    before = loaded.store().pack()
+    teach(loaded, pages[0])
+    assert loaded.store().pack() == before
+
+
+def test_a_loaded_model_scores_as_the_saved_one_did(saved, tmp_path):
+    model, pages = saved
+    loaded = read_config({"clf": str(tmp_path / "Q.joblib")}).model
+    score = teach(loaded, pages[0]).score
+    scores = [one.score_links([features_of(pages[0])])[0]["score"] for one in (model, loaded)]
+    assert scores[0].tolist() == scores[1].tolist()
+    assert score == teach(model, pages[0]).score
+
+
+def test_a_loaded_model_goes_on_learning_if_asked(saved, tmp_path):
+    _, pages = saved
+    learning = read_config({"clf": str(tmp_path / "Q.joblib"), "learn": "1"}).model
     teach(learning, pages[0])
-    assert learning.learnt == 30
+    assert learning.pages_learnt == 30
 
 
 def test_a_file_that_is_no_link_model_is_refused_in_one_line(tmp_path):
@@ -109,4 +127,4 @@ def test_a_file_that_is_no_link_model_is_refused_in_one_line(tmp_path):
         with pytest.raises(UserError, match=cause):
             load_link_model(str(tmp_path / name))
     with pytest.raises(UserError, match="Cannot load the page classifier"):
-        wishes_from({"page_clf": whole})
+        read_config({"page_clf": whole})

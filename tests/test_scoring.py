@@ -8,24 +8,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dd_crawler.errors import UserError
-from dd_crawler.scoring import evidence as evidences
-from dd_crawler.scoring.classifier import Classifier
-from dd_crawler.scoring.focus import Aim, Focus
-from dd_crawler.scoring.keywords import split_keywords
-from dd_crawler.scoring.reasons import explain_links, telling_words
-from dd_crawler.worker.wishes import wishes_from
-from tests.support.topical import BirdCounter, prose, reading_of, teach
+from dd_crawler.focus.config import read_config
+from dd_crawler.focus.model import evidence as evidences
+from dd_crawler.focus.model.classifier import PageClassifier
+from dd_crawler.focus.model.focus_model import FocusModel
+from dd_crawler.focus.model.keywords import split_keywords
+from dd_crawler.focus.model.reasons import explain_links, strongest_words
+from dd_crawler.focus.model.spec import TopicSpec
+from tests.support.topical import BirdCounter, features_of, prose, teach
 
 
 def by_keywords(keywords):
-    return wishes_from({"keywords": keywords}).focus
+    return read_config({"keywords": keywords}).model
 
 
 def test_keywords_are_read_as_people_type_them(tmp_path):
     expected = ["bird", "barn owl", "-toy"]
     assert split_keywords('Bird;  "Barn  Owl" , − toy,, bird') == expected
     (tmp_path / "words.txt").write_text("# mine\r\nbird\r\nbarn owl\r\n-toy\r\n", "utf-16")
-    assert by_keywords(str(tmp_path / "words.txt")).aim.keywords == expected
+    assert by_keywords(str(tmp_path / "words.txt")).spec.keywords == expected
 
 
 @pytest.mark.parametrize(
@@ -71,32 +72,40 @@ def test_keywords_in_a_list_of_links_count_for_little_and_in_a_sentence_in_full(
 @settings(max_examples=40)
 @given(st.text(), st.text())
 def test_any_text_gets_a_score_and_so_do_its_links(text, anchor):
-    focus = Focus(Aim(["bird", "鳥"]))
-    reading = teach(focus, f"<h1>{anchor}</h1>{text}<a href='/{anchor}'>{anchor}</a>")
-    assert 0 <= reading.score <= 1
-    assert np.isfinite(focus.weigh([reading])[0]["merit"]).all()
+    model = FocusModel(TopicSpec(["bird", "鳥"]))
+    features = teach(model, f"<h1>{anchor}</h1>{text}<a href='/{anchor}'>{anchor}</a>")
+    assert 0 <= features.score <= 1
+    assert np.isfinite(model.score_links([features])[0]["score"]).all()
 
 
-def test_a_topic_learns_its_other_words_and_does_not_drift():
-    focus = by_keywords("bird, feather")
+def after_a_mixed_crawl():
+    model = by_keywords("bird, feather")
+    for number in range(45):
+        teach(model, prose(("birds", "cars", "food")[number % 3], number))
+    return model
+
+
+def test_a_topic_learns_its_other_words():
+    model = after_a_mixed_crawl()
     unnamed = prose("birds", "unnamed", without="bird feather")
     before = teach(by_keywords("bird, feather"), unnamed).score
-    for number in range(45):
-        teach(focus, prose(("birds", "cars", "food")[number % 3], number))
-    reading = teach(focus, unnamed)
-    assert reading.score > 5 * before
-    assert "plumage" in telling_words(focus, reading, 8)[0]
+    features = teach(model, unnamed)
+    assert features.score > 5 * before
+    assert "plumage" in strongest_words(model, features, 8)[0]
 
-    scores = [teach(focus, prose("cars", number)).score for number in range(700)]
+
+def test_a_topic_does_not_drift_towards_what_the_crawl_finds():
+    model = after_a_mixed_crawl()
+    scores = [teach(model, prose("cars", number)).score for number in range(700)]
     assert max(scores) < 0.3
-    assert teach(focus, prose("birds", "late")).score > 0.6
+    assert teach(model, prose("birds", "late")).score > 0.6
 
 
 def test_the_first_relevant_page_is_known_after_many_others():
-    focus = by_keywords("bird, feather")
+    model = by_keywords("bird, feather")
     for number in range(60):
-        teach(focus, prose("cars", number))
-    assert teach(focus, prose("birds")).score > 0.7
+        teach(model, prose("cars", number))
+    assert teach(model, prose("birds")).score > 0.7
 
 
 def test_examples_from_files_set_the_topic_for_good(tmp_path):
@@ -104,67 +113,67 @@ def test_examples_from_files_set_the_topic_for_good(tmp_path):
         (tmp_path / f"{number}.html").write_text(f"<p>{prose('birds', number)}</p>")
     (tmp_path / "car.txt").write_text(prose("cars"))
     (tmp_path / "list.txt").write_text("0.html\n 1.html # mine\n- car.txt\n")
-    focus = wishes_from({"examples": str(tmp_path / "list.txt")}).focus
-    scores = [teach(focus, prose(("cars", "food")[n % 2], n)).score for n in range(1, 400)]
+    model = read_config({"examples": str(tmp_path / "list.txt")}).model
+    scores = [teach(model, prose(("cars", "food")[n % 2], n)).score for n in range(1, 400)]
     assert np.mean(np.array(scores) > 0.5) < 0.02
-    assert teach(focus, prose("birds", 9)).score > 0.7
+    assert teach(model, prose("birds", 9)).score > 0.7
 
 
 def test_a_black_box_tells_which_links_are_good_from_the_first_page():
-    focus, classifier = Focus(Aim(has_classifier=True)), Classifier(BirdCounter())
+    model, classifier = FocusModel(TopicSpec(has_classifier=True)), PageClassifier(BirdCounter())
     html = f"<a href=/1>gearbox</a> {prose('food', length=50)} <a href=/2>plumage</a>"
-    best, worst = explain_links(focus, teach(focus, html, classifier), 1)
+    best, worst = explain_links(model, teach(model, html, classifier), 1)
     assert (best.anchor, best.reasons[0][0]) == ("plumage", "anchor words")
     assert best.score > worst.score
 
 
 def test_the_last_of_thousands_of_links_is_judged_by_its_name_too():
-    focus = by_keywords("plumage")
+    model = by_keywords("plumage")
     links = "".join(f"<a href=/{n}>{'gearbox ' * 14}</a>" for n in range(2000))
-    reading = teach(focus, f"{links}<a href=/last>plumage</a><a href=/end>garage</a>")
-    *_, wanted, other = focus.weigh([reading])[0]["merit"]
+    features = teach(model, f"{links}<a href=/last>plumage</a><a href=/end>garage</a>")
+    *_, wanted, other = model.score_links([features])[0]["score"]
     assert wanted > 1.1 * other
 
 
-def follow(focus, parent, anchor, html, classifier):
+def follow(model, parent, anchor, html, classifier):
     """Fetch the page behind one of a page's links, and learn from it."""
-    evidence = evidences.pack(focus.weigh([parent])[0])
+    evidence = evidences.pack(model.score_links([parent])[0])
     own = evidence[[link.anchor for link in parent.links].index(anchor)]
-    reading = teach(focus, html, classifier, own=own, url=f"http://example.org/{random.random()}")
-    focus.learn(focus.weigh([reading])[1])
-    return reading
+    features = teach(model, html, classifier, own=own, url=f"http://example.org/{random.random()}")
+    model.learn(model.score_links([features])[1])
+    return features
 
 
 def test_links_earn_their_scores_from_what_they_lead_to_even_through_two_hubs():
-    focus, classifier = Focus(Aim(has_classifier=True)), Classifier(BirdCounter())
+    model, classifier = FocusModel(TopicSpec(has_classifier=True)), PageClassifier(BirdCounter())
 
     def listing(*anchors):
         return "".join(f"<a href=/{random.getrandbits(40)}>{text}</a> " for text in anchors)
 
     def scores(html):
-        links = explain_links(focus, teach(focus, html, classifier), 0)
+        links = explain_links(model, teach(model, html, classifier), 0)
         return {link.anchor: link.score for link in links}
 
     random.seed(0)
     home = listing("Imprint", "Archive")
     assert scores(home)["Archive"] <= scores(home)["Imprint"]
     for number in range(20):
-        page = teach(focus, home, classifier)
-        follow(focus, page, "Imprint", prose("food", number), classifier)
-        page = follow(focus, page, "Archive", listing(*["Year"] * 3), classifier)
-        page = follow(focus, page, "Year", listing(*["Open"] * 3), classifier)
-        follow(focus, page, "Open", prose("birds", number), classifier)
+        page = teach(model, home, classifier)
+        follow(model, page, "Imprint", prose("food", number), classifier)
+        page = follow(model, page, "Archive", listing(*["Year"] * 3), classifier)
+        page = follow(model, page, "Year", listing(*["Open"] * 3), classifier)
+        follow(model, page, "Open", prose("birds", number), classifier)
     learnt = scores(listing("Imprint", "Archive", "Year", "Open"))
     assert learnt["Open"] > learnt["Year"] > learnt["Archive"] > learnt["Imprint"]
 
 
 def test_a_new_site_is_worth_more_than_one_that_has_brought_nothing():
-    focus, classifier = Focus(Aim(has_classifier=True)), Classifier(BirdCounter())
+    model, classifier = FocusModel(TopicSpec(has_classifier=True)), PageClassifier(BirdCounter())
     for number in range(5):
-        page = reading_of(f"<a href=http://old.org/{number}>on</a>")
-        follow(focus, page, "on", prose("cars", number), classifier)
-    page = reading_of("<a href=http://old.org/9>on</a> <a href=http://new.org/9>on</a>")
-    assert explain_links(focus, page, 0)[0].url == "http://new.org/9"
+        page = features_of(f"<a href=http://old.org/{number}>on</a>")
+        follow(model, page, "on", prose("cars", number), classifier)
+    page = features_of("<a href=http://old.org/9>on</a> <a href=http://new.org/9>on</a>")
+    assert explain_links(model, page, 0)[0].url == "http://new.org/9"
 
 
 @pytest.mark.parametrize(
@@ -187,4 +196,4 @@ def test_bad_arguments_name_their_cause(tmp_path, monkeypatch, given, cause):
     (tmp_path / "typo").write_text("example.org\nabsent.txt")
     (tmp_path / "unwanted").write_text("-http://example.org/")
     with pytest.raises(UserError, match=cause):
-        wishes_from(given)
+        read_config(given)

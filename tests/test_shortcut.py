@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from dd_crawler.scoring.shortcut import Shortcut
+from dd_crawler.focus.model.fast_tfidf import FastTfidfPipeline
 
 WORDS = [
     "bird",
@@ -38,7 +38,7 @@ PIPELINES = [
     fitted(MultinomialNB(), lowercase=False),
     fitted(MultinomialNB(), vocabulary=["the", "a", "bird", "42 42"], stop_words=["the"]),
 ]
-SHORTCUTS = [Shortcut(pipeline) for pipeline in PIPELINES]
+SHORTCUTS = [FastTfidfPipeline(pipeline) for pipeline in PIPELINES]
 PIECES = st.sampled_from([*WORDS, " ", " ", "-", "\ud800"]) | st.text(max_size=3)
 
 
@@ -53,9 +53,9 @@ def test_any_other_classifier_is_left_alone():
     class Own(TfidfVectorizer):
         pass
 
-    assert all(map(Shortcut.fits, PIPELINES))
+    assert all(map(FastTfidfPipeline.fits, PIPELINES))
     for options in ({"ngram_range": (1, 2)}, {"strip_accents": "ascii"}, {"vectorizer": Own}):
-        assert not Shortcut.fits(fitted(MultinomialNB(), **options))
+        assert not FastTfidfPipeline.fits(fitted(MultinomialNB(), **options))
     for options in ({"dtype": np.float32}, {"vocabulary": ["a", "b c"]}):
-        assert not Shortcut.fits(fitted(MultinomialNB(), **options))
-    assert not Shortcut.fits(MultinomialNB())
+        assert not FastTfidfPipeline.fits(fitted(MultinomialNB(), **options))
+    assert not FastTfidfPipeline.fits(MultinomialNB())

@@ -5,13 +5,13 @@ import json
 import pytest
 
 from dd_crawler.errors import UserError
-from dd_crawler.scoring.classifier import Classifier
-from dd_crawler.scoring.fitting import TrainingSet
-from dd_crawler.scoring.reasons import explain_links
-from dd_crawler.service.training.labelled import read_labelled
-from dd_crawler.service.training.links import learn_from_items
-from dd_crawler.worker.wishes import wishes_from
-from tests.support.topical import harvest, magazine, prose, reading_of
+from dd_crawler.focus.config import read_config
+from dd_crawler.focus.model.classifier import PageClassifier
+from dd_crawler.focus.model.fitting import TrainingSet
+from dd_crawler.focus.model.reasons import explain_links
+from dd_crawler.focus.training.labelled import read_labelled
+from dd_crawler.focus.training.links import learn_from_items
+from tests.support.topical import features_of, harvest, magazine, prose
 
 
 def test_a_classifier_is_trained_from_folders_tables_and_urls_and_explains_a_page(cli, web):
@@ -29,7 +29,7 @@ def test_a_classifier_is_trained_from_folders_tables_and_urls_and_explains_a_pag
     assert "4 wanted pages and 5 others" in trained.stdout
     assert "Precision 1.00 and recall 1.00" in trained.stdout
     assert "http_404" in trained.stderr
-    classifier = Classifier.load(str(cli.folder / "page_clf.joblib"))
+    classifier = PageClassifier.load(str(cli.folder / "page_clf.joblib"))
     wanted, other = classifier.score([prose("birds", 7), prose("food", 7)], ["", ""])
     assert wanted > 0.7 > 0.3 > other
 
@@ -84,8 +84,10 @@ def test_a_link_model_is_learnt_from_items_by_their_scores_or_by_a_topic(tmp_pat
     paths = [tmp_path / "a.jl", tmp_path / "b.jl"]
     for number, path in enumerate(paths):
         path.write_text("".join(f"{json.dumps(item)}\n" for item in items[number::2]))
-    focus, followed = learn_from_items(paths, wishes_from(given))
-    assert (focus.learnt, followed > 80) == (120, True)
-    unseen = reading_of("<a href=/a>diesel tyre</a> <a href=/b>chick flock</a> <a href=/c>oven</a>")
-    best, second, _ = explain_links(focus, unseen, 0)
+    model, followed = learn_from_items(paths, read_config(given))
+    assert (model.pages_learnt, followed > 80) == (120, True)
+    unseen = features_of(
+        "<a href=/a>diesel tyre</a> <a href=/b>chick flock</a> <a href=/c>oven</a>"
+    )
+    best, second, _ = explain_links(model, unseen, 0)
     assert (best.anchor, best.score > 1.3 * second.score) == ("chick flock", True)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from dd_crawler.extract.page import Page
+from dd_crawler.focus.model.classifier import PageClassifier
 from dd_crawler.records import Candidate, Lease
-from dd_crawler.scoring.classifier import Classifier
 from dd_crawler.spiders.base import BaseSpider
 
 _POINT = 30_000  # as steep between sites as dd-crawler's own scores
@@ -21,7 +21,7 @@ class BestFirst(BaseSpider):
 
     def prepare(self) -> None:
         super().prepare()
-        self._classifier = Classifier.load(self.page_clf)
+        self._classifier = PageClassifier.load(self.page_clf)
 
     def score_links(self, lease: Lease, page: Page, urls: list[str], score: float) -> list[float]:
         return [score] * len(urls)

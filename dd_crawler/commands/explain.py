@@ -3,7 +3,7 @@ import argparse
 from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import Plain
-from dd_crawler.commands.model_arguments import add_model_options, model_arguments
+from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
 from dd_crawler.options.redis import RedisOptions
 
@@ -42,12 +42,13 @@ class Command(Plain, ScrapyCommand):
         print(*uvloop.run(self._explain(url, opts)), sep="\n")
 
     async def _explain(self, url: str, opts: argparse.Namespace) -> list[str]:
-        from dd_crawler.service.explanation import explain
-        from dd_crawler.service.training.saved import model_of_crawl
-        from dd_crawler.worker.wishes import wishes_from
+        from dd_crawler.focus.config import read_config
+        from dd_crawler.focus.explain import explain
+        from dd_crawler.focus.training.saved import model_of_crawl
 
         assert self.settings
-        wishes = wishes_from(model_arguments(opts))
+        config = read_config(model_arguments(opts))
         if opts.crawl:
-            wishes.focus = await model_of_crawl(opts.crawl, self.options(RedisOptions))
-        return await explain(url, wishes, self.settings, max(1, opts.top))
+            config.model = await model_of_crawl(opts.crawl, self.options(RedisOptions))
+        async with page_fetcher(self.settings) as fetch:
+            return await explain(url, config, self.settings, max(1, opts.top), fetch)

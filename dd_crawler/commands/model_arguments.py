@@ -1,8 +1,15 @@
-"""The `-a` arguments that `train` and `explain` share with the `deepdeep` spider."""
+"""What `train` and `explain` share: the `deepdeep` spider's arguments, and fetching pages."""
 
 import argparse
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from scrapy.settings import Settings
 
 from dd_crawler.errors import UserError
+from dd_crawler.extract.page import Page
+from dd_crawler.focus.fetching import FetchPage
 from dd_crawler.spiders.deepdeep import MODEL_ARGUMENTS
 
 
@@ -30,3 +37,18 @@ def model_arguments(opts: argparse.Namespace) -> dict[str, str]:
         if opts.crawl and name not in ("page_clf", "classifier_input"):
             raise UserError(f"--crawl brings its own topic and link model: leave out -a {name}")
     return given
+
+
+@asynccontextmanager
+async def page_fetcher(settings: Settings, **options: Any) -> AsyncIterator[FetchPage]:
+    from dd_crawler.service.scrape.scraper import Scraper
+
+    async with Scraper(settings, **options) as scraper:
+
+        async def fetch(url: str) -> Page:
+            scraped = await scraper.scrape(url, as_seed=True)
+            if not scraped.page:
+                raise UserError(scraped.problem)
+            return scraped.page
+
+        yield fetch

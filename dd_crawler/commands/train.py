@@ -4,8 +4,9 @@ from pathlib import Path
 from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import Plain
-from dd_crawler.commands.model_arguments import add_model_options, model_arguments
+from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
+from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 
 
@@ -42,11 +43,8 @@ class Command(Plain, ScrapyCommand):
             raise UserError(f"Cannot save the model as {output}: give -o a file of its own")
         configure_logging(self.settings)
         if kind == "pages" and sources and not (opts.model or opts.crawl):
-            from dd_crawler.service.training.pages import train_pages
-
-            assert self.settings
             wanted = {label.strip().lower() for label in opts.wanted}
-            print(*uvloop.run(train_pages(sources, wanted, output, self.settings)), sep="\n")
+            print(*uvloop.run(self._train_pages(sources, wanted, output)), sep="\n")
         elif kind == "links" and bool(sources) != bool(opts.crawl) and not opts.wanted:
             self._train_links(sources, output, opts)
         else:
@@ -55,19 +53,28 @@ class Command(Plain, ScrapyCommand):
                 "`train links --crawl NAME`: see --help"
             )
 
+    async def _train_pages(self, sources: list[Path], wanted: set[str], output: Path) -> list[str]:
+        from dd_crawler.focus.training.pages import train_pages
+
+        assert self.settings
+        threshold = self.options(CrawlOptions).page_relevancy_threshold
+        # Many of the URLs may be on one site, and each must wait for all that are ahead of it.
+        async with page_fetcher(self.settings, patience=600) as fetch:
+            return await train_pages(sources, wanted, output, threshold, fetch)
+
     def _train_links(self, sources: list[Path], output: Path, opts: argparse.Namespace) -> None:
         import uvloop
 
-        from dd_crawler.service.training.links import learn_from_items
-        from dd_crawler.service.training.saved import model_of_crawl
-        from dd_crawler.worker.wishes import wishes_from
+        from dd_crawler.focus.config import read_config
+        from dd_crawler.focus.training.links import learn_from_items
+        from dd_crawler.focus.training.saved import model_of_crawl
 
         given = model_arguments(opts)
         if opts.crawl:
-            focus = uvloop.run(model_of_crawl(opts.crawl, self.options(RedisOptions)))
-            print(f"Crawl {opts.crawl} has learnt from {focus.learnt} pages")
+            model = uvloop.run(model_of_crawl(opts.crawl, self.options(RedisOptions)))
+            print(f"Crawl {opts.crawl} has learnt from {model.pages_learnt} pages")
         else:
-            focus, followed = learn_from_items(sources, wishes_from({**given, "learn": "1"}))
-            print(f"Learnt from {focus.learnt} pages and {followed} links between them")
-        focus.store().save(output)
+            model, followed = learn_from_items(sources, read_config({**given, "learn": "1"}))
+            print(f"Learnt from {model.pages_learnt} pages and {followed} links between them")
+        model.store().save(output)
         print(f"Saved {output}: use it with -a clf={output}, and -a learn=1 to go on learning")

@@ -8,8 +8,8 @@ from dd_crawler.spiders.base import BaseSpider
 from dd_crawler.urls import fingerprint
 
 if TYPE_CHECKING:
+    from dd_crawler.focus.model.arguments import FocusConfig
     from dd_crawler.frontier.discovery import Discovery
-    from dd_crawler.scoring.arguments import Wishes
 
 MODEL_ARGUMENTS = ("keywords", "examples", "page_clf", "classifier_input", "clf", "learn")
 
@@ -22,31 +22,31 @@ class DeepDeepSpider(BaseSpider):
     weighs_every_link = True
     trap_penalty = 0.3
 
-    _wishes: "Wishes"
+    _config: "FocusConfig"
     _discovery: "Discovery | None" = None
 
     def prepare(self) -> None:
-        from dd_crawler.scoring.pace import Sightings
-        from dd_crawler.worker.focusing import Focusing
-        from dd_crawler.worker.wishes import wishes_from
+        from dd_crawler.focus.config import read_config
+        from dd_crawler.focus.model.budget import LinkCounter
+        from dd_crawler.focus.scorer import BatchScorer
 
         super().prepare()
-        self._wishes = wishes_from(
+        self._config = read_config(
             {n: getattr(self, n) for n in MODEL_ARGUMENTS if hasattr(self, n)}
         )
-        self._focusing = Focusing(self.context, self._wishes, self.trap_penalty)
-        self._sightings = Sightings()
+        self._scorer = BatchScorer(self.context, self._config, self.trap_penalty)
+        self._link_counter = LinkCounter()
         self.context.upkeep.append(self._keep_up)
-        self.context.on_ended.append(self._focusing.note_failures)
-        self.context.after_adding += self._focusing.review, self._discover
+        self.context.on_ended.append(self._scorer.note_failures)
+        self.context.after_adding += self._scorer.rescore_queue, self._discover
         # A worker that is given nothing may yet find a way in the crawl that it joins.
-        self.scores_pages = bool(self._wishes.classifier or self._wishes.focus.aim.has_topic)
+        self.scores_pages = bool(self._config.classifier or self._config.model.spec.has_topic)
 
     async def _keep_up(self) -> bool:
         """A worker with no URLs of its own leaves it to one that has some to set the topic."""
-        worker, examples = self.context.worker, self._wishes.examples
+        worker, examples = self.context.worker, self._config.examples
         assert worker
-        await self._focusing.join(may_found=bool(self.seed_urls or examples.urls))
+        await self._scorer.join(may_create=bool(self.seed_urls or examples.urls))
         await self._discover()
         urls, examples.urls = examples.urls, []
         # They go ahead of the seeds, whose pages cannot be scored without them.
@@ -64,20 +64,20 @@ class DeepDeepSpider(BaseSpider):
             await self._discovery.step(options)
 
     async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate] | None:
-        from dd_crawler.scoring.reading import Reading
+        from dd_crawler.focus.model.page_features import PageFeatures
 
         source, extras = lease.candidate, lease.candidate.extras or {}
-        fresh, tired, new = self._sightings.split(urls)
-        reading = Reading(page, fresh, source.evidence)
-        reading.first_seen = new
-        reading.is_seed = "seed" in extras
-        reading.fingerprint = extras.get("via", [source.fingerprint or fingerprint(source.url)])[0]
-        weighed = await self._focusing.weigh(reading)
-        if weighed is None:
+        fresh, repeated, new = self._link_counter.split(urls)
+        features = PageFeatures(page, fresh, source.evidence)
+        features.first_seen = new
+        features.is_seed = "seed" in extras
+        features.fingerprint = extras.get("via", [source.fingerprint or fingerprint(source.url)])[0]
+        scored = await self._scorer.score_links(features)
+        if scored is None:
             return None
-        lease.report.score = reading.score
+        lease.report.score = features.score
         depth = source.depth + 1
         return [
             Candidate(url, depth, priority, evidence=evidence)
-            for url, (priority, evidence) in zip(fresh, weighed, strict=True)
-        ] + [Candidate(url, depth) for url in tired]
+            for url, (priority, evidence) in zip(fresh, scored, strict=True)
+        ] + [Candidate(url, depth) for url in repeated]

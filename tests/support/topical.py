@@ -4,8 +4,8 @@ import random
 import time
 
 from dd_crawler.extract.page import Page
-from dd_crawler.scoring.judge import judge
-from dd_crawler.scoring.reading import Reading
+from dd_crawler.focus.model.page_features import PageFeatures
+from dd_crawler.focus.model.page_scoring import score_pages
 
 SUBJECTS = {
     "birds": "bird feather nest beak plumage wing song migration chick flock",
@@ -45,16 +45,16 @@ def harvest(urls):
     return sum(subject_of(int(url.rpartition("/")[2])) == "birds" for url in urls) / len(urls)
 
 
-def reading_of(html, url="http://example.org/", own=b""):
+def features_of(html, url="http://example.org/", own=b""):
     page = Page(url, html)
-    return Reading(page, list(page.links), own)
+    return PageFeatures(page, list(page.links), own)
 
 
-def teach(focus, html, classifier=None, **where):
+def teach(model, html, classifier=None, **where):
     """Have a model score one page and learn from it, as a worker would."""
-    reading = reading_of(html, **where)
-    focus.learn(judge(focus, classifier, [reading]))
-    return reading
+    features = features_of(html, **where)
+    model.learn(score_pages(model, classifier, [features]))
+    return features
 
 
 class BirdCounter:

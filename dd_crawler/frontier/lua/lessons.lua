@@ -1,5 +1,5 @@
--- Adds to the crawl's log of lessons, and reads on in it. The log keeps only the latest.
--- args: lessons; after, how many the reader has had; most, to read; kept.
+-- Adds to the crawl's log of model updates, and reads on in it. The log keeps only the latest.
+-- args: lessons, the packed updates; after, how many the reader has had; most, to read; kept.
 -- Result: total, ever added; lessons, which follow the first `after` of all.
 --include state
 local log, about = prefix .. 'lessons', prefix .. 'lessons:about'

@@ -1,0 +1,1 @@
+"""Focused crawling: scoring pages and links, and sharing the model between workers."""

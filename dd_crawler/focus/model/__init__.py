@@ -1,0 +1,1 @@
+"""The models that score pages and links. Nothing here imports Scrapy or talks to Redis."""

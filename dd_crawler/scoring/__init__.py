@@ -1,1 +1,0 @@
-"""How relevant a page is, and how promising its links are."""
