@@ -1,4 +1,6 @@
-"""Links that a page marks for a script to send as a form would be, or to confirm first."""
+"""Links whose markup shows that they act: they use a method such as POST, or ask to confirm."""
+
+import re
 
 from selectolax.lexbor import LexborNode
 
@@ -8,15 +10,20 @@ _SENDERS = frozenset(
     for library in ("hx", "data-hx")
     for method in ("post", "put", "patch", "delete", "confirm")
 ) | {"data-confirm", "data-turbo-confirm", "up-confirm", "ic-post-to"}
-_TELLING = _SENDERS | {*_METHODS, "onclick"}
+_RELEVANT = _SENDERS | {*_METHODS, "onclick"}
+_CONFIRMS_OR_SUBMITS = re.compile(r"confirm\w*\s*\(|\.submit\(", re.IGNORECASE)
 
 
 def is_action_element(node: LexborNode) -> bool:
     attributes = node.attributes
-    if _TELLING.isdisjoint(attributes):
+    href = attributes.get("href") or ""
+    if _RELEVANT.isdisjoint(attributes) and "(" not in href:
         return False
+    code = attributes.get("onclick") or ""
+    if href.lstrip().lower().startswith("javascript:"):
+        code += href
     return (
         not _SENDERS.isdisjoint(attributes)
         or any((attributes.get(name) or "get").strip().lower() != "get" for name in _METHODS)
-        or any(call in (attributes.get("onclick") or "") for call in ("confirm(", ".submit("))
+        or bool(_CONFIRMS_OR_SUBMITS.search(code))
     )

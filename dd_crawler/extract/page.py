@@ -1,19 +1,29 @@
 """One parse of a page, from which every other part reads."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from dd_crawler.extract.markup import with_shadow_roots_shown, xhtml_as_html
+from dd_crawler.extract.navigation import (
+    click_targets,
+    is_like_a_url,
+    jumps_to_value,
+    script_redirect,
+)
+from dd_crawler.extract.refresh import parse_refresh
 from dd_crawler.extract.routes import RouteFilter
 from dd_crawler.urls import resolve, without_route
 
 _LINKING = "a[href], area[href], frame[src], iframe[src]"
+# One query finds all of these, as each walk of the tree costs a tenth of the parse.
+_SPECIAL = "base, meta, link, script, template, select, [onclick]"
 _INVISIBLE = ["script", "style", "template", "noscript"]
-_REFRESH = re.compile(r"""\s*([\d.]+)\s*[;,\s]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+_SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
+_NEIGHBOURS = frozenset(("next", "prev", "previous"))
 _LONGEST_CACHED = 300  # bounds the cache in bytes as well as in entries
 # Pages in one folder share most of their hrefs.
 _resolve_cached = lru_cache(maxsize=32768)(resolve)
@@ -22,37 +32,81 @@ _resolve_cached = lru_cache(maxsize=32768)(resolve)
 class Page:
     """A parsed HTML page. Each property is worked out when first read."""
 
-    def __init__(self, url: str, html: str, encoding: str = "utf-8") -> None:
+    def __init__(
+        self,
+        url: str,
+        html: str,
+        encoding: str = "utf-8",
+        *,
+        is_xml: bool = False,
+        refresh_header: str = "",
+    ) -> None:
         self.url = url
         self.html = html
         self.encoding = encoding
-        self.tree = LexborHTMLParser(html)
         self.dropped: Counter[str] = Counter()  # hrefs that `links` left out, by reason
         self.logouts: set[str] = set()  # links that would end the session it was fetched in
-        self.base = url
-        self.refresh: tuple[float, str] | None = None  # seconds and target of a meta refresh
         self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
-        self._read_head()
+        self._refresh_values = [refresh_header] if refresh_header else []
+        self._parse(xhtml_as_html(html) if is_xml else html)
+        if any("shadowrootmode" in node.attrs for node in self._special.get("template", ())):
+            self._parse(with_shadow_roots_shown(xhtml_as_html(html) if is_xml else html))
+        self._read_meta()
+        self.base = self._read_base()
         location = without_route(self.base).partition("?")[0]
         self._folder = location[: location.rindex("/") + 1]
 
-    def _read_head(self) -> None:
-        refresh = None
-        for base in self.tree.tags("base"):
-            if (href := base.attributes.get("href")) is not None:
-                self.base = resolve(href, self.url) or self.url
-                break
-        for node in self.tree.tags("meta"):
+    def _parse(self, html: str) -> None:
+        self.tree = LexborHTMLParser(html)
+        self._special: dict[str | None, list[LexborNode]] = {}  # by tag
+        for node in self.tree.css(_SPECIAL):
+            self._special.setdefault(node.tag, []).append(node)
+
+    def _read_base(self) -> str:
+        for node in self._special.get("base", ()):
+            if (href := node.attributes.get("href")) is not None:
+                return resolve(href, self.url) or self.url
+        return self.url
+
+    def _read_meta(self) -> None:
+        for node in self._special.get("meta", ()):
             attributes = node.attributes
             content = attributes.get("content") or ""
             if name := (attributes.get("name") or "").lower():
                 self.meta[name] = f"{self.meta[name]},{content}" if name in self.meta else content
-            elif (attributes.get("http-equiv") or "").lower() == "refresh" and not (
-                node.parent and node.parent.tag == "noscript"
-            ):
-                refresh = refresh or _REFRESH.match(content)
-        if refresh and (target := resolve(refresh[2], self.base)):
-            self.refresh = float(refresh[1].partition(".")[0][:9] or 0), target
+            if (attributes.get("http-equiv") or "").lower() == "refresh" and _is_active(node):
+                self._refresh_values.append(content)
+
+    @cached_property
+    def refresh(self) -> tuple[float, str] | None:
+        """After how many seconds a browser leaves the page unasked, and for which URL.
+
+        The cause is a `Refresh` header, a meta refresh or a script. The URL may be the page's own.
+        """
+        # The soonest wins. Among equals a script comes first, and then the last one given.
+        planned = []
+        # A script that also sets a cookie has to be run, in a browser.
+        if self._script_redirect and not any(".cookie" in script for script in self._scripts):
+            planned.append(self._script_redirect)
+        for seconds, href in filter(None, map(parse_refresh, reversed(self._refresh_values))):
+            if target := self.resolve(href) if href.strip() else self.url:
+                planned.append((seconds, target))
+        return min(planned, key=lambda refresh: refresh[0], default=None)
+
+    @cached_property
+    def _scripts(self) -> list[str]:
+        """The code in the page itself that runs as it loads."""
+        scripts = [node.text() for node in self._special.get("script", ()) if _is_run(node)]
+        if (body := self.tree.body) and (onload := body.attrs.get("onload")):
+            scripts.append(onload.removeprefix("javascript:"))
+        return scripts
+
+    @cached_property
+    def _script_redirect(self) -> tuple[float, str] | None:
+        found = script_redirect(self._scripts) if self._scripts else None
+        target = found and self.resolve(found[1])
+        is_elsewhere = target and without_route(target) != without_route(self.url)
+        return (found[0], target) if found and target and is_elsewhere else None
 
     def resolve(self, href: str) -> str | None:
         """The URL that an href on this page leads to, as a browser would have it."""
@@ -71,22 +125,35 @@ class Page:
     def _hrefs(self) -> Iterator[tuple[str, LexborNode]]:
         for node in self.tree.css(_LINKING):
             attributes = node.attrs
-            href = attributes.get("href") or attributes.get("src") or ""
-            if "#" in href:
-                address, _, fragment = href.partition("#")
-                if fragment.startswith(("/", "!")):
-                    href = self._routes.page_url(self.resolve(href), node) or href
-                else:
-                    # Without the `#`, a space before it would be trimmed off.
-                    href = address if address[-1:] > " " else f"{address}#"
-            yield href, node
+            href = (
+                attributes.get("href")
+                or attributes.get("src")
+                or node.attributes.get("xlink:href")  # in SVG
+                or ""
+            )
+            if ":" in href and (targets := _javascript_targets(href)):
+                yield from ((self._without_fragment(target, node), node) for target in targets)
+            else:
+                yield self._without_fragment(href, node) if "#" in href else href, node
+        for nodes in self._special.values():
+            for node in nodes:
+                for href in _control_targets(node):
+                    yield self._without_fragment(href, node), node
+
+    def _without_fragment(self, href: str, node: LexborNode) -> str:
+        """Links to many places in one page become one href. A route stays."""
+        address, mark, fragment = href.partition("#")
+        if fragment.startswith(("/", "!")):
+            return self._routes.page_url(self.resolve(href), node) or href
+        # Without the `#`, a space before it would be trimmed off.
+        return address if address[-1:] > " " else address + mark
 
     @cached_property
     def _routes(self) -> RouteFilter:
         return RouteFilter(self.url, self.tree)
 
     def anchors(self) -> Iterator[tuple[str, LexborNode]]:
-        """Every link with its element, in the page's order and with repeats."""
+        """Every link with its element, with repeats: ordinary ones first, in the page's order."""
         for href, node in self._hrefs():
             if url := self.resolve(href):
                 yield url, node
@@ -101,6 +168,11 @@ class Page:
         for href, node in self._hrefs():
             if href not in distinct:
                 distinct[href] = node
+        for node in self._special.get("link", ()):
+            if not _NEIGHBOURS.isdisjoint((node.attrs.get("rel") or "").lower().split()):
+                distinct.setdefault(node.attrs.get("href") or "", node)
+        if self._script_redirect:
+            distinct.setdefault(self._script_redirect[1], self.tree.create_node("a"))
         links: dict[str, LexborNode] = {}
         for href, node in distinct.items():
             if url := self.resolve(href):
@@ -129,3 +201,31 @@ class Page:
         if text.isprintable():
             return " ".join(filter(None, map(str.strip, text.split("  "))))
         return " ".join(text.split())
+
+
+def _is_active(node: LexborNode) -> bool:
+    """A browser that runs scripts ignores what is in `noscript`."""
+    return not (node.parent and node.parent.tag == "noscript")
+
+
+def _is_run(script: LexborNode) -> bool:
+    """Whether a browser runs the code that is written in this element."""
+    attributes = script.attributes
+    is_inline = "src" not in attributes and "nomodule" not in attributes
+    kind = (attributes.get("type") or "").strip().lower()
+    return is_inline and kind in _SCRIPT_TYPES and _is_active(script)
+
+
+def _javascript_targets(href: str) -> list[str]:
+    scheme, _, code = href.partition(":")
+    return list(click_targets(unquote(code))) if scheme.strip().lower() == "javascript" else []
+
+
+def _control_targets(node: LexborNode) -> Iterator[str]:
+    """Where an element leads by its `onclick`, or as a menu that jumps to the chosen option."""
+    attributes = node.attrs
+    if handler := attributes.get("onclick"):
+        yield from click_targets(handler)
+    if node.tag == "select" and jumps_to_value(attributes.get("onchange") or ""):
+        values = (option.attrs.get("value") or "" for option in node.css("option"))
+        yield from filter(is_like_a_url, values)
