@@ -3,7 +3,7 @@
 mixed     a web with one script-built site in ten: the ladder, rendering all, and Crawlee
 manuals   which pages of the PostgreSQL and Python manuals are escalated
 memory    the memory of a worker and its browser over many renders
-backends  each back end's latency and memory, for the table in fetch/capabilities.py
+backends  each back end's latency and memory, for the table in browser/capabilities.py
 """
 
 import argparse
@@ -22,8 +22,8 @@ from benchmarks import sites
 from benchmarks.crawlers import settings
 from benchmarks.nginx import serve
 from benchmarks.processes import Process, redis_server
-from dd_crawler.fetch.capabilities import BACKENDS, availability, find_chromium
-from dd_crawler.options.render import RenderOptions
+from dd_crawler.browser.capabilities import BACKENDS, availability, find_chromium
+from dd_crawler.browser.options import RenderOptions
 from tests.support.apps import WORDS, descendants, vue_app
 from tests.support.web import Web
 

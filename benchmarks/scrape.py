@@ -12,9 +12,9 @@ import aiohttp
 
 from benchmarks import nginx
 from benchmarks.processes import Process, Usage, free_port, redis_server
-from dd_crawler.options.url_store import UrlStoreOptions
 from dd_crawler.url_store.client import Client
 from dd_crawler.url_store.coverage import Node, depths
+from dd_crawler.url_store.options import UrlStoreOptions
 
 _COMMAND = [sys.executable, "-m", "dd_crawler"]
 _SETTINGS = ["-s", "DOWNLOAD_DELAY=0", "-s", "ALLOWED_NETWORKS=127.0.0.0/8"]

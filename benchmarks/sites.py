@@ -21,7 +21,7 @@ _LOCAL_LINK = re.compile(r'(?<=href=")[^":#?]+(?=["#])')
 @dataclass(frozen=True)
 class Article:
     path: str  # escaped, as links spell it
-    topics: list[str]
+    option_groups: list[str]
     html: str
 
 

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import AsyncIterator
 
 from dd_crawler.errors import UserError
-from dd_crawler.records import Notes
+from dd_crawler.records import KeyValueStore
 
 _LONGEST_POLL = 0.1
 _RELEASE_TIMEOUT = 1
@@ -18,9 +18,9 @@ class Lock:
     An owner that stalls for `seconds` may lose it to another, and then cannot disturb that one.
     """
 
-    def __init__(self, notes: Notes, key: str, seconds: float = 5) -> None:
+    def __init__(self, kv: KeyValueStore, key: str, seconds: float = 5) -> None:
         self.lapsed = False  # after `held`: whether another may have had the lock meanwhile
-        self._notes = notes
+        self._kv = kv
         self._key = key
         self._seconds = seconds
         self._token = secrets.token_bytes(12)
@@ -49,10 +49,10 @@ class Lock:
         await self._expire(0)
 
     async def _take(self) -> bool:
-        return await self._notes.put_if_absent(self._key, self._token, self._seconds)
+        return await self._kv.put_if_absent(self._key, self._token, self._seconds)
 
     async def _expire(self, seconds: float) -> bool:
-        is_ours = await self._notes.expire_if(self._key, self._token, seconds)
+        is_ours = await self._kv.expire_if(self._key, self._token, seconds)
         self.lapsed |= not is_ours
         return is_ours
 

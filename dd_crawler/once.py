@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from weakref import WeakValueDictionary
 
 from dd_crawler.lock import Lock
-from dd_crawler.records import Notes
+from dd_crawler.records import KeyValueStore
 
 # Gives a note's value, and its lifetime in seconds or None.
 Make = Callable[[], Awaitable[tuple[bytes, float | None]]]
@@ -18,24 +18,24 @@ def local_lock(*key: Hashable) -> asyncio.Lock:
     return _local_locks.setdefault(key, asyncio.Lock())
 
 
-async def once(notes: Notes, key: str, make: Make) -> bytes:
+async def once(kv: KeyValueStore, key: str, make: Make) -> bytes:
     """The note of that key, made first if there is none. If `make` raises, another may try."""
-    async with local_lock(id(notes), key):  # so that one task in each worker asks Redis
+    async with local_lock(id(kv), key):  # so that one task in each worker asks Redis
         poll = 0.01
-        while (stored := await notes.get(key)) is None:
-            async with Lock(notes, f"lock:{key}").held(wait=False) as is_ours:
+        while (stored := await kv.get(key)) is None:
+            async with Lock(kv, f"lock:{key}").held(wait=False) as is_ours:
                 if is_ours:
-                    return await _made(notes, key, make)
+                    return await _made(kv, key, make)
             await asyncio.sleep(poll := min(poll * 2, 0.25))
         return stored
 
 
-async def _made(notes: Notes, key: str, make: Make) -> bytes:
+async def _made(kv: KeyValueStore, key: str, make: Make) -> bytes:
     # Another worker may have stored it and let go between our two questions.
-    if (stored := await notes.get(key)) is not None:
+    if (stored := await kv.get(key)) is not None:
         return stored
     made, ttl = await make()
     # If the lock lapsed and another worker was quicker, all must still agree on one value.
-    if await notes.put_if_absent(key, made, ttl) or (stored := await notes.get(key)) is None:
+    if await kv.put_if_absent(key, made, ttl) or (stored := await kv.get(key)) is None:
         return made
     return stored

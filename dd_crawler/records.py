@@ -53,7 +53,7 @@ class Candidate:
 
 
 @dataclass(slots=True)
-class Report:
+class LeaseResult:
     """What became of a lease. The parts fill it in; with no outcome, the lease is given back."""
 
     outcome: Outcome | None = None
@@ -73,7 +73,7 @@ class Report:
     # Not tried, so it is queued again as it was. There is then no outcome.
     is_given_back: bool = False
     # Keeps the candidate under this name, for Frontier.requeue. Failures go on "failed".
-    shelf: str | None = None
+    requeue_list: str | None = None
     # Whether a page of a suspect family brought nothing new; None for any other page.
     barren: bool | None = None
     # Headers that make the next visit conditional. Set only in a crawl that recrawls.
@@ -98,11 +98,11 @@ class Lease:
     on_seed_host: bool = False
     has_item: bool = False  # it is fetched again only for its links
     refusal: str | None = None  # why the frontier says to end it without a request
-    report: Report = field(default_factory=Report)
+    result: LeaseResult = field(default_factory=LeaseResult)
 
 
 @dataclass(slots=True, eq=False)
-class Turn:
+class Permit:
     """Leave to send one request to a site, within its delay and concurrency for all workers."""
 
     token: str
@@ -155,10 +155,10 @@ class PostponedError(FetchError):
 
 
 # A note that changes whenever failed URLs are queued again: earlier failures no longer count.
-REQUEUE_NOTE = "requeued"
+REQUEUE_KEY = "requeued"
 
 
-class Notes(Protocol):
+class KeyValueStore(Protocol):
     """Small facts that a crawl's workers share: in Redis, or in memory where there is no crawl.
 
     A note stands alone and may expire. A table is read whole by commands, and never expires.
@@ -176,10 +176,10 @@ class Notes(Protocol):
 
     async def delete(self, key: str) -> None: ...
 
-    async def get_cell(self, table: str, key: str) -> bytes | None: ...
+    async def get_field(self, table: str, key: str) -> bytes | None: ...
 
-    async def put_cell(self, table: str, key: str, value: bytes) -> None: ...
+    async def put_field(self, table: str, key: str, value: bytes) -> None: ...
 
-    async def add_to_cell(self, table: str, key: str, amount: int = 1) -> int: ...
+    async def add_to_field(self, table: str, key: str, amount: int = 1) -> int: ...
 
     async def read_table(self, table: str, limit: int = 10_000) -> dict[str, bytes]: ...

@@ -15,19 +15,24 @@ from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from dd_crawler.browser.own_spiders import render_on_request
 from dd_crawler.errors import Contained, PanicError, UserError
 from dd_crawler.export.disk import is_full_disk
 from dd_crawler.extensions.feeds import Feeds
-from dd_crawler.middleware.own_spiders import render_on_request
-from dd_crawler.options import topics
+from dd_crawler.options import option_groups
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.records import Health, Lease, Outcome, Turn
+from dd_crawler.records import Health, Lease, Outcome, Permit
 from dd_crawler.worker import engine
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.feature import start_features
 from dd_crawler.worker.progress import log_progress, log_summary
+from dd_crawler.worker.request_state import (
+    state_of,
+)
 from dd_crawler.worker.requests import candidate_for, request_for
+from dd_crawler.worker.runtime import runtime_of
+from dd_crawler.worker.services import Services
 from dd_crawler.worker.worker import Worker
 
 logger = logging.getLogger("dd_crawler")
@@ -42,12 +47,12 @@ class Scheduler(BaseScheduler):
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._context = context_of(crawler)
+        self._runtime = runtime_of(crawler)
         self._worker: Worker | None = None
         self._feeds = Feeds(crawler)
         self._has_checked_output = False
         self._tasks: list[asyncio.Task[None]] = []
-        self._running: dict[int, tuple[Lease, Turn | None]] = {}  # by request id
+        self._running: dict[int, tuple[Lease, Permit | None]] = {}  # by request id
         self._given_back: set[Lease] = set()
         self._local: deque[Request] = deque()
         self._warned_of_local = False
@@ -61,21 +66,25 @@ class Scheduler(BaseScheduler):
 
     async def _open(self, spider: Spider) -> None:
         self._spider = spider
-        context, crawler = self._context, self._crawler
+        runtime, crawler = self._runtime, self._crawler
         try:
-            for topic in topics():
-                context.options(topic)
-            worker = self._worker = await Worker.join(context, spider.name)
-            await self._feeds.open()
+            for group in option_groups():
+                runtime.settings.options(group)
+            worker = self._worker = await Worker.join(runtime, spider.name)
+            services = Services.in_crawl(runtime, worker)
+            if not runtime.has_our_downloader:
+                render_on_request(crawler)
+            start_features(runtime, services)
+            await self._feeds.open(services)
             # scrapy-redis's own spiders read the list themselves.
-            key = context.options(RedisOptions).redis_start_urls_key.replace(
+            key = runtime.settings.options(RedisOptions).redis_start_urls_key.replace(
                 "%(name)s", spider.name
             )
             await worker.begin(
                 getattr(spider, "seed_urls", ()), None if hasattr(spider, "redis_key") else key
             )
         except UserError as error:
-            context.record_error(error)
+            runtime.shutdown.record_error(error)
             await crawler.engine.close_spider_async(reason="error", error=True)
             return
         engine.call_when_processed(crawler.engine, self._processed)
@@ -88,9 +97,8 @@ class Scheduler(BaseScheduler):
         connect(self._item_dropped, signals.item_dropped)
         connect(self._item_failed, signals.item_error)
         connect(self._crashed, signals.spider_error)
-        if not context.takes_turns:
+        if not runtime.has_our_downloader:
             connect(self._response_received, signals.response_received)
-            render_on_request(crawler)
 
     def _start(self) -> None:
         self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._watch())]
@@ -104,15 +112,17 @@ class Scheduler(BaseScheduler):
                     lambda: engine.is_starting(running), lambda: engine.wake(running)
                 )
         except UserError as error:
-            self._context.fail(error)
+            self._runtime.shutdown.fail(error)
         except Exception as error:
             logger.exception("The worker's loop broke")
-            self._context.fail(UserError(f"Stopped by {error!r}: the same command resumes"))
+            self._runtime.shutdown.fail(
+                UserError(f"Stopped by {error!r}: the same command resumes")
+            )
 
     async def _watch(self) -> None:
         """Apart from the loop, which stands still while Redis is away."""
         assert self._worker
-        interval = self._context.options(OutputOptions).progress_interval
+        interval = self._runtime.settings.options(OutputOptions).progress_interval
         logged_at = time.monotonic()
         while self._crawler.engine.state in (EngineState.STARTING, EngineState.RUNNING):
             await asyncio.sleep(0.1)
@@ -136,7 +146,7 @@ class Scheduler(BaseScheduler):
         try:
             await worker.leave()
         except UserError as error:
-            self._context.record_error(error)
+            self._runtime.shutdown.record_error(error)
         # Components may still use their notes as the spider closes.
         worker.crawl.connection.patient = False
         await self._feeds.close(is_finished=reason == "finished")
@@ -144,9 +154,9 @@ class Scheduler(BaseScheduler):
             self._crawler.signals.connect(worker.crawl.connection.close, signals.engine_stopped)
         else:
             await worker.crawl.connection.close()
-        for (outcome, _), count in worker.ledger.tally.outcomes.items():
+        for (outcome, _), count in worker.committer.tally.outcomes.items():
             stats.inc_value(f"dd/outcome/{outcome}", count)
-        if not self._context.error:
+        if not self._runtime.shutdown.error:
             prefix = "dd/dropped/"
             dropped = {
                 k[len(prefix) :]: n for k, n in stats.get_stats().items() if k.startswith(prefix)
@@ -167,32 +177,36 @@ class Scheduler(BaseScheduler):
                     request = request_for(lease, self._spider)
             except Exception as error:
                 logger.error("Cannot restore the request for %s: %s", lease.candidate.url, error)
-                lease.report.end(Outcome.FAILED, "bad_request")
-                worker.hand_in(lease)
+                lease.result.end(Outcome.FAILED, "bad_request")
+                worker.complete(lease)
                 continue
-            turn = None if self._context.takes_turns else worker.turns.take_spare(lease.site)
-            if turn:
-                worker.turns.start(turn)
-            self._running[request.id] = lease, turn
+            permit = (
+                None if self._runtime.has_our_downloader else worker.permits.take_spare(lease.site)
+            )
+            if permit:
+                worker.permits.start(permit)
+            self._running[request.id] = lease, permit
             return request
         return None
 
     def _has_output(self) -> bool:
         """Asked at the first page, as a worker that gets none needs no output."""
-        if not self._has_checked_output and not self._context.error:
+        if not self._has_checked_output and not self._runtime.shutdown.error:
             try:
                 self._feeds.check_for_output()
                 self._has_checked_output = True
             except UserError as error:
-                self._context.fail(error)
+                self._runtime.shutdown.fail(error)
         return self._has_checked_output
 
     def enqueue_request(self, request: Request) -> bool:
         assert self._worker
         parent, _ = self._running.get(request.parent_id or 0, (None, None))
         try:
-            candidate = candidate_for(request, parent, self._spider, self._context.takes_turns)
-            self._worker.ledger.loose.append(candidate)
+            candidate = candidate_for(
+                request, parent, self._spider, self._runtime.has_our_downloader
+            )
+            self._worker.committer.pending.append(candidate)
         except (ValueError, TypeError) as problem:
             if not self._warned_of_local:
                 self._warned_of_local = True
@@ -210,49 +224,49 @@ class Scheduler(BaseScheduler):
         if request.id not in self._running:
             return
         assert self._worker
-        lease, turn = self._running.pop(request.id)
-        report = lease.report
-        request.meta.pop("page", None)  # the parse is large, and the request may linger
-        if turn:
-            self._worker.turns.end(turn, Health.UNKNOWN)
-        if report.is_given_back:
-            report.outcome = report.reason = None
-        elif report.outcome is None and not engine.is_dropping_requests(self._crawler.engine):
-            if report.status is None:
-                report.end(Outcome.FAILED, "no_response")
-            elif report.status >= 400:
-                report.end(Outcome.FAILED, f"http_{report.status}")
+        lease, permit = self._running.pop(request.id)
+        result = lease.result
+        state_of(request).parsed = None  # the parse is large, and the request may linger
+        if permit:
+            self._worker.permits.end(permit, Health.UNKNOWN)
+        if result.is_given_back:
+            result.outcome = result.reason = None
+        elif result.outcome is None and not engine.is_dropping_requests(self._crawler.engine):
+            if result.status is None:
+                result.end(Outcome.FAILED, "no_response")
+            elif result.status >= 400:
+                result.end(Outcome.FAILED, f"http_{result.status}")
             else:
-                report.end(Outcome.SUCCESS)
-        elif report.outcome is None and report.wrote_item:
-            report.end(Outcome.SUCCESS)
+                result.end(Outcome.SUCCESS)
+        elif result.outcome is None and result.wrote_item:
+            result.end(Outcome.SUCCESS)
         if lease in self._given_back:
-            report.outcome, report.reason, report.wrote_item = None, None, False
-        self._worker.hand_in(lease)
+            result.outcome, result.reason, result.wrote_item = None, None, False
+        self._worker.complete(lease)
 
     def _idle(self) -> None:
         reason = self._worker and self._worker.end_reason
         if not reason:
             raise DontCloseSpider
         if reason == "no_seeds" and getattr(self._spider, "seed_urls", ()) is None:
-            if not self._context.options(CrawlOptions).scheduler_idle_before_close:
-                self._context.record_error(UserError(_NO_SEEDS))
+            if not self._runtime.settings.options(CrawlOptions).scheduler_idle_before_close:
+                self._runtime.shutdown.record_error(UserError(_NO_SEEDS))
                 raise CloseSpider("error", error=True)
         elif reason == "max_pages":
             raise CloseSpider(reason)
 
     def _response_received(self, response: Response, request: Request) -> None:
-        if lease := request.meta.get("lease"):
-            lease.report.status = response.status
-            lease.report.latency = request.meta.get("download_latency")
+        if lease := state_of(request).lease:
+            lease.result.status = response.status
+            lease.result.latency = request.meta.get("download_latency")
 
     def _item_scraped(self, response: Any) -> None:
-        if (lease := _lease_of(response)) and lease.report.reason != "exception":
-            lease.report.wrote_item = True
+        if (lease := _lease_of(response)) and lease.result.reason != "exception":
+            lease.result.wrote_item = True
 
     def _item_dropped(self, response: Any) -> None:
-        if (lease := _lease_of(response)) and self._context.takes_turns:
-            lease.report.end(Outcome.SKIPPED, "item_dropped")
+        if (lease := _lease_of(response)) and self._runtime.has_our_downloader:
+            lease.result.end(Outcome.SKIPPED, "item_dropped")
 
     def _item_failed(self, response: Any, failure: Any) -> None:
         """A pipeline may be the output, and its full disk is no fault of the page."""
@@ -261,7 +275,7 @@ class Scheduler(BaseScheduler):
             self._crashed(response)
             return
         self._given_back.add(lease)
-        self._context.fail(
+        self._runtime.shutdown.fail(
             UserError(
                 f"A pipeline cannot write, as its disk is full ({error}): make room, then run the "
                 "same command again"
@@ -271,15 +285,15 @@ class Scheduler(BaseScheduler):
     def _download_broke(self, request: Request, error: Exception) -> None:
         """An error of the last middleware to run, or a panic, reaches no `process_exception`."""
         lease, _ = self._running.get(request.id, (None, None))
-        is_unforeseen = self._context.takes_turns or isinstance(error, PanicError)
+        is_unforeseen = self._runtime.has_our_downloader or isinstance(error, PanicError)
         if lease and is_unforeseen and not isinstance(error, _NO_CRASHES):
-            lease.report.end(Outcome.FAILED, "exception")
+            lease.result.end(Outcome.FAILED, "exception")
 
     def _crashed(self, response: Any) -> None:
         """The traceback has been logged. As a failure, the URL can be queued again."""
         if lease := _lease_of(response):
-            lease.report.wrote_item = False
-            lease.report.end(Outcome.FAILED, "exception")
+            lease.result.wrote_item = False
+            lease.result.end(Outcome.FAILED, "exception")
 
 
 _NO_SEEDS = (
@@ -291,4 +305,4 @@ _NO_SEEDS = (
 def _lease_of(response: Any) -> Lease | None:
     """`response` is a Failure for an errback's output, and None for `start`'s."""
     request = getattr(response, "request", None)
-    return request.meta.get("lease") if request else None
+    return state_of(request).lease if request else None

@@ -9,8 +9,8 @@ from pathlib import Path
 from scrapy.settings import Settings
 
 from dd_crawler import commands
-from dd_crawler.options import topics
-from dd_crawler.options.keeping import is_followed
+from dd_crawler.options import option_groups
+from dd_crawler.options.persistence import is_followed
 
 DOCS = Path(__file__).parents[1] / "docs"
 SETTINGS_HEAD = """# Settings
@@ -49,11 +49,11 @@ def _shown(default):
 
 def settings_page():
     lines = [SETTINGS_HEAD]
-    for topic in topics():
-        title, _, about = topic.__doc__.partition("\n")
+    for group in option_groups():
+        title, _, about = group.__doc__.partition("\n")
         lines += [f"## {title.rstrip('.')}\n", *([f"{_cell(about)}\n"] if about.strip() else [])]
         lines += ["| setting | default | meaning |", "|---|---|---|"]
-        for declared in fields(topic):
+        for declared in fields(group):
             about = declared.metadata
             meaning = _cell(about["meaning"]) + " *Shared.*" * is_followed(declared.name.upper())
             lines.append(f"| `{declared.name.upper()}` | {_shown(about['default'])} | {meaning} |")

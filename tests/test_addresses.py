@@ -12,7 +12,7 @@ from scrapy import Request
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.options.network import NetworkOptions
-from dd_crawler.records import Turn
+from dd_crawler.records import Permit
 from tests.support.frontier import Frontier
 from tests.support.web import Reply, page
 
@@ -105,9 +105,9 @@ def queue_on_one_address(frontier, worker, sites):
     for n in range(sites):
         worker.add(f"http://s{n}.test/", priority=n)
     leases = worker.claim()
-    for turn in worker.turns.values():
-        turn.moved_to = "@192.0.2.1"
-    worker.end_turns(leases)
+    for permit in worker.permits.values():
+        permit.moved_to = "@192.0.2.1"
+    worker.end_permits(leases)
     frontier.run(worker.leases.finish(leases))
 
 
@@ -126,8 +126,8 @@ def test_a_dead_workers_places_come_back(frontier):
     queue_on_one_address(frontier, dead, 3)
 
     def ask(worker):
-        answers = frontier.run(worker.leases.trade_turns([], ["@192.0.2.1"] * 3))
-        return sum(isinstance(answer, Turn) for _, answer in answers)
+        answers = frontier.run(worker.leases.sync_permits([], ["@192.0.2.1"] * 3))
+        return sum(isinstance(answer, Permit) for _, answer in answers)
 
     assert (len(dead.claim(1)), ask(dead), ask(living)) == (1, 1, 0)
     frontier.lapse(dead)
@@ -156,6 +156,6 @@ def test_behind_a_proxy_no_onion_or_seed_is_looked_up(monkeypatch):
     looked_up, onion = [], "a" * 56 + ".onion"
     monkeypatch.setattr("dd_crawler.fetch.addresses.look_up", look_up)
     http = HttpClient(NetworkOptions(http_proxy="http://127.0.0.1:1"), {})
-    downloader = SimpleNamespace(_context=SimpleNamespace(http=http))
+    downloader = SimpleNamespace(_services=SimpleNamespace(http=http))
     asyncio.run(main())
     assert looked_up == ["linked.test", "unknown.test"]

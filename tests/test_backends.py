@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dd_crawler.fetch.capabilities import BACKENDS
+from dd_crawler.browser.capabilities import BACKENDS
 from tests.support import obscura
 from tests.support.apps import WORDS, script, shell, vue_app
 from tests.support.cli import Cli

@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from dd_crawler.fetch.habits import RECHECK_EVERY
+from dd_crawler.browser.history import RECHECK_EVERY
 from tests.support.apps import WORDS, challenge, cleared, shell
 from tests.support.proxies import Socks5
 from tests.support.web import Reply, page, redirect

@@ -12,9 +12,9 @@ import threading
 
 import pytest
 
-from dd_crawler.fetch.browser.gateway import Gateway
-from dd_crawler.fetch.browser.programs import Program
-from dd_crawler.fetch.browser.upstream import Route
+from dd_crawler.browser.devtools.gateway import Gateway
+from dd_crawler.browser.devtools.programs import Program
+from dd_crawler.browser.devtools.upstream import Route
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.options.network import NetworkOptions
 from tests.support.apps import (

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dd_crawler.fetch.browser.writes import may_write
+from dd_crawler.browser.devtools.writes import may_write
 from tests.support.apps import WORDS, script, shell
 from tests.support.web import Reply, page
 

@@ -7,7 +7,7 @@ import pytest
 from scrapy.settings import Settings
 
 from dd_crawler.worker import capacity
-from dd_crawler.worker.context import Context
+from dd_crawler.worker.runtime import Runtime
 
 
 @pytest.fixture
@@ -18,10 +18,10 @@ def in_flight(monkeypatch):
         clock = SimpleNamespace(monotonic=lambda: now, process_time=lambda: 0)
         monkeypatch.setattr(capacity, "time", clock)
         now, given = 0, Settings({"CONCURRENT_REQUESTS": 100} | settings, "cmdline")
-        context = Context(SimpleNamespace(settings=given))
-        context.takes_turns = True
-        http = context.http = SimpleNamespace(transfers=0, received=0)
-        worker = capacity.Capacity(context)
+        runtime = Runtime(SimpleNamespace(settings=given))
+        runtime.has_our_downloader = True
+        http = runtime.http = SimpleNamespace(transfers=0, received=0)
+        worker = capacity.Capacity(runtime, SimpleNamespace(awaiting_addresses=0))
         for _ in range(150):
             for _ in range(worker.room()):
                 worker.enter(object())

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from dd_crawler.errors import UserError
 from dd_crawler.export.appender import Appender, gzip_member
 from dd_crawler.export.document import Document, Frame
-from dd_crawler.extensions.feed_urls import public, scrubbed
+from dd_crawler.extensions.feeds.urls import public, scrubbed
 from tests.support.rclone import ENV, PASSWORD, Rclone
 from tests.support.servers import wait_until
 from tests.support.web import Reply, page

@@ -104,7 +104,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(who=WORKERS)
     def lose_the_replies_to_claims(self, who):
-        self.workers[who].turns.clear()
+        self.workers[who].permits.clear()
         self.workers[who].renew()
         self._requeued(who)
 
@@ -127,7 +127,7 @@ class Machine(RuleBasedStateMachine):
     def skip(self, who):
         if self.held[who]:
             lease = self.held[who].pop(0)
-            lease.report.reason = "too_large"
+            lease.result.reason = "too_large"
             self.workers[who].finish([lease], Outcome.SKIPPED)
             self.held_back[lease.candidate.url] = "too_large"
 

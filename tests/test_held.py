@@ -128,7 +128,7 @@ def test_a_page_that_is_kept_for_its_links_costs_little_and_comes_back(frontier,
     while leases := worker.claim():
         for lease in leases:
             url = lease.candidate.url
-            lease.report.left_out = {"action": [f"{url}?edit"], "ending": [f"{url}.png"]}
+            lease.result.left_out = {"action": [f"{url}?edit"], "ending": [f"{url}.png"]}
         worker.finish(leases)
     made.run(held.compress(made.crawl, made.run(held.held_by(made.crawl))))
     assert used_memory(redis_server.client) / len(urls) < 45  # with the counts' fixed 16 kB
@@ -184,8 +184,8 @@ def test_a_recrawled_page_is_listed_once_and_by_its_latest_state(frontier, redis
     def visit(outcome, reason=None):
         while not (leases := worker.claim()):
             pass
-        report = leases[0].report
-        report.reason, report.validators, report.left_out = reason, {}, {"denied": ["http://b/"]}
+        result = leases[0].result
+        result.reason, result.validators, result.left_out = reason, {}, {"denied": ["http://b/"]}
         worker.finish(leases, outcome)
 
     for _ in range(5):
@@ -210,6 +210,6 @@ def test_a_recrawled_page_is_listed_once_and_by_its_latest_state(frontier, redis
         ("DOMAIN_LIMIT", True, False, "offsite"),
     ],
 )
-def test_only_loosening_a_rule_has_pages_read_again(setting, strict, loose, reason):
-    assert loosened({setting: strict}, {setting: loose}) == {reason}
-    assert loosened({setting: loose}, {setting: strict}) == set()
+def test_only_loosening_a_rule_has_pages_read_again(setting, strict, pending, reason):
+    assert loosened({setting: strict}, {setting: pending}) == {reason}
+    assert loosened({setting: pending}, {setting: strict}) == set()

@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from dd_crawler.options.keeping import NEEDED, declarations, is_followed
+from dd_crawler.options.persistence import NEEDED, declarations, is_followed
 from dd_crawler.runner.history import HIDDEN, last_run, without_secrets
 from tests.support.cli import Cli, read_lines
 from tests.support.servers import wait_until

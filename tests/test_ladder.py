@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dd_crawler.browser.capabilities import BACKENDS, report, require
+from dd_crawler.browser.detection import gained, sign_on
+from dd_crawler.browser.history import RECHECK_EVERY, Habits
+from dd_crawler.browser.options import BlockOptions, RenderOptions
+from dd_crawler.browser.strategies import Advice, Means, Rung, Verdict, next_rung
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
-from dd_crawler.extract.signs import gained, sign_on
-from dd_crawler.fetch.capabilities import BACKENDS, report, require
-from dd_crawler.fetch.habits import RECHECK_EVERY, Habits
-from dd_crawler.fetch.ladder import Advice, Means, Rung, Verdict, next_rung
-from dd_crawler.frontier.notes import MemoryNotes
-from dd_crawler.options.render import BlockOptions, RenderOptions
+from dd_crawler.frontier.kv_store import MemoryKeyValueStore
 from tests.support.apps import VUE_SHELL, WORDS, challenge
 from tests.support.web import page
 
@@ -77,14 +77,14 @@ def test_every_climb_ends_and_takes_no_rung_twice_or_without_the_means(verdicts,
 
 def test_workers_share_what_rendering_gained_and_check_it_now_and_then():
     async def learn():
-        notes = MemoryNotes()
+        kv = MemoryKeyValueStore()
         for _ in range(3):
-            await Habits(notes).rendered("app", gained=True)
-            await Habits(notes).rendered("idle", gained=False)
-        await (mixed := Habits(notes)).served_plainly("mixed")
+            await Habits(kv).rendered("app", gained=True)
+            await Habits(kv).rendered("idle", gained=False)
+        await (mixed := Habits(kv)).served_plainly("mixed")
         for _ in range(3):
             await mixed.rendered("mixed", gained=True)
-        return [await Habits(notes).of(site) for site in ("app", "idle", "mixed")]
+        return [await Habits(kv).of(site) for site in ("app", "idle", "mixed")]
 
     habits = asyncio.run(learn())
     assert [habit.advice() for habit in habits] == [

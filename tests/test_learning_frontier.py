@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
+from dd_crawler.focus.discovery import Discovery
 from dd_crawler.focus.model import evidence as evidences
 from dd_crawler.focus.model.classifier import PageClassifier
 from dd_crawler.focus.model.focus_model import FocusModel
 from dd_crawler.focus.model.page_scoring import score_pages
 from dd_crawler.focus.model.spec import TopicSpec
 from dd_crawler.focus.model.updates import ModelUpdate
+from dd_crawler.focus.options import FocusOptions
 from dd_crawler.focus.rescoring import rescore
 from dd_crawler.focus.shared_model import SharedModel
 from dd_crawler.focus.update_log import KEPT_UPDATES
-from dd_crawler.frontier.discovery import Discovery
-from dd_crawler.options.focus import FocusOptions
 from tests.support.frontier import Frontier
 from tests.support.servers import wait_until
 from tests.support.topical import BirdCounter, features_of, magazine, prose
@@ -132,7 +132,7 @@ def test_discovery_waits_for_its_delay_and_keeps_the_best_sums_of_squares(fronti
         worker.add(*(f"http://{site}/seed{n}" for n in range(len(own))))
     leases = worker.claim()
     for lease in leases:
-        lease.report.score = scores[lease.site][0]
+        lease.result.score = scores[lease.site][0]
     worker.finish(leases)
     for site in scores:
         add(worker, site, 300, 1)

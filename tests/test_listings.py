@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dd_crawler.extract.listings import Entry, read_listing
+from dd_crawler.sitemaps.parser import Entry, read_listing
 
 BASE = "http://a.test/list"
 SITEMAP = """<?xml version="1.0" encoding="UTF-8"?>

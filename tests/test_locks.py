@@ -5,11 +5,11 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from dd_crawler.frontier.notes import MemoryNotes, RedisNotes
+from dd_crawler.frontier.kv_store import MemoryKeyValueStore, RedisKeyValueStore
 from dd_crawler.lock import Lock
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.attempt import Attempt
-from dd_crawler.login.entry import Entry
+from dd_crawler.login.authenticator import Entry
 from dd_crawler.login.store import Store
 from dd_crawler.login.vault import Vault
 from dd_crawler.once import once
@@ -24,23 +24,23 @@ def frontier(redis_server):
 
 
 @pytest.fixture(params=["redis", "memory"])
-def notes(request, frontier):
-    return RedisNotes(frontier.crawl) if request.param == "redis" else MemoryNotes()
+def kv(request, frontier):
+    return RedisKeyValueStore(frontier.crawl) if request.param == "redis" else MemoryKeyValueStore()
 
 
-async def _is_free(notes):
-    async with Lock(notes, "lock").held(wait=False) as is_ours:
+async def _is_free(kv):
+    async with Lock(kv, "lock").held(wait=False) as is_ours:
         return is_ours
 
 
-def test_a_holder_that_lapsed_neither_renews_nor_releases_the_next_holders_lock(frontier, notes):
+def test_a_holder_that_lapsed_neither_renews_nor_releases_the_next_holders_lock(frontier, kv):
     async def check():
-        lock = Lock(notes, "lock", seconds=0.03)
+        lock = Lock(kv, "lock", seconds=0.03)
         async with lock.held():
-            await notes.put("lock", b"the next holder")
+            await kv.put("lock", b"the next holder")
             await asyncio.sleep(0.05)
         await asyncio.sleep(0.05)
-        return lock.lapsed, await notes.get("lock")
+        return lock.lapsed, await kv.get("lock")
 
     assert frontier.run(check()) == (True, b"the next holder")
 
@@ -48,7 +48,10 @@ def test_a_holder_that_lapsed_neither_renews_nor_releases_the_next_holders_lock(
 def test_a_lock_that_is_held_is_renewed(frontier):
     async def check():
         key = frontier.crawl.key(frontier.crawl.partition_of("lock"), "note:lock")
-        async with Lock(RedisNotes(frontier.crawl), "lock", 0.6).held(), asyncio.timeout(60):
+        async with (
+            Lock(RedisKeyValueStore(frontier.crawl), "lock", 0.6).held(),
+            asyncio.timeout(60),
+        ):
             frontier.redis.persist(key)
             while frontier.redis.pttl(key) < 0:
                 await asyncio.sleep(0.01)
@@ -57,13 +60,13 @@ def test_a_lock_that_is_held_is_renewed(frontier):
 
 
 @pytest.mark.parametrize("error", [ValueError, asyncio.CancelledError])
-def test_a_lock_is_released_when_its_holder_fails(frontier, notes, error):
+def test_a_lock_is_released_when_its_holder_fails(frontier, kv, error):
     async def check():
         with pytest.raises(error):
-            async with Lock(notes, "lock", seconds=600).held():
-                assert not await _is_free(notes)
+            async with Lock(kv, "lock", seconds=600).held():
+                assert not await _is_free(kv)
                 raise error
-        return await _is_free(notes)
+        return await _is_free(kv)
 
     assert frontier.run(check())
 
@@ -79,20 +82,20 @@ def test_many_tasks_of_many_workers_make_a_note_once(frontier):
         return b"value", None
 
     async def check():
-        workers = [RedisNotes(frontier.crawl) for _ in range(3)]
-        asking = (once(notes, "key", make) for notes in workers * 5)
+        workers = [RedisKeyValueStore(frontier.crawl) for _ in range(3)]
+        asking = (once(kv, "key", make) for kv in workers * 5)
         return await asyncio.gather(*asking, return_exceptions=True)
 
     assert (frontier.run(check()).count(b"value"), len(made)) == (14, 2)
 
 
-def test_a_maker_that_was_overtaken_takes_the_value_that_others_have(frontier, notes):
+def test_a_maker_that_was_overtaken_takes_the_value_that_others_have(frontier, kv):
     async def make():
-        await notes.put("key", b"quicker")
+        await kv.put("key", b"quicker")
         return b"slower", None
 
-    assert frontier.run(once(notes, "key", make)) == b"quicker"
-    assert frontier.run(notes.get("key")) == b"quicker"
+    assert frontier.run(once(kv, "key", make)) == b"quicker"
+    assert frontier.run(kv.get("key")) == b"quicker"
 
 
 def test_a_budget_is_not_spent_twice_when_its_lock_lapses(frontier):
@@ -102,7 +105,7 @@ def test_a_budget_is_not_spent_twice_when_its_lock_lapses(frontier):
 
     async def look_and_stall():
         totals = await look()
-        await RedisNotes(frontier.crawl).delete("budget-lock")
+        await RedisKeyValueStore(frontier.crawl).delete("budget-lock")
         claimed.extend((await quick.leases.claim(10)).leases)
         return totals
 
@@ -115,7 +118,7 @@ def test_a_budget_is_not_spent_twice_when_its_lock_lapses(frontier):
 def test_a_login_whose_lock_lapsed_sends_no_third_try(frontier, monkeypatch):
     monkeypatch.setenv("DD_CRAWLER_KEY", "the key of this test and no other")
     account = Account("http://a.test/login", "me", "wrong")
-    store, submit = Store(RedisNotes(frontier.crawl), Vault()), AsyncMock()
+    store, submit = Store(RedisKeyValueStore(frontier.crawl), Vault()), AsyncMock()
 
     async def stall_while_another_worker_tries_twice(_attempt):
         await store.tries(account, 2)

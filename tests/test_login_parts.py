@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
+from dd_crawler.extract.walls import is_login_url, is_login_wall
 from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.login.accounts import Account, read_accounts
 from dd_crawler.login.forms import find_login_form
 from dd_crawler.login.logouts import is_logout_text, is_logout_url, logout_links, marks_of
 from dd_crawler.login.scrub import without_parameters
 from dd_crawler.login.vault import Vault
-from dd_crawler.login.walls import is_login_url, is_login_wall
 
 SITE = "https://example.org"
 ACCOUNT = Account(f"{SITE}/login", "ann", "pässword")

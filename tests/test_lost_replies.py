@@ -13,7 +13,7 @@ import uvloop
 from dd_crawler.errors import UserError
 from dd_crawler.focus.update_log import UpdateLog
 from dd_crawler.frontier import connection
-from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.lock import Lock
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.records import Outcome
@@ -54,16 +54,16 @@ def frontier(proxy):
 
 
 def test_notes_change_once_and_say_what_happened_the_first_time(frontier):
-    notes, run = RedisNotes(frontier.crawl), frontier.run
-    assert [run(notes.add_to_cell("tries", "me")) for _ in range(3)] == [1, 2, 3]
-    assert [run(notes.put_if_absent("note", b"")) for _ in range(2)] == [True, False]
+    kv, run = RedisKeyValueStore(frontier.crawl), frontier.run
+    assert [run(kv.add_to_field("tries", "me")) for _ in range(3)] == [1, 2, 3]
+    assert [run(kv.put_if_absent("note", b"")) for _ in range(2)] == [True, False]
 
 
 def test_calls_that_are_out_together_each_count_once(frontier):
-    async def count(notes):
-        return await asyncio.gather(*(notes.add_to_cell("table", "cell") for _ in range(20)))
+    async def count(kv):
+        return await asyncio.gather(*(kv.add_to_field("table", "cell") for _ in range(20)))
 
-    assert sorted(frontier.run(count(RedisNotes(frontier.crawl)))) == list(range(1, 21))
+    assert sorted(frontier.run(count(RedisKeyValueStore(frontier.crawl)))) == list(range(1, 21))
 
 
 def test_a_lock_is_taken_and_released_cleanly(frontier):
@@ -73,7 +73,7 @@ def test_a_lock_is_taken_and_released_cleanly(frontier):
         return is_ours, lock.lapsed
 
     for _ in range(2):
-        assert frontier.run(use(Lock(RedisNotes(frontier.crawl), "lock"))) == (True, False)
+        assert frontier.run(use(Lock(RedisKeyValueStore(frontier.crawl), "lock"))) == (True, False)
 
 
 def test_a_heartbeat_adds_its_counts_once(frontier):

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dd_crawler.errors import UserError
-from dd_crawler.export.stores import open_store
 from dd_crawler.extract.media import images
 from dd_crawler.extract.page import Page
-from dd_crawler.options.media import MediaOptions
+from dd_crawler.media.options import MediaOptions
+from dd_crawler.media.stores import open_store
 from tests.support.proxies import Socks5
 from tests.support.rclone import ENV, KEYS, Rclone
 from tests.support.servers import wait_until

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 import vmprof
 
-from dd_crawler.options.monitoring import STATSD_COLLECTOR
+from dd_crawler.monitoring.options import STATSD_COLLECTOR
 from tests.support.servers import wait_until
 from tests.support.web import page, tree
 
@@ -18,7 +18,7 @@ class Scoring(BreadthFirstSpider):
     name = "scoring"
 
     async def rank(self, lease, page, urls):
-        lease.report.score = 0.75
+        lease.result.score = 0.75
         self.crawler.stats.inc_value("odd/naïve:1|c\\nx")
         self.crawler.stats.max_value("depth/max", lease.candidate.depth)
         return await super().rank(lease, page, urls)

@@ -7,7 +7,8 @@ import socket
 
 import pytest
 
-from dd_crawler.fetch import body, uplink
+from dd_crawler.fetch import body
+from dd_crawler.fetch import connectivity as connectivity
 from dd_crawler.fetch.http import Fetch, HttpClient
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Health
@@ -73,7 +74,7 @@ def test_no_descriptor_for_a_socket_is_not_the_sites_fault(web):
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, limits)
         assert (failure.value.reason, failure.value.health) == ("no_file_descriptors", "unknown")
-        assert await client.uplink.is_to_blame(failure.value.reason)
+        assert await client.connectivity.is_to_blame(failure.value.reason)
         await client.close()
 
     asyncio.run(ask())
@@ -88,7 +89,7 @@ def test_no_room_for_a_large_body_is_not_the_sites_fault(web, monkeypatch, tmp_p
 
 def is_blamed_on_the_network(host):
     async def ask():
-        line = uplink.Uplink()
+        line = connectivity.ConnectivityMonitor()
         line.unanswered(host)
         return await line.is_to_blame("dns")
 

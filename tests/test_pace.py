@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from dd_crawler.frontier import codec
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.pace import Pace
-from dd_crawler.records import Health, Turn
-from dd_crawler.worker.turns import Turns
+from dd_crawler.records import Health, Permit
+from dd_crawler.worker.permits import Permits
 from tests.support.frontier import Frontier
 
 SITE = "a.test"
@@ -35,17 +35,17 @@ def test_the_same_answers_lead_to_the_same_pace(shared_redis, given_settings, ev
     shared_redis.client.flushall()
     frontier = Frontier(shared_redis, **given_settings)
     leases, key = frontier.worker().leases, frontier.crawl.key(0, "sites")
-    turns = Turns(frontier.crawl, leases, lambda: None)
+    permits = Permits(frontier.crawl, leases, lambda: None)
     pace = Pace(PolitenessOptions.read(frontier.settings))
 
     async def request(health, pause, crawl_delay):
-        ((_, turn),) = await leases.trade_turns([], [SITE])
-        assert isinstance(turn, Turn) and turn.holds_gate == bool(pace.delay)
-        turn.started_at, turn.crawl_delay = time.monotonic(), crawl_delay
-        turn.ended, turn.health, turn.pause = True, health, pause
-        await leases.trade_turns([turn], [])
+        ((_, permit),) = await leases.sync_permits([], [SITE])
+        assert isinstance(permit, Permit) and permit.holds_gate == bool(pace.delay)
+        permit.started_at, permit.crawl_delay = time.monotonic(), crawl_delay
+        permit.ended, permit.health, permit.pause = True, health, pause
+        await leases.sync_permits([permit], [])
         pace.flight += 1
-        if turn.holds_gate:
+        if permit.holds_gate:
             pace.start(0, crawl_delay)
         pace.end(0, health, pause)
 
@@ -54,7 +54,7 @@ def test_the_same_answers_lead_to_the_same_pace(shared_redis, given_settings, ev
             if isinstance(event[0], Health):
                 frontier.run(request(*event))
             else:
-                frontier.run(turns.set_crawl_delay(SITE, *event))
+                frontier.run(permits.set_crawl_delay(SITE, *event))
                 pace.set_crawl_delay(0, *event)
             site = codec.unpack(frontier.redis.hget(key, SITE) or b"\x80")
             assert ("dead_until" in site) == pace.is_dead

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dd_crawler.browser.devtools.recipes import ACTIONS, Step, read_recipes, read_steps
 from dd_crawler.errors import UserError
-from dd_crawler.fetch.browser.recipes import ACTIONS, Step, read_recipes, read_steps
 
 EXAMPLE = Path(__file__).parents[1] / "examples/recipes.yaml"
 

@@ -22,8 +22,8 @@ from dd_crawler.fetch.headers import read_headers
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.worker.capacity import Capacity
-from dd_crawler.worker.context import Context
 from dd_crawler.worker.pacing import Pacer
+from dd_crawler.worker.runtime import Runtime
 from tests.support.servers import make_certificate, wait_until
 from tests.support.web import Reply, page, redirect
 
@@ -226,9 +226,9 @@ def test_slow_look_ups_do_not_wait_for_each_other(monkeypatch):
 
 
 def test_only_requests_that_wait_for_an_answer_make_way_for_more(monkeypatch):
-    context = Context(SimpleNamespace(settings=Settings({"CONCURRENT_REQUESTS": 100})))
-    context.takes_turns = True
-    capacity = Capacity(context)
+    runtime = Runtime(SimpleNamespace(settings=Settings({"CONCURRENT_REQUESTS": 100})))
+    runtime.has_our_downloader = True
+    capacity = Capacity(runtime, SimpleNamespace(awaiting_addresses=0))
     capacity.in_progress = dict.fromkeys(range(100), time.monotonic() - 10)
     assert capacity.room() == 100
     monkeypatch.setattr(HttpClient, "transfers", 90)  # as on a slow link

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema
 import pytest
 
-from dd_crawler.service.scrape.api import OPERATION
+from dd_crawler.server.scrape_api import OPERATION
 from tests.support.cli import Cli
 from tests.support.servers import RedisServer, wait_until
 from tests.support.web import Reply, page, redirect

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from dd_crawler.service.metrics import MOST_SITES
+from dd_crawler.server.metrics import MOST_SITES
 from tests.support.cli import Cli
 from tests.support.servers import RedisServer, wait_until
 from tests.support.web import Web, page, tree

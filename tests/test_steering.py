@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from dd_crawler.control.fate import fate_of
+from dd_crawler.control.steering import crawl_status, impose, lift, queue_seeds
 from dd_crawler.errors import UserError
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.choosing import choose_crawl
@@ -19,8 +21,6 @@ from dd_crawler.options.redis import RedisOptions
 from dd_crawler.records import Candidate, Outcome
 from dd_crawler.scope.bans import ban_of_pattern, ban_of_place
 from dd_crawler.scope.seed_arguments import seeds_in
-from dd_crawler.service.controls import crawl_status, impose, lift, queue_seeds
-from dd_crawler.service.fate import fate_of
 from tests.support.topologies import cluster
 
 AT_ONCE = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 10_000}
@@ -186,7 +186,7 @@ def test_the_fate_of_each_kind_of_url(on_crawl):
         await queue_seeds(crawl, [f"https://a.com/{outcome}" for outcome in Outcome])
         leases, taken = await take_all(crawl)
         for lease in taken:
-            lease.report.end(Outcome(lease.candidate.url.rpartition("/")[2]))
+            lease.result.end(Outcome(lease.candidate.url.rpartition("/")[2]))
         await leases.finish(taken)
         settings = {"DOMAIN_LIMIT": 1, "DEPTH_LIMIT": 2}
         await change_settings(crawl, lambda _: settings)

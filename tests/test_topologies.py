@@ -7,7 +7,7 @@ import time
 import pytest
 
 from dd_crawler.errors import UserError
-from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from tests.support.frontier import Frontier
 from tests.support.servers import RedisServer, free_port, make_certificate
 from tests.support.storm import Storm
@@ -54,12 +54,14 @@ def test_slots_move_in_the_middle_of_a_crawl_by_a_user_with_no_dangerous_rights(
 
 
 def test_a_burst_of_requests_to_a_cluster_takes_few_connections(tmp_path):
-    async def burst(notes):
-        return await asyncio.gather(*(notes.add_to_cell("t", "n") for _ in range(600)))
+    async def burst(kv):
+        return await asyncio.gather(*(kv.add_to_field("t", "n") for _ in range(600)))
 
     with cluster(tmp_path, node_timeout=60_000) as nodes:
         frontier = Frontier(nodes[0])
-        assert sorted(frontier.run(burst(RedisNotes(frontier.crawl)))) == list(range(1, 601))
+        assert sorted(frontier.run(burst(RedisKeyValueStore(frontier.crawl)))) == list(
+            range(1, 601)
+        )
         assert max(node.client.info()["connected_clients"] for node in nodes) < 70
         frontier.close()
 
@@ -89,8 +91,8 @@ def test_a_permission_that_is_taken_away_later_is_named_too(tmp_path):
 
 
 def test_a_primary_that_is_short_of_replicas_is_waited_for(tmp_path, caplog):
-    async def count(notes):
-        counting = asyncio.create_task(notes.add_to_cell("table", "cell"))
+    async def count(kv):
+        counting = asyncio.create_task(kv.add_to_field("table", "cell"))
         while not (counting.done() or "NOREPLICAS" in caplog.text):
             await asyncio.sleep(0.01)
         server.client.config_set("min-replicas-to-write", 0)
@@ -100,7 +102,7 @@ def test_a_primary_that_is_short_of_replicas_is_waited_for(tmp_path, caplog):
         frontier = Frontier(server)
         frontier.connection.patient = True
         server.client.config_set("min-replicas-to-write", 1)
-        assert frontier.run(count(RedisNotes(frontier.crawl))) == 1
+        assert frontier.run(count(RedisKeyValueStore(frontier.crawl))) == 1
         frontier.close()
 
 

@@ -20,9 +20,9 @@ class Command(Steering, ScrapyCommand):
     takes_arguments = True
 
     async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.control.steering import queue_urls
         from dd_crawler.records import Role
         from dd_crawler.scope.seed_arguments import seeds_in
-        from dd_crawler.service.controls import queue_urls
 
         if not args:
             raise UserError("There are no seeds: give URLs, or files that list them")

@@ -30,8 +30,8 @@ class Command(Steering, ScrapyCommand):
         )
 
     async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.control.steering import ban_of, impose, lift
         from dd_crawler.frontier.steering import bans_of
-        from dd_crawler.service.controls import ban_of, impose, lift
 
         if not args and (opts.lift or opts.pattern):
             raise UserError("There is no target: give a site, a URL or a pattern")

@@ -14,7 +14,7 @@ from scrapy.settings import BaseSettings
 
 from dd_crawler.errors import UserError
 from dd_crawler.options.crawl import CrawlOptions
-from dd_crawler.options.declare import Options
+from dd_crawler.options.declare import OptionGroup
 from dd_crawler.options.redis import RedisOptions
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 else:
     _Command = object
 
-Topic = TypeVar("Topic", bound=Options)
+Group = TypeVar("Group", bound=OptionGroup)
 _LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 _OPTION = re.compile(r"--[\w-]*|-[A-Za-z]$")
 
@@ -87,9 +87,9 @@ class Plain(_Command):
             advice = f"did you mean {close[0]}?" if close else "see --help"
             raise UserError(f"There is no option {unknown[0]}: {advice}")
 
-    def options(self, topic: type[Topic]) -> Topic:
+    def options(self, group: type[Group]) -> Group:
         assert self.settings
-        return topic.read(self.settings)
+        return group.read(self.settings)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         try:

@@ -14,7 +14,7 @@ from scrapy.utils.misc import load_object
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
 from dd_crawler.extensions.logs import stop_if_unwritable
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.runtime import runtime_of
 
 _OPEN_FILES = 65536
 _GZIP = "scrapy.extensions.postprocessing.GzipPlugin"
@@ -85,5 +85,5 @@ def run_crawler(process: AsyncCrawlerProcess, crawler: Crawler, **arguments: Any
     process.start()
     if task.done() and not task.cancelled():
         task.result()
-    if error := context_of(crawler).error:
+    if error := runtime_of(crawler).shutdown.error:
         raise error

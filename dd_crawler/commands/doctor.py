@@ -8,10 +8,10 @@ from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
-from dd_crawler.options import topics
+from dd_crawler.options import option_groups
 
 if TYPE_CHECKING:
-    from dd_crawler.service.doctor import Finding
+    from dd_crawler.doctor.checks import Finding
 
 
 class Command(Plain, ScrapyCommand):
@@ -25,13 +25,13 @@ class Command(Plain, ScrapyCommand):
         parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from dd_crawler.service.doctor import examine
+        from dd_crawler.doctor.checks import examine
 
         assert self.settings
         if args:
             raise UserError("doctor takes no arguments: give settings with -s NAME=VALUE")
-        for topic in topics():
-            self.options(topic)
+        for group in option_groups():
+            self.options(group)
         findings = asyncio.run(examine(self.settings))
         can_crawl = findings[0].works
         if opts.json:

@@ -29,8 +29,8 @@ class Command(Steering, ScrapyCommand):
         parser.add_argument("--json", action="store_true", help="print a JSON line for each URL")
 
     async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.control.fate import fate_of
         from dd_crawler.reports.logs import find_logs
-        from dd_crawler.service.fate import fate_of
 
         if not args:
             raise UserError("There is no URL: give the addresses to look up")

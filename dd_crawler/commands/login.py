@@ -38,7 +38,7 @@ class Command(OnCrawl, ScrapyCommand):
         self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
     ) -> None:
         from dd_crawler.frontier.crawl import Crawl
-        from dd_crawler.worker.logins import add_login
+        from dd_crawler.login.credentials import add_login
 
         site = await add_login(await Crawl.find(connection, name), *self._credentials)
         print(

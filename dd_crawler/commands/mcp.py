@@ -7,7 +7,7 @@ from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
-from dd_crawler.options import topics
+from dd_crawler.options import option_groups
 
 
 class Command(Plain, ScrapyCommand):
@@ -32,8 +32,8 @@ class Command(Plain, ScrapyCommand):
             raise UserError(f"Cannot use {args[1]!r}: name one crawl")
         if args:
             self.settings.set("CRAWL_NAME", args[0], "command")
-        for topic in topics():
-            self.options(topic)
+        for group in option_groups():
+            self.options(group)
         try:
             os.chdir(Path(opts.folder).expanduser())
         except OSError as error:
@@ -41,6 +41,6 @@ class Command(Plain, ScrapyCommand):
                 f"Cannot use {opts.folder} ({error.strerror}): check --folder"
             ) from None
         extras.require("mcp")
-        from dd_crawler.service.mcp_server import serve
+        from dd_crawler.server.mcp_server import serve
 
         asyncio.run(serve(self.settings))

@@ -10,7 +10,7 @@ from scrapy.settings import Settings
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.fetching import FetchPage
-from dd_crawler.spiders.deepdeep import MODEL_ARGUMENTS
+from dd_crawler.focus.spider import MODEL_ARGUMENTS
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def model_arguments(opts: argparse.Namespace) -> dict[str, str]:
 
 @asynccontextmanager
 async def page_fetcher(settings: Settings, **options: Any) -> AsyncIterator[FetchPage]:
-    from dd_crawler.service.scrape.scraper import Scraper
+    from dd_crawler.scrape.scraper import Scraper
 
     async with Scraper(settings, **options) as scraper:
 

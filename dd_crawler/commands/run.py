@@ -9,11 +9,11 @@ from scrapy.commands import ScrapyCommand
 from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import arglist_to_dict
 
+from dd_crawler.browser.options import MODES
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
-from dd_crawler.options import topics
-from dd_crawler.options.keeping import KeepingOptions
-from dd_crawler.options.render import MODES
+from dd_crawler.options import option_groups
+from dd_crawler.options.persistence import KeepingOptions
 
 if TYPE_CHECKING:
     from dd_crawler.runner.plan import Plan
@@ -81,8 +81,8 @@ class Command(Plain, ScrapyCommand):
         assert self.settings
         plan = self._plan(args, opts)
         self.settings.setdict(dict(plan.settings), "cmdline")
-        for topic in topics():
-            self.options(topic)
+        for group in option_groups():
+            self.options(group)
         _point_out_typos(plan.settings)
         self.exitcode = asyncio.run(run(plan, self.settings))
 

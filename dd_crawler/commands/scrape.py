@@ -4,9 +4,9 @@ import sys
 
 from scrapy.commands import ScrapyCommand
 
+from dd_crawler.browser.options import MODES
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
-from dd_crawler.options.render import MODES
 
 
 class Command(Plain, ScrapyCommand):
@@ -53,7 +53,7 @@ class Command(Plain, ScrapyCommand):
         import orjson
         from scrapy.utils.serialize import ScrapyJSONEncoder
 
-        from dd_crawler.service.scrape.scraper import Scraper
+        from dd_crawler.scrape.scraper import Scraper
 
         assert self.settings
         async with Scraper(self.settings) as scraper:

@@ -6,7 +6,7 @@ from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
-from dd_crawler.options import topics
+from dd_crawler.options import option_groups
 from dd_crawler.options.crawl import CrawlOptions
 
 
@@ -36,15 +36,15 @@ class Command(Plain, ScrapyCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from dd_crawler.service.server import serve
+        from dd_crawler.server.app import serve
 
         assert self.settings
         if len(args) > 1 or (args and args[0].isdigit()):
             raise UserError(f"Cannot use {args[-1]!r}: name at most one crawl, and use --port N")
         if not 0 <= opts.port <= 65535:
             raise UserError(f"--port cannot be {opts.port}: give 0 to 65535")
-        for topic in topics():
-            self.options(topic)
+        for group in option_groups():
+            self.options(group)
         crawl = self.options(CrawlOptions).crawl_name or (args[0] if args else "")
         token = (opts.token or os.environ.get("DD_CRAWLER_TOKEN", "")).strip()
 

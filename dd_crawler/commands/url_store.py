@@ -42,7 +42,7 @@ class Command(Plain, ScrapyCommand):
 
     async def _serve(self, opts: argparse.Namespace) -> None:
         from dd_crawler.frontier.connection import Connection
-        from dd_crawler.service.url_store import credentials_from, serve
+        from dd_crawler.url_store.server import credentials_from, serve
 
         credentials = credentials_from(opts.cert, opts.key, opts.client_ca)
         if not (

@@ -49,17 +49,17 @@ def cdr_item(
     content: str,
     options: OutputOptions,
 ) -> dict[str, Any]:
-    crawled_at, candidate, report = timestamp(), lease.candidate, lease.report
+    crawled_at, candidate, result = timestamp(), lease.candidate, lease.result
     metadata = {
         "id": shown_id(digest(url)),
         "parent": shown_id(candidate.parent),
         "depth": candidate.depth,
         "priority": candidate.priority,
-        "strategy_used": report.strategy_used,
-        **report.facts,
+        "strategy_used": result.strategy_used,
+        **result.facts,
     }
-    if report.score is not None:
-        metadata["page_score"] = report.score
+    if result.score is not None:
+        metadata["page_score"] = result.score
     return {
         "_id": hashlib.sha256(f"{url}-{crawled_at}".encode()).hexdigest().upper(),
         "url": url,

@@ -19,19 +19,19 @@ class Tally:
         self._relevant_sites: set[int] = set()
 
     def count(self, lease: Lease, relevance_threshold: float) -> None:
-        report = lease.report
+        result = lease.result
         self.ended += 1
-        self.items += report.wrote_item
-        self.outcomes[str(report.outcome), report.reason] += 1
+        self.items += result.wrote_item
+        self.outcomes[str(result.outcome), result.reason] += 1
         self._sites.add(hash(lease.site))
-        if report.score is not None and report.wrote_item:
-            self.total_score += report.score
-            if report.score >= relevance_threshold:
+        if result.score is not None and result.wrote_item:
+            self.total_score += result.score
+            if result.score >= relevance_threshold:
                 self.relevant += 1
                 self._relevant_sites.add(hash(lease.site))
 
     def log_line(self, lease: Lease) -> dict[str, Any]:
-        candidate, report = lease.candidate, lease.report
+        candidate, result = lease.candidate, lease.result
         return {
             "time": time.time(),
             "url": candidate.url,
@@ -39,15 +39,15 @@ class Tally:
             "parent": None if lease.has_item else shown_id(candidate.parent),
             "depth": candidate.depth,
             "priority": candidate.priority,
-            "score": report.score or 0.0,
+            "score": result.score or 0.0,
             "total_score": self.total_score,
             "n_crawled": self.ended,
             "n_domains": len(self._sites),
             "n_relevant_domains": len(self._relevant_sites),
-            "outcome": report.outcome,
-            "reason": report.reason,
-            "status": report.status,
-            "strategy_used": report.strategy_used,
-            "latency": report.latency and round(report.latency, 4),
-            **report.facts,
+            "outcome": result.outcome,
+            "reason": result.reason,
+            "status": result.status,
+            "strategy_used": result.strategy_used,
+            "latency": result.latency and round(result.latency, 4),
+            **result.facts,
         }

@@ -8,8 +8,8 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
 from scrapy.utils.misc import load_object
 
 from dd_crawler.errors import UserError
-from dd_crawler.options import topics
-from dd_crawler.options.monitoring import STATSD_COLLECTOR, MonitoringOptions
+from dd_crawler.monitoring.options import STATSD_COLLECTOR, MonitoringOptions
+from dd_crawler.options import option_groups
 
 _COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
@@ -24,8 +24,8 @@ class Addon:
 
     def update_settings(self, settings: Settings) -> None:
         logging.getLogger("scrapy.crawler").addFilter(_hides_settings)
-        for topic in topics():
-            topic.read(settings)
+        for group in option_groups():
+            group.read(settings)
         _check_components(settings)
         if settings["STATS_CLASS"] == STATSD_COLLECTOR:
             _ask_for_statsd(settings)

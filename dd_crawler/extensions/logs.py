@@ -12,7 +12,7 @@ from scrapy.logformatter import LogFormatter, LogFormatterResult
 from scrapy.utils.log import get_scrapy_root_handler
 
 from dd_crawler.export.disk import unwritable
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.runtime import runtime_of
 
 
 class Formatter(LogFormatter):
@@ -32,14 +32,14 @@ def stop_if_unwritable(crawler: Crawler) -> None:
         handler, loop = get_scrapy_root_handler(), asyncio.get_running_loop()
         if not isinstance(handler, logging.FileHandler):
             return
-        context, handle_other = context_of(crawler), handler.handleError
+        runtime, handle_other = runtime_of(crawler), handler.handleError
 
         def handle(record: logging.LogRecord) -> None:
             if not isinstance(error := sys.exception(), OSError):
                 handle_other(record)
-            elif not (context.error or loop.is_closed()):
+            elif not (runtime.shutdown.error or loop.is_closed()):
                 problem = unwritable(Path(handler.baseFilename), error)
-                loop.call_soon_threadsafe(context.fail, problem)
+                loop.call_soon_threadsafe(runtime.shutdown.fail, problem)
 
         handler.handleError = handle  # type: ignore[method-assign]
 

@@ -15,7 +15,7 @@ from scrapy.exceptions import DropItem
 
 from dd_crawler.errors import UserError
 from dd_crawler.options.output import OutputOptions
-from dd_crawler.worker.context import Component
+from dd_crawler.worker.feature import Component
 
 Item = dict[str, Any]
 
@@ -25,7 +25,7 @@ class FilePipeline(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._path = Path(self._context.options(OutputOptions).pipeline_file).expanduser()
+        self._path = Path(self._settings.options(OutputOptions).pipeline_file).expanduser()
         self._thread = ThreadPoolExecutor(1, "pipeline")
         self._function = self._thread.submit(_load, self._path).result()
 

@@ -8,6 +8,7 @@ from multidict import CIMultiDict
 
 from dd_crawler.fetch import codings, failures
 from dd_crawler.fetch.addresses import REFUSED, Resolver, is_allowed
+from dd_crawler.fetch.connectivity import ConnectivityMonitor
 from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.fetch.failures import no_answer, own_trouble
 from dd_crawler.fetch.headers import as_text, header_lines, may_be_credential, read_headers
@@ -21,7 +22,6 @@ from dd_crawler.fetch.request import Fetch
 from dd_crawler.fetch.routes import Routes, proxy_address
 from dd_crawler.fetch.sender import Errand, Sender
 from dd_crawler.fetch.transfer import Transfer
-from dd_crawler.fetch.uplink import Uplink
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Outcome, Reply
 from dd_crawler.urls import host_of, is_onion, resolve
@@ -37,7 +37,7 @@ class HttpClient:
     def __init__(self, options: NetworkOptions, default_headers: Mapping[str, str]) -> None:
         self.routes = Routes(options)
         self.cookies = Cookies()
-        self.uplink = Uplink()
+        self.connectivity = ConnectivityMonitor()
         self._resolver = Resolver()
         self._sender = Sender(self._download_certificate)
         self._files = asyncio.Semaphore(self._sender.most_requests)
@@ -83,8 +83,8 @@ class HttpClient:
             return await self._resolver.addresses(host)
         except FetchError:
             if failures.is_out_of_files():
-                raise self.uplink.troubled(own_trouble(failures.NO_FILES)) from None
-            self.uplink.unanswered(host)
+                raise self.connectivity.troubled(own_trouble(failures.NO_FILES)) from None
+            self.connectivity.unanswered(host)
             raise
 
     async def fetch(self, request: Fetch) -> Reply:
@@ -106,7 +106,7 @@ class HttpClient:
             try:
                 if transfer.status and not proxy:
                     number = int(port or (443 if scheme == "https" else 80))
-                    self.uplink.answered(host, errand.address, number)
+                    self.connectivity.answered(host, errand.address, number)
                     if errand.address is not errand.addresses[0]:
                         self._resolver.prefer(host, errand.address)
                 if keeps_cookies and (given := transfer.values.get(b"set-cookie")):
@@ -121,7 +121,7 @@ class HttpClient:
             raise await self.blame(error, host, proxy, is_tunnel=scheme == "https") from None
         except Exception as error:  # its message may quote a header or a proxy's password
             if isinstance(error, OSError):
-                raise self.uplink.troubled(own_trouble(failures.NO_FILES)) from None
+                raise self.connectivity.troubled(own_trouble(failures.NO_FILES)) from None
             raise FetchError("bad_request") from None
 
     async def _prepare(
@@ -171,7 +171,9 @@ class HttpClient:
         self._working_proxies.add(proxy)
         names = ["X-Squid-Error"] * (b"x-squid-error" in transfer.values)
         if proxy.startswith("http") and is_proxy_page(status, names, body):
-            if says_tor_is_down(body) and await self.uplink.is_proxy_down(proxy, with_tor=True):
+            if says_tor_is_down(body) and await self.connectivity.is_proxy_down(
+                proxy, with_tor=True
+            ):
                 raise own_trouble(failures.PROXY_DOWN)
             raise no_answer("proxy")
 
@@ -182,16 +184,16 @@ class HttpClient:
         if not error.retry:
             return error
         if not proxy:
-            self.uplink.unanswered(host)
+            self.connectivity.unanswered(host)
         elif error.reason not in failures.OWN_TROUBLES:
             onion_failed = error.reason == "proxy" and host.rstrip(".").endswith(".onion")
             # A refused tunnel comes with no page that would say why.
             with_tor = onion_failed and is_tunnel and proxy.startswith("http:")
-            if await self.uplink.is_proxy_down(proxy, with_tor=with_tor):
+            if await self.connectivity.is_proxy_down(proxy, with_tor=with_tor):
                 error = own_trouble(failures.PROXY_DOWN)
             elif onion_failed and not is_onion_address(host):
                 return FetchError("bad_onion_address")
-        return self.uplink.troubled(error, proxy)
+        return self.connectivity.troubled(error, proxy)
 
     async def _download_certificate(self, errand: Errand, url: str) -> bytes:
         """By the same route as the page, and with no more right to a private address."""
@@ -239,5 +241,5 @@ class HttpClient:
         return headers
 
     async def close(self) -> None:
-        self.uplink.close()
+        self.connectivity.close()
         self._sender.close()

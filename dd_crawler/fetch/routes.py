@@ -24,10 +24,6 @@ class Routes:
         self._environment = getproxies_environment() if wanted else {}
         self._pinned: dict[str, str | None] = {}
 
-    @property
-    def reaches_onions(self) -> bool:
-        return bool(self._options.http_proxy or self._options.https_proxy)
-
     def pin(self, site: str, proxy: str | None) -> None:
         """Keep a site on one proxy, or on none: a session may end if its address changes."""
         self._pinned[site] = proxy
@@ -39,7 +35,7 @@ class Routes:
         """An onion URL takes the onion proxy or nothing at all, whatever was `chosen` for it."""
         is_secure = url.startswith("https")
         if ".onion" in url and is_onion(url):
-            if not self.reaches_onions:
+            if not self._options.reaches_onions:
                 raise FetchError("onion_without_proxy", outcome=Outcome.SKIPPED)
             plain, secure = self._options.http_proxy, self._options.https_proxy
             return (secure or plain) if is_secure else (plain or secure)

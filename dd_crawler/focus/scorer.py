@@ -23,8 +23,8 @@ from dd_crawler.focus.rescoring import rescore
 from dd_crawler.focus.shared_model import SharedModel
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Lease, Outcome
-from dd_crawler.worker.context import Context
 from dd_crawler.worker.engine import is_dropping_requests
+from dd_crawler.worker.services import Services
 
 logger = logging.getLogger("dd_crawler")
 
@@ -43,8 +43,8 @@ _HIGHEST_SCORE = 9  # below a seed's
 
 
 class BatchScorer:
-    def __init__(self, context: Context, config: FocusConfig, trap_penalty: float) -> None:
-        self._context = context
+    def __init__(self, services: Services, config: FocusConfig, trap_penalty: float) -> None:
+        self._services = services
         self._config = config
         self._trap_penalty = trap_penalty
         self._shared: SharedModel | None = None
@@ -57,7 +57,7 @@ class BatchScorer:
         self._missing = 0, 0.0  # examples, and since when that many
         self._pages_since_rescoring = 0  # pages since the queue was last scored again
         self._awaits_examples = False
-        context.pacer.is_crowded = lambda: (
+        services.pacer.is_crowded = lambda: (
             len(self._waiting) >= _BACKLOG and not self._awaits_examples
         )
 
@@ -67,7 +67,7 @@ class BatchScorer:
 
     async def join(self, *, may_create: bool) -> bool:
         """Adopts the crawl's shared model. True if there was none, and this worker created it."""
-        worker, config = self._context.worker, self._config
+        worker, config = self._services.worker, self._config
         if not worker or self._shared:
             return False
         own = SharedModel(worker.crawl, config.model)
@@ -115,7 +115,7 @@ class BatchScorer:
                 await self._with_redis(self.join(may_create=True))
             if self._shared and self._shared.is_stale:
                 await self._with_redis(self._shared.exchange([]))
-            if is_dropping_requests(self._context.crawler.engine):
+            if is_dropping_requests(self._services.crawler.engine):
                 while self._waiting:
                     if not (result := self._waiting.pop()[1]).done():
                         result.set_result(None)
@@ -124,7 +124,7 @@ class BatchScorer:
 
     async def _with_redis(self, step: Coroutine[Any, Any, object]) -> None:
         """A worker cannot stop until its pages are scored, so that must not hang on Redis."""
-        worker = self._context.worker
+        worker = self._services.worker
         if self._has_lost_redis or not worker:
             step.close()
             return
@@ -137,7 +137,7 @@ class BatchScorer:
             self._has_lost_redis = True
             if not isinstance(error, UserError):
                 error = UserError(f"The shared model broke ({error!r}): the same command resumes")
-            self._context.fail(error)
+            self._services.fail(error)
 
     async def _next_batch(self) -> list[Waiting]:
         """Pages that arrive before the examples wait for them: there is nothing to score by."""
@@ -212,7 +212,7 @@ class BatchScorer:
 
     def _priorities(self, scores: Array | None) -> list[int]:
         assert scores is not None
-        multiplier = self._context.options(CrawlOptions).dd_priority_multiplier
+        multiplier = self._services.options(CrawlOptions).dd_priority_multiplier
         bounded = np.nan_to_num(scores.astype(float)).clip(-_HIGHEST_SCORE, _HIGHEST_SCORE)
         priorities: list[int] = (bounded * multiplier).astype(int).tolist()
         return priorities
@@ -223,7 +223,7 @@ class BatchScorer:
         if not (spec.learns_links and (spec.has_topic or self._config.classifier)):
             return
         for lease in leases:
-            report, evidence = lease.report, lease.candidate.evidence
+            report, evidence = lease.result, lease.candidate.evidence
             if evidence and report.outcome in _NO_PAGE and not lease.refusal:
                 self._unsent += [
                     ModelUpdate(0, evidence=evidence, is_hub_reward=b) for b in (False, True)
@@ -232,11 +232,11 @@ class BatchScorer:
 
     async def rescore_queue(self) -> None:
         """Bring queued URLs' priorities up to date, between adding links and claiming."""
-        worker = self._context.worker
+        worker = self._services.worker
         if not (worker and self._shared and self.model.keeps_evidence):
             return
         model, pages, self._pages_since_rescoring = self.model, self._pages_since_rescoring, 0
-        multiplier = self._context.options(CrawlOptions).dd_priority_multiplier
+        multiplier = self._services.options(CrawlOptions).dd_priority_multiplier
         await rescore(
             worker.crawl,
             lambda joined: self._priorities(

@@ -11,7 +11,7 @@ from dd_crawler.focus.model.model_files import StoredModel
 from dd_crawler.focus.model.updates import ModelUpdate
 from dd_crawler.focus.update_log import KEPT_UPDATES, UpdateLog
 from dd_crawler.frontier.crawl import Crawl
-from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
 
 _NOTE = "model"
 _SNAPSHOT_EVERY = KEPT_UPDATES // 3  # so that one may be missed
@@ -24,13 +24,13 @@ class SharedModel:
     def __init__(self, crawl: Crawl, model: FocusModel, position: int = 0) -> None:
         self.model = model
         self._position = position
-        self._notes = RedisNotes(crawl)
+        self._kv = RedisKeyValueStore(crawl)
         self._log = UpdateLog(crawl)
         self._read_at = -math.inf
 
     @classmethod
     async def find(cls, crawl: Crawl) -> Self | None:
-        snapshot = await _snapshot(RedisNotes(crawl))
+        snapshot = await _snapshot(RedisKeyValueStore(crawl))
         return cls(crawl, *snapshot) if snapshot else None
 
     @property
@@ -40,7 +40,7 @@ class SharedModel:
 
     async def offer(self) -> bool:
         """Make this the crawl's model, unless it has one."""
-        return await self._notes.put_if_absent(_NOTE, self._packed())
+        return await self._kv.put_if_absent(_NOTE, self._packed())
 
     def _packed(self) -> bytes:
         stored = self.model.store()
@@ -54,7 +54,7 @@ class SharedModel:
             updates[-1].ends_batch = True
         read = await self._log.exchange([update.pack() for update in updates], began)
         total = read["total"]
-        if read["after"] > began and (snapshot := await _snapshot(self._notes)):
+        if read["after"] > began and (snapshot := await _snapshot(self._kv)):
             self.model, self._position = snapshot  # the log has moved on without this worker
             read = await self._log.exchange([], self._position)
         while True:
@@ -64,7 +64,7 @@ class SharedModel:
                 break
             read = await self._log.exchange([], self._position)
         if total // _SNAPSHOT_EVERY > (total - len(updates)) // _SNAPSHOT_EVERY:
-            await self._notes.put(_NOTE, self._packed())
+            await self._kv.put(_NOTE, self._packed())
         self._read_at = time.monotonic()
         return max(0, self._position - began)
 
@@ -81,8 +81,8 @@ class SharedModel:
             self.model.learn(batch)
 
 
-async def _snapshot(notes: RedisNotes) -> tuple[FocusModel, int] | None:
-    packed = await notes.get(_NOTE)
+async def _snapshot(kv: RedisKeyValueStore) -> tuple[FocusModel, int] | None:
+    packed = await kv.get(_NOTE)
     if not packed:
         return None
     stored = StoredModel.unpack(packed, KIND)

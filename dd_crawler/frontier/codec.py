@@ -6,7 +6,7 @@ from typing import Any
 
 import msgpack
 
-from dd_crawler.records import Candidate, Lease, Outcome, Report, Turn
+from dd_crawler.records import Candidate, Lease, LeaseResult, Outcome, Permit
 from dd_crawler.urls import fingerprint
 
 # Fingerprint, lapses, attempts, family and parent; then the URL; then a newline and any extras.
@@ -14,7 +14,7 @@ from dd_crawler.urls import fingerprint
 _HEADER = struct.Struct(">8sBBI16s")
 _NO_PARENT = bytes(16)
 UNKNOWN_PARENT = b"\xff" * 16  # of a page that is kept only to be read for its links
-FAILED_SHELF = "failed"
+FAILED_LIST = "failed"
 # Skips that leave no page missing: it has none, or the user has it or dropped it.
 _SETTLED = ("no_content", "saved_as_file", "covered", "item_dropped", "ignored")
 
@@ -70,41 +70,41 @@ def decode_lease(claimed: list[Any]) -> tuple[Lease, list[Any]]:
     return lease, grant
 
 
-def decode_turn(token: str, site: str, grant: list[Any], asked_at: float) -> Turn:
+def decode_permit(token: str, site: str, grant: list[Any], asked_at: float) -> Permit:
     holds_gate, address, wait = grant
-    turn = Turn(token, site, holds_gate, asked_at)
+    permit = Permit(token, site, holds_gate, asked_at)
     if address:
-        turn.address, turn.leaves_at = address.decode(), time.monotonic() + wait / 1000
-    return turn
+        permit.address, permit.leaves_at = address.decode(), time.monotonic() + wait / 1000
+    return permit
 
 
-def _why_missing(report: Report) -> str | None:
-    if report.outcome is Outcome.FAILED:
-        return f"failed/{report.reason or 'unknown'}"
-    if report.outcome is Outcome.AUTH_WALL:
-        return str(report.outcome)
-    is_missing = report.outcome is Outcome.SKIPPED and report.reason not in _SETTLED
-    return report.reason if is_missing else None
+def _why_missing(result: LeaseResult) -> str | None:
+    if result.outcome is Outcome.FAILED:
+        return f"failed/{result.reason or 'unknown'}"
+    if result.outcome is Outcome.AUTH_WALL:
+        return str(result.outcome)
+    is_missing = result.outcome is Outcome.SKIPPED and result.reason not in _SETTLED
+    return result.reason if is_missing else None
 
 
-def encode_report(lease: Lease) -> dict[str, Any]:
-    report = lease.report
+def encode_result(lease: Lease) -> dict[str, Any]:
+    result = lease.result
     encoded: dict[str, Any] = {"token": lease.token}
-    if report.left_out:
-        encoded["left_out"] = report.left_out
-    if report.retry_in is not None:
-        return {**encoded, "retry_in": report.retry_in * 1000}
+    if result.left_out:
+        encoded["left_out"] = result.left_out
+    if result.retry_in is not None:
+        return {**encoded, "retry_in": result.retry_in * 1000}
     encoded |= {
-        "missing": _why_missing(report),
-        "relies_on": report.relies_on,
-        "outcome": report.outcome,
-        "reason": report.reason,
-        "item": report.wrote_item,
-        "score": report.score,
-        "barren": report.barren,
-        "shelf": report.shelf,
+        "missing": _why_missing(result),
+        "relies_on": result.relies_on,
+        "outcome": result.outcome,
+        "reason": result.reason,
+        "item": result.wrote_item,
+        "score": result.score,
+        "barren": result.barren,
+        "requeue_list": result.requeue_list,
     }
-    if report.validators is not None:
-        extras = {**(lease.candidate.extras or {}), "validators": report.validators}
+    if result.validators is not None:
+        extras = {**(lease.candidate.extras or {}), "validators": result.validators}
         encoded["record"] = record_of(lease.candidate, extras)
     return {key: value for key, value in encoded.items() if value is not None}

@@ -13,7 +13,7 @@ from dd_crawler.frontier import codec
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.rules import rules_from
 from dd_crawler.options.declare import Source
-from dd_crawler.records import REQUEUE_NOTE
+from dd_crawler.records import REQUEUE_KEY
 
 FORMAT = 1
 CRAWLS = "dd:crawls"  # every crawl's name, by the time at which it was last joined
@@ -105,15 +105,15 @@ class Crawl:
     async def run_everywhere(self, script: str, **args: Any) -> list[Any]:
         return await asyncio.gather(*(self.run(script, p, **args) for p in self.partitions))
 
-    async def requeue(self, shelf: str, *, keep_items: bool = False) -> int:
+    async def requeue(self, requeue_list: str, *, keep_items: bool = False) -> int:
         """Queue the URLs on a shelf again, and say how many."""
-        if shelf == codec.FAILED_SHELF:
-            note = self.key(self.partition_of(REQUEUE_NOTE), f"note:{REQUEUE_NOTE}")
+        if requeue_list == codec.FAILED_LIST:
+            note = self.key(self.partition_of(REQUEUE_KEY), f"note:{REQUEUE_KEY}")
             await self.connection.write("SET", note, secrets.token_hex(4))
         total = 0
         while True:
             results = await self.run_everywhere(
-                "requeue", shelf=shelf, most=200, keep_items=keep_items
+                "requeue", requeue_list=requeue_list, most=200, keep_items=keep_items
             )
             total += sum(queued for _, queued in results)
             if not any(taken for taken, _ in results):

@@ -29,7 +29,7 @@ _MOST_BLOCKS = 20  # that one call makes of a list
 class HeldList:
     partition: int
     name: str
-    loose: int
+    pending: int
     blocks: int
 
     @property
@@ -56,7 +56,7 @@ async def held_by(crawl: Crawl) -> Held:
 
 async def compress(crawl: Crawl, held: Held) -> None:
     for kept in held.lists:
-        for _ in range(min(kept.loose // BATCH, _MOST_BLOCKS)):
+        for _ in range(min(kept.pending // BATCH, _MOST_BLOCKS)):
             head, known_as = await _head(crawl, kept, "held", BATCH)
             if len(head) == BATCH:
                 block = zlib.compress(b"".join(head))
@@ -125,7 +125,7 @@ async def retry(crawl: Crawl, reasons: Collection[str] = ()) -> tuple[int, bool]
     urls_of = () if reasons else SCOPE_RULES
     reasons, queued = reasons or ("failed", *RETRIED), 0
     if "failed" in reasons:
-        queued = await crawl.requeue(codec.FAILED_SHELF, keep_items=True)
+        queued = await crawl.requeue(codec.FAILED_LIST, keep_items=True)
     if "trap" in reasons:  # each suspect family gets TRAP_PAGES anew
         for partition in crawl.partitions:
             await crawl.connection.write("UNLINK", crawl.key(partition, "barren"))
@@ -140,7 +140,7 @@ async def adopt(crawl: Crawl) -> None:
     """Count what an earlier version left failed or too deep. It is harmless to repeat."""
     for partition in crawl.partitions:
         depths = await crawl.connection.read("ZRANGE", crawl.key(partition, "parked"), 0, -1)
-        for name in (f"shelf:{codec.FAILED_SHELF}", *(f"parked:{int(d)}" for d in depths)):
+        for name in (f"shelf:{codec.FAILED_LIST}", *(f"parked:{int(d)}" for d in depths)):
             skip = 0
             while await crawl.run("adopt", partition, list=name, skip=skip, most=BATCH) == BATCH:
                 skip += BATCH

@@ -12,9 +12,9 @@ from typing import Any
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH, Intake
-from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.lock import Lock
-from dd_crawler.records import Lease, Turn
+from dd_crawler.records import Lease, Permit
 
 _GRACE_AFTER_OUTAGE = 3  # seconds for other workers to come back before their leases are taken
 _LONG_SILENCE = 10
@@ -24,7 +24,7 @@ _BUDGET_LOCK = "budget-lock"
 @dataclass(slots=True)
 class Claim:
     leases: list[Lease] = field(default_factory=list)
-    turns: list[Turn] = field(default_factory=list)
+    permits: list[Permit] = field(default_factory=list)
     wait: float = math.inf  # seconds until a resting site or a retry is due
     drawn_from: list[tuple[str, float]] = field(default_factory=list)  # site and best priority
 
@@ -46,7 +46,7 @@ class Leases:
         if not (want and budget and len(self._crawl.partitions) > 1):
             return await self._claim(want, seeding, takes_suspect)
         # Only claims raise items + leased, so under a lock their sum over partitions is exact.
-        lock = Lock(RedisNotes(self._crawl), _BUDGET_LOCK)
+        lock = Lock(RedisKeyValueStore(self._crawl), _BUDGET_LOCK)
         async with lock.held(wait=False) as is_ours:
             room = 0
             if is_ours:
@@ -82,7 +82,9 @@ class Leases:
                 lease, grant = codec.decode_lease(claimed)
                 claim.leases.append(lease)
                 if not lease.refusal:
-                    claim.turns.append(codec.decode_turn(lease.token, lease.site, grant, asked_at))
+                    claim.permits.append(
+                        codec.decode_permit(lease.token, lease.site, grant, asked_at)
+                    )
             claim.wait = min(claim.wait, result["wait"] / 1000)
             if lists_offers:
                 claim.drawn_from += _pairs(result["drawn_from"])
@@ -131,21 +133,29 @@ class Leases:
             return False
         return await self.look() == totals
 
-    async def trade_turns(
-        self, news: Sequence[Turn], wanted: Sequence[str]
-    ) -> list[tuple[str, Turn | float]]:
+    async def sync_permits(
+        self, news: Sequence[Permit], wanted: Sequence[str]
+    ) -> list[tuple[str, Permit | float]]:
         """Report turns that started or ended. Each wanted site gets a turn, or seconds to wait."""
         now = time.monotonic()
         asked: defaultdict[int, tuple[list[Any], list[str]]] = defaultdict(lambda: ([], []))
-        for turn in news:
-            age = turn.started_at is not None and (now - turn.started_at) * 1000
-            delay = turn.crawl_delay is not None and turn.crawl_delay * 1000
-            moved_to = turn.moved_to or False
-            told = turn.token, age, turn.ended, turn.health, turn.pause * 1000, delay, moved_to
-            asked[self._crawl.partition_of(turn.site)][0].append(told)
+        for permit in news:
+            age = permit.started_at is not None and (now - permit.started_at) * 1000
+            delay = permit.crawl_delay is not None and permit.crawl_delay * 1000
+            moved_to = permit.moved_to or False
+            told = (
+                permit.token,
+                age,
+                permit.ended,
+                permit.health,
+                permit.pause * 1000,
+                delay,
+                moved_to,
+            )
+            asked[self._crawl.partition_of(permit.site)][0].append(told)
         for site in wanted:
             asked[self._crawl.partition_of(site)][1].append(site)
-        answers: list[tuple[str, Turn | float]] = []
+        answers: list[tuple[str, Permit | float]] = []
         for partition, (tidings, sites) in asked.items():
             grants = await self._crawl.run(
                 "turns",
@@ -156,7 +166,7 @@ class Leases:
                 wanted=sites,
             )
             for site, (token, detail) in zip(sites, grants, strict=True):
-                granted = token and codec.decode_turn(token.decode(), site, detail, now)
+                granted = token and codec.decode_permit(token.decode(), site, detail, now)
                 answers.append((site, granted or detail / 1000))
         return answers
 
@@ -164,7 +174,7 @@ class Leases:
         """End leases whose items are flushed and whose links are added."""
         by_partition = defaultdict(list)
         for lease in leases:
-            by_partition[self._crawl.partition_of(lease.site)].append(codec.encode_report(lease))
+            by_partition[self._crawl.partition_of(lease.site)].append(codec.encode_result(lease))
         for partition, reports in by_partition.items():
             for start in range(0, len(reports), BATCH):
                 batch = reports[start : start + BATCH]
@@ -173,14 +183,14 @@ class Leases:
     async def renew(
         self,
         leases: Iterable[Lease],
-        turns: Iterable[Turn],
+        permits: Iterable[Permit],
         *,
         status: bytes | None = None,
         counts: Mapping[str, int] | None = None,
         leaving: bool = False,
     ) -> None:
         """Keep these, give back any others in this worker's name, and free lapsed workers' too."""
-        held = [f"L{lease.token}" for lease in leases] + [f"T{turn.token}" for turn in turns]
+        held = [f"L{lease.token}" for lease in leases] + [f"T{permit.token}" for permit in permits]
         if time.time() - self._renewed_at > _LONG_SILENCE:  # if the machine slept, so did others
             self._crawl.connection.back_since = time.monotonic()
         self._renewed_at = time.time()

@@ -9,10 +9,10 @@ import orjson
 
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.held import held_by
-from dd_crawler.frontier.notes import RedisNotes
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.options.crawl import CrawlOptions
 
-OUTPUT_NOTE = "output_folder"  # the note that says where `run` keeps the crawl's files
+OUTPUT_KEY = "output_folder"  # the note that says where `run` keeps the crawl's files
 _PAGE = 1000
 _RANKED_CELLS = 5000
 # Tables of notes, by site, whose cells are JSON and hold no secrets.
@@ -125,7 +125,9 @@ async def site_table(crawl: Crawl, table: str, most: int | None) -> dict[str, An
 
     With `most`, a very long table is ranked by a sample of it.
     """
-    cells = await RedisNotes(crawl).read_table(table, max(most, _RANKED_CELLS) if most else 10**9)
+    cells = await RedisKeyValueStore(crawl).read_table(
+        table, max(most, _RANKED_CELLS) if most else 10**9
+    )
     rows = [(site, orjson.loads(value)) for site, value in cells.items()]
     rows.sort(key=lambda row: (-_weight(row[1]), row[0]))
     return dict(rows[:most])

@@ -5,7 +5,6 @@ from typing import Any
 
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.declare import Source
-from dd_crawler.options.focus import FocusOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 
@@ -31,7 +30,7 @@ def rules_from(settings: Source, partitions: int, joined: float) -> dict[str, An
         "lapse_limit": crawl.lease_lapse_limit,
         "temperature": crawl.dd_balancing_temperature * crawl.dd_priority_multiplier,
         "seed_priority": crawl.seed_priority,
-        "good_priority": FocusOptions.read(settings).good_link_score * crawl.dd_priority_multiplier,
+        "good_priority": crawl.good_link_score * crawl.dd_priority_multiplier,
         "relevance_threshold": crawl.page_relevancy_threshold,
         "domain_limit": scope.domain_limit,
         "subdomains": scope.domain_limit_subdomains,

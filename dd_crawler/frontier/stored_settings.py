@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from dd_crawler.frontier.crawl import Crawl
-from dd_crawler.options.keeping import is_followed
+from dd_crawler.options.persistence import is_followed
 
 Stored = dict[str, Any]
 # Among the settings: each one that a worker must bring itself, with a label that is no secret.

@@ -13,10 +13,16 @@ from twisted.internet.defer import Deferred
 
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.health import health_of, retry_after
-from dd_crawler.records import FetchError, Health, PostponedError, Turn
+from dd_crawler.records import FetchError, Health, Permit, PostponedError
 from dd_crawler.urls import host_of, is_onion, site_of
-from dd_crawler.worker.context import context_of
-from dd_crawler.worker.turns import TurnSource
+from dd_crawler.worker.feature import Feature, start_features
+from dd_crawler.worker.permits import PermitSource
+from dd_crawler.worker.request_state import (
+    lease_of,
+    state_of,
+)
+from dd_crawler.worker.runtime import runtime_of
+from dd_crawler.worker.services import Services
 
 _LONGEST_WAIT = 5  # seconds for a first turn
 
@@ -27,22 +33,27 @@ class AddressBusyError(IgnoreRequest):
 
 def is_unsent(request: Request) -> bool:
     """Whether this is a lease's page, and nothing has been asked of its site for it yet."""
-    meta = request.meta
-    return "lease" in meta and "download_latency" not in meta and "leaves_outcome" not in meta
+    return bool(state_of(request).deciding_lease) and "download_latency" not in request.meta
 
 
-class Downloader(ScrapyDownloader):
-    """A handler calls `request.meta["on_sent"]()`, if it is there, as its request leaves.
+class Downloader(ScrapyDownloader, Feature):
+    """A handler calls `state_of(request).on_sent()`, if it is there, as its request leaves.
 
     The site's delay counts from that call. Without it, it counts from the end of the download.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._context = context_of(crawler)
-        self._context.takes_turns = True
-        self._context.upkeep.append(self._note_witnesses)
+        self._runtime = runtime_of(crawler)
+        self._runtime.has_our_downloader = True
+        self._runtime.hooks.append(self)
+        crawler.signals.connect(self._start_if_alone, signals.spider_opened)
         self._tasks: set[asyncio.Task[Response | Request]] = set()
+
+    def _start_if_alone(self) -> None:
+        """Scrapy's `fetch` and `view` run our spiders without our scheduler."""
+        if not self._runtime.is_started:
+            start_features(self._runtime, Services.outside_crawl(self._runtime))
 
     def needs_backout(self) -> bool:
         return False  # the worker claims only what it has room for
@@ -59,8 +70,8 @@ class Downloader(ScrapyDownloader):
                 raise DownloadCancelledError("The worker is stopping")
             return await self.middleware.download_async(self.send, request)
         except AddressBusyError:
-            if lease := request.meta.get("lease"):
-                lease.report.is_given_back = True
+            if lease := state_of(request).lease:
+                lease.result.is_given_back = True
             raise
         except asyncio.CancelledError:
             raise DownloadCancelledError("The worker is stopping") from None
@@ -70,23 +81,21 @@ class Downloader(ScrapyDownloader):
 
     async def send(self, request: Request) -> Response:
         """Download in the site's turn, below all middlewares."""
-        context = self._context
-        if context.turns is None:
-            return await self._download_now(request)
-        while (response := await self._send_in_turn(request, context.turns)) is None:
-            await context.http.uplink.wait(give_up=context.fail)
-        await self._context.pacer.admit(len(response.body))
+        services = self._services
+        while (response := await self._send_with_permit(request, services.permits)) is None:
+            await services.http.connectivity.wait(give_up=services.fail)
+        await self._services.pacer.admit(len(response.body))
         return response
 
-    async def _send_in_turn(self, request: Request, turns: TurnSource) -> Response | None:
+    async def _send_with_permit(self, request: Request, permits: PermitSource) -> Response | None:
         """None if a crawl's worker has lost its network, which costs the site and page nothing."""
-        meta = request.meta
-        turn = await self._take_turn(request, turns)
-        turn.crawl_delay = meta.get("crawl_delay")
-        meta["on_sent"] = partial(turns.start, turn)
+        state = state_of(request)
+        permit = await self._take_permit(request, permits)
+        permit.crawl_delay = state.crawl_delay
+        state.on_sent = partial(permits.start, permit)
         health, pause = Health.UNKNOWN, 0.0
         try:
-            await self._wait_for_address(request, turns, turn)
+            await self._wait_for_address(request, permits, permit)
             response = await self._download_now(request)
             health = health_of(response.status)
             if response.status in (429, 503):
@@ -94,60 +103,62 @@ class Downloader(ScrapyDownloader):
                 health = Health.STRAINED if pause else health  # a site that names a time is alive
             return response
         except FetchError as error:
-            may_wait = self._context.worker and request.method == "GET"
+            may_wait = self._services.worker and request.method == "GET"
             if may_wait and await self._has_lost_network(request, error):
                 return None
             health = error.health
             raise
         finally:
-            del meta["on_sent"]
-            lease = meta.get("lease")
+            state.on_sent = None
+            lease = state.lease
             if health is Health.DOWN and lease and lease.attempts:
                 health = Health.STRAINED  # one broken page, tried again, is not a dead site
-            elif health is Health.DOWN and "tests_host" in meta:
+            elif health is Health.DOWN and state.probes_host:
                 health = Health.UNKNOWN  # nor is one dead host among the site's others
-            turns.start(turn)
-            turns.end(turn, health, pause)
+            permits.start(permit)
+            permits.end(permit, health, pause)
 
-    async def _note_witnesses(self) -> bool:
-        await self._context.http.uplink.note_witnesses(self._context.notes)
+    async def on_heartbeat(self) -> bool:
+        await self._services.http.connectivity.note_witnesses(self._services.kv)
         return False
 
     async def _has_lost_network(self, request: Request, error: FetchError) -> bool:
-        http = self._context.http
+        http = self._services.http
         # Witnesses are contacted directly, which a worker behind a proxy must not begin to do.
         if not http.routes.proxy_for(request.url, request.meta.get("proxy")):
-            await http.uplink.recall_witnesses(self._context.notes)
-        return await http.uplink.is_to_blame(error.reason)
+            await http.connectivity.recall_witnesses(self._services.kv)
+        return await http.connectivity.is_to_blame(error.reason)
 
-    async def _take_turn(self, request: Request, turns: TurnSource) -> Turn:
+    async def _take_permit(self, request: Request, permits: PermitSource) -> Permit:
         """A page whose robots.txt asks for a long delay waits in the frontier: here it would hold
         a place in the worker, and one of MAX_PAGES."""
-        is_leased = self._context.worker and is_unsent(request)
-        may_leave = is_leased and not request.meta["lease"].attempts
+        is_leased = self._services.worker and is_unsent(request)
+        may_leave = is_leased and not lease_of(request).attempts
         try:
             async with asyncio.timeout(_LONGEST_WAIT if may_leave else None):
-                return await turns.take(site_of(request.url))
+                return await permits.take(site_of(request.url))
         except TimeoutError:
             raise PostponedError("site_paused", retry=True) from None
 
-    async def _wait_for_address(self, request: Request, turns: TurnSource, turn: Turn) -> None:
+    async def _wait_for_address(
+        self, request: Request, permits: PermitSource, permit: Permit
+    ) -> None:
         if not request.url.startswith(("http:", "https:")):
             return
         address = await self._address_of(request)
-        may_leave = is_unsent(request) or request.meta.get("for_unsent_page", False)
-        options = self._context.options(PolitenessOptions)
-        if not await turns.admit(turn, address, options, may_leave=may_leave):
+        may_leave = is_unsent(request) or state_of(request).for_unsent_page
+        options = self._services.options(PolitenessOptions)
+        if not await permits.admit(permit, address, options, may_leave=may_leave):
             raise AddressBusyError
 
     async def _address_of(self, request: Request) -> str:
         """Behind a proxy, only names that are looked up anyway go to DNS, which leaves out onions
         and the seeds' hosts. A name then stands for its address."""
-        http, host = self._context.http, host_of(request.url)
+        http, host = self._services.http, host_of(request.url)
         proxy = http.routes.proxy_for(request.url, request.meta.get("proxy"))
         if proxy and is_onion(request.url):
             return site_of(request.url)
-        if proxy and request.meta.get("seed_host") == host and not host.endswith(".localhost"):
+        if proxy and state_of(request).seed_host == host and not host.endswith(".localhost"):
             return host.strip("[]")
         try:
             return (await http.addresses(host))[0]

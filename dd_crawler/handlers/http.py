@@ -9,18 +9,21 @@ from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.fetch.http import Fetch
 from dd_crawler.records import FetchError, Outcome
 from dd_crawler.urls import host_of
-from dd_crawler.worker.context import context_of
+from dd_crawler.worker.request_state import (
+    state_of,
+)
 from dd_crawler.worker.requests import response_from
+from dd_crawler.worker.runtime import runtime_of
 
 
 class HttpHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._client = context_of(crawler).http
-        self._make_room = context_of(crawler).pacer.make_room
+        self._client = runtime_of(crawler).http
+        self._make_room = runtime_of(crawler).pacer.make_room
 
     async def download_request(self, request: Request) -> Response:
-        meta = request.meta
+        meta, state = request.meta, state_of(request)
         headers = request.headers.to_tuple_list()
         if isinstance(request.cookies, dict) and request.cookies:
             headers.append(
@@ -31,14 +34,14 @@ class HttpHandler(BaseDownloadHandler):
             request.method,
             headers,
             request.body,
-            on_seed_host=meta.get("seed_host") == host_of(request.url),
+            on_seed_host=state.seed_host == host_of(request.url),
             proxy=meta.get("proxy"),
-            pages_only="pages_only" in meta,
+            pages_only=state.expects_page,
             max_size=meta.get("download_maxsize"),
-            truncates="truncate" in meta,
+            truncates=state.truncates,
             timeout=meta.get("download_timeout"),
             uses_cookies=not meta.get("dont_merge_cookies"),
-            on_sent=meta.get("on_sent"),
+            on_sent=state.on_sent,
             make_room=self._make_room,
         )
         reply = await self._client.fetch(fetch)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from dd_crawler.actions.markup import is_action_element
 from dd_crawler.actions.urls import is_action_url
+from dd_crawler.extract.walls import is_login_url
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.forms import LoginForm, find_login_form, login_links
 from dd_crawler.login.logouts import logout_links
 from dd_crawler.login.scripted import steps_for
 from dd_crawler.login.store import Proof
 from dd_crawler.login.visits import Standing, Step, Visit, Visitor, standing_of, visit
-from dd_crawler.login.walls import is_login_url
 from dd_crawler.urls import origin_of, site_of
 
 _MOST_PAGES = 4

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from cachetools import LRUCache
 
 from dd_crawler import extras
-from dd_crawler.login.walls import PASSWORD_INPUT, Document
+from dd_crawler.extract.walls import PASSWORD_INPUT, Document
 
 _MOST_FORMS = 5
 _LARGEST_FORM = 100_000

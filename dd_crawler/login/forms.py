@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborNode
 
+from dd_crawler.extract.walls import LOGIN_WORDS, PASSWORD_INPUT, Document, is_login_url
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.logouts import is_logout_url
-from dd_crawler.login.walls import LOGIN_WORDS, PASSWORD_INPUT, Document, is_login_url
 from dd_crawler.urls import resolve
 
 _NAMES_USER = re.compile(r"user|login|mail|account|name|nick|ident|member|^log$|^id$", re.I)

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.actions.urls import is_action_url
 from dd_crawler.actions.verbs import LOGOUT
-from dd_crawler.login.walls import Document
+from dd_crawler.extract.walls import Document
 
 # In a URL that acts, these mean a logout too.
 _LEAVING = re.compile(

@@ -4,6 +4,6 @@ ACCOUNTS_VERSION = "login:version"  # a note that changes whenever an account do
 FORMS_TABLE = "login_forms"
 
 
-def shelf_of(site: str) -> str:
+def requeue_list_of(site: str) -> str:
     """The shelf of the pages that were fetched without a login."""
     return f"login:{site}"

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
+from dd_crawler.extract.walls import LOGIN_WORDS, PASSWORD_INPUT
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.forms import LoginForm
-from dd_crawler.login.walls import LOGIN_WORDS, PASSWORD_INPUT
 
 # Sends the focused input, by the likeliest button near it, unless the password is still to come.
 _SCRIPT = """(() => {

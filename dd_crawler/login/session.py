@@ -11,7 +11,7 @@ from typing import Protocol
 from cachetools import LRUCache
 
 from dd_crawler.login.accounts import Account
-from dd_crawler.login.entry import REST_SECONDS, Entry, Jar
+from dd_crawler.login.authenticator import REST_SECONDS, Entry, Jar
 from dd_crawler.login.logouts import CERTAIN, is_logout_url, marks_of
 from dd_crawler.login.store import Store, Ticket
 from dd_crawler.login.visits import Standing, Step, Visit, Visitor, standing_of, visit

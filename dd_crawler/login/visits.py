@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Protocol
 
+from dd_crawler.extract.walls import PASSWORD_INPUT, Document, is_login_url, is_login_wall
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.forms import login_links
 from dd_crawler.login.logouts import is_logout_url, offers_logout
-from dd_crawler.login.walls import PASSWORD_INPUT, Document, is_login_url, is_login_wall
 from dd_crawler.records import FetchError
 from dd_crawler.urls import site_of
 

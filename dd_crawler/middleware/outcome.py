@@ -9,8 +9,12 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Lease, Outcome, PostponedError
-from dd_crawler.worker.context import Component
+from dd_crawler.worker.feature import Component
 from dd_crawler.worker.following import redirect, returns_to_chain
+from dd_crawler.worker.request_state import (
+    meta_with,
+    state_of,
+)
 from dd_crawler.worker.requests import page_of, redirect_target
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -26,16 +30,15 @@ class Settled(IgnoreRequest):
 
 class OutcomeMiddleware(Component):
     async def process_response(self, request: Request, response: Response) -> Response | Request:
-        lease: Lease | None = request.meta.get("lease")
-        if lease is None or "leaves_outcome" in request.meta:
+        if not (lease := state_of(request).deciding_lease):
             return response
         status = response.status
-        is_link = "pages_only" in request.meta  # as opposed to a request that a spider yielded
+        is_link = state_of(request).expects_page  # as opposed to a request that a spider yielded
         if status in _REDIRECTS and not is_link and not _is_handled(request, status):
             return self._redirected_request(request, response)
-        lease.report.status, lease.report.latency = status, request.meta.get("download_latency")
-        if self._context.options(CrawlOptions).recrawl_after:
-            lease.report.validators = _validators(lease, response)
+        lease.result.status, lease.result.latency = status, request.meta.get("download_latency")
+        if self._services.options(CrawlOptions).recrawl_after:
+            lease.result.validators = _validators(lease, response)
         if not is_link and (status < 300 or _is_handled(request, status)):
             return response
         if status in (204, 205):
@@ -51,27 +54,26 @@ class OutcomeMiddleware(Component):
             raise _settled(lease, Outcome.NOT_MODIFIED)
         if status == 401:
             raise _settled(lease, Outcome.AUTH_WALL, "http_401")
-        retry = status in self._context.options(PolitenessOptions).retry_http_codes
+        retry = status in self._services.options(PolitenessOptions).retry_http_codes
         raise self._give_up_or_retry(
             lease, FetchError(f"http_{status}", retry=retry, status=status)
         )
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        lease: Lease | None = request.meta.get("lease")
-        if lease is None or "leaves_outcome" in request.meta:
+        if not (lease := state_of(request).deciding_lease):
             return
         if isinstance(exception, FetchError):
-            lease.report.latency = request.meta.get("download_latency")
+            lease.result.latency = request.meta.get("download_latency")
             raise self._give_up_or_retry(lease, exception)
         if isinstance(exception, IgnoreRequest):
-            if lease.report.outcome is None:
-                lease.report.end(Outcome.SKIPPED, "ignored")
+            if lease.result.outcome is None:
+                lease.result.end(Outcome.SKIPPED, "ignored")
         elif not isinstance(exception, DownloadCancelledError):
-            lease.report.end(Outcome.FAILED, "exception")
+            lease.result.end(Outcome.FAILED, "exception")
 
     async def _page(self, lease: Lease, request: Request, response: Response) -> Response:
         refresh = page_of(request, response).refresh
-        follows = self._context.options(ScopeOptions).redirect_enabled
+        follows = self._services.options(ScopeOptions).redirect_enabled
         if refresh and follows and refresh[0] <= _INSTANT_REFRESH and refresh[1] != response.url:
             return await self._redirect(lease, request, refresh[1])
         return response
@@ -79,14 +81,14 @@ class OutcomeMiddleware(Component):
     async def _redirect(self, lease: Lease, request: Request, target: str) -> Response:
         """A redirect back into its own chain can lead to a page, if it adds a cookie or respells
         the URL. The seen set would drop it, so this lease follows it."""
-        hops = request.meta.get("hops", 0)
-        follows = self._context.options(ScopeOptions).redirect_enabled
-        may_differ = target != request.url or self._context.http.cookies.header_for(target)
+        hops = state_of(request).cookie_redirects
+        follows = self._services.options(ScopeOptions).redirect_enabled
+        may_differ = target != request.url or self._services.http.cookies.header_for(target)
         if follows and may_differ and hops < _COOKIE_HOPS and returns_to_chain(lease, target):
-            meta = {**request.meta, "hops": hops + 1}
+            meta = meta_with(request, cookie_redirects=hops + 1)
             again = request.replace(url=target, headers=None, meta=meta)
             return await self._crawler.engine.download_async(again)
-        redirect(self._context, lease, target)
+        redirect(self._services, lease, target)
         raise Settled
 
     def _redirected_request(self, request: Request, response: Response) -> Response | Request:
@@ -97,20 +99,20 @@ class OutcomeMiddleware(Component):
         return RedirectMiddleware.from_crawler(self._crawler).process_response(request, response)
 
     def _give_up_or_retry(self, lease: Lease, error: FetchError) -> Settled:
-        report = lease.report
-        report.status = error.status
+        result = lease.result
+        result.status = error.status
         if error.retry:
             extra_tries = _POSTPONEMENTS if isinstance(error, PostponedError) else 0
-            report.retry_in = backoff(
-                self._context.options(PolitenessOptions), lease.attempts, extra_tries
+            result.retry_in = backoff(
+                self._services.options(PolitenessOptions), lease.attempts, extra_tries
             )
-        if self._context.options(CrawlOptions).recrawl_after and error.outcome is Outcome.FAILED:
-            report.validators = (lease.candidate.extras or {}).get("validators", {})
+        if self._services.options(CrawlOptions).recrawl_after and error.outcome is Outcome.FAILED:
+            result.validators = (lease.candidate.extras or {}).get("validators", {})
         return _settled(lease, error.outcome, error.reason)
 
 
 def _settled(lease: Lease, outcome: Outcome, reason: str | None = None) -> Settled:
-    lease.report.end(outcome, reason)
+    lease.result.end(outcome, reason)
     return Settled(reason or outcome)
 
 

@@ -1,10 +1,10 @@
 from dataclasses import dataclass
 
-from dd_crawler.options.declare import Options, option
+from dd_crawler.options.declare import OptionGroup, option
 
 
 @dataclass(frozen=True)
-class CrawlOptions(Options):
+class CrawlOptions(OptionGroup):
     """The crawl and its queues"""
 
     order = 10
@@ -56,6 +56,12 @@ class CrawlOptions(Options):
         0, "Drop the lowest scores beyond this many queued URLs. 0 is no limit.", shared=True
     )
     queue_max_urls_per_site: int = option(0, "The same, for each site.", shared=True)
+    good_link_score: float = option(
+        2,
+        "A link that scores less waits while much better ones are being fetched, even if the "
+        "worker is idle. Lower is faster and less focused; 0 never waits.",
+        shared=True,
+    )
     page_relevancy_threshold: float = option(
         0.5, "A page is relevant from this score up.", most=1, shared=True
     )

@@ -42,11 +42,12 @@ def option(
     return field(default_factory=lambda: default, metadata={**about, "default": default})
 
 
-class Options:
+class OptionGroup:
     """A topic's settings, as a frozen dataclass. Its docstring heads the reference's section."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     order: ClassVar[int] = 100
+    spider_modules: ClassVar[tuple[str, ...]] = ()  # of its feature, imported at each start
 
     @classmethod
     def read(cls, settings: Source) -> Self:

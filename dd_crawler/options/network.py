@@ -3,7 +3,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 from urllib.parse import urlsplit
 
-from dd_crawler.options.declare import Options, option, words
+from dd_crawler.options.declare import OptionGroup, option, words
 
 Networks = tuple[IPv4Network | IPv6Network, ...]
 
@@ -30,7 +30,7 @@ def proxy_url(given: Any) -> str:
 
 
 @dataclass(frozen=True)
-class NetworkOptions(Options):
+class NetworkOptions(OptionGroup):
     """Requests and their limits"""
 
     order = 50
@@ -67,3 +67,7 @@ class NetworkOptions(Options):
         parse=proxy_url,
     )
     onion_timeout: float = option(180, "`DOWNLOAD_TIMEOUT` for onion sites.", least=0.01)
+
+    @property
+    def reaches_onions(self) -> bool:
+        return bool(self.http_proxy or self.https_proxy)

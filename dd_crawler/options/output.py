@@ -1,10 +1,10 @@
 from dataclasses import dataclass
 
-from dd_crawler.options.declare import Components, Options, option
+from dd_crawler.options.declare import Components, OptionGroup, option
 
 
 @dataclass(frozen=True)
-class OutputOptions(Options):
+class OutputOptions(OptionGroup):
     """Items and logs"""
 
     order = 60

@@ -1,10 +1,10 @@
 from dataclasses import dataclass
 
-from dd_crawler.options.declare import Components, Options, option
+from dd_crawler.options.declare import Components, OptionGroup, option
 
 
 @dataclass(frozen=True)
-class PolitenessOptions(Options):
+class PolitenessOptions(OptionGroup):
     """Politeness"""
 
     order = 30

@@ -1,11 +1,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dd_crawler.options.declare import Options, option
+from dd_crawler.options.declare import OptionGroup, option
 
 
 @dataclass(frozen=True)
-class RedisOptions(Options):
+class RedisOptions(OptionGroup):
     """Redis"""
 
     order = 20

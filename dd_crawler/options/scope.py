@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from dd_crawler.options.declare import Options, Patterns, option
+from dd_crawler.options.declare import OptionGroup, Patterns, option
 
 _MEDIA = """
     7z aac apk avi avif bin bmp bz2 css deb dmg doc docx eot epub exe flac flv gif gz ico iso jar
@@ -10,7 +10,7 @@ _MEDIA = """
 
 
 @dataclass(frozen=True)
-class ScopeOptions(Options):
+class ScopeOptions(OptionGroup):
     """Scope and traps"""
 
     order = 40
@@ -55,3 +55,14 @@ class ScopeOptions(Options):
         "many pages with nothing new. 0 turns that off.",
         shared=True,
     )
+    autopager: bool = option(
+        False,
+        "Pagination links go first and add no depth. Needs the `autopager` extra.",
+        shared=True,
+    )
+
+    def __post_init__(self) -> None:
+        if self.autopager:
+            from dd_crawler import extras
+
+            extras.require("autopager")

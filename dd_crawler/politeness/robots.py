@@ -17,8 +17,15 @@ from cachetools import LRUCache
 from dd_crawler.once import local_lock, once
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots_rules import RobotsRules
-from dd_crawler.records import REQUEUE_NOTE, FetchError, Notes, Outcome, PostponedError, Reply
-from dd_crawler.urls import resolve
+from dd_crawler.records import (
+    REQUEUE_KEY,
+    FetchError,
+    KeyValueStore,
+    Outcome,
+    PostponedError,
+    Reply,
+)
+from dd_crawler.urls import resolve, site_of
 
 MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
 _MAX_REDIRECTS = 5
@@ -43,11 +50,11 @@ class Robots:
     def __init__(
         self,
         options: Callable[[], PolitenessOptions],
-        notes: Notes,
-        set_crawl_delay: Callable[[str, float], Awaitable[None]],
+        kv: KeyValueStore,
+        set_crawl_delay: Callable[[str, str, float], Awaitable[None]],  # site, origin, seconds
     ) -> None:
         self._options = options
-        self._notes = notes
+        self._kv = kv
         self._set_crawl_delay = set_crawl_delay
         self._cache: LRUCache[str, Rules] = LRUCache(_CACHE_BYTES, lambda rules: rules.size + 100)
 
@@ -83,11 +90,11 @@ class Robots:
         return bool(rules.problem) and rules.requeue != await self._latest_requeue()
 
     async def _latest_requeue(self) -> bytes:
-        return await self._notes.get(REQUEUE_NOTE) or b""
+        return await self._kv.get(REQUEUE_KEY) or b""
 
     async def _load(self, origin: str, get: Get) -> Rules:
         key = f"robots:{origin}"
-        stored = await once(self._notes, key, partial(self._fetch, origin, get))
+        stored = await once(self._kv, key, partial(self._fetch, origin, get))
         expires, failures, trouble, packed = stored.split(b"\n", 3)
         problem, _, requeue = trouble.partition(b" ")
         body = zlib.decompress(packed)
@@ -97,10 +104,10 @@ class Robots:
             parsed, problem.decode() or None, int(failures), float(expires), len(body), requeue
         )
         if await self._is_outdated(rules):
-            await self._notes.delete(key)
+            await self._kv.delete(key)
             return await self._load(origin, get)
         if body.strip():
-            await self._set_crawl_delay(origin, parsed.crawl_delay)
+            await self._set_crawl_delay(site_of(f"{origin}/"), origin, parsed.crawl_delay)
         return rules
 
     async def _fetch(self, origin: str, get: Get) -> tuple[bytes, float]:
@@ -112,8 +119,8 @@ class Robots:
         if problem:
             requeue = (await self._latest_requeue()).decode()
             problem, key = f"{problem} {requeue}", f"robots-failures:{requeue}{origin}"
-            failures = int(await self._notes.get(key) or 0) + 1
-            await self._notes.put(key, b"%d" % failures, _FAILURES_REMEMBERED)
+            failures = int(await self._kv.get(key) or 0) + 1
+            await self._kv.put(key, b"%d" % failures, _FAILURES_REMEMBERED)
             # A little less than its pages wait, so that each of their tries asks afresh.
             ttl = max(options.retry_backoff * 0.9, 0.05) * 2 ** min(failures - 1, 4)
             if failures > options.site_failure_limit:

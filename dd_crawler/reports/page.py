@@ -155,13 +155,13 @@ def _cell(text: str, style: str) -> Html:
 
 
 def _footer(summary: Summary) -> Html:
-    notes = ["Made by dd-crawler. Times leave out the pauses between runs."]
+    kv = ["Made by dd-crawler. Times leave out the pauses between runs."]
     if summary.is_scored:
-        notes.append(f"Harvest is the share of pages that score {summary.threshold:g} or more.")
+        kv.append(f"Harvest is the share of pages that score {summary.threshold:g} or more.")
     if set(summary.strategies) - {None, "http"}:
         ways = summary.strategies.most_common(8)
         counts = ", ".join(f"{printable(way or 'http')} {count:,}" for way, count in ways)
-        notes.append(f"Pages by how they were fetched: {counts}.")
+        kv.append(f"Pages by how they were fetched: {counts}.")
     if summary.unreadable:
-        notes.append(f"Left out {counted(summary.unreadable, 'unreadable line')} of the logs.")
-    return tag("footer", " ".join(notes), class_="muted")
+        kv.append(f"Left out {counted(summary.unreadable, 'unreadable line')} of the logs.")
+    return tag("footer", " ".join(kv), class_="muted")

@@ -13,8 +13,8 @@ from dd_crawler.errors import UserError
 from dd_crawler.frontier.choosing import is_crawl
 from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.crawl import Crawl, delete_crawl
-from dd_crawler.frontier.notes import RedisNotes
-from dd_crawler.frontier.overview import OUTPUT_NOTE, overview_of
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
+from dd_crawler.frontier.overview import OUTPUT_KEY, overview_of
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.runner.history import PRIVATE_REDIS, RUNS, Run, record_run, redis_of
 from dd_crawler.runner.plan import TOPIC_ARGUMENTS, Plan
@@ -91,7 +91,7 @@ async def open_crawl(
     resumed = await resume(plan, crawl, parent)
     home = None if is_named(redis) else Path.cwd()
     await record_run(resumed.plan, crawl, parent, resumed.settings, home)
-    await RedisNotes(crawl).put(OUTPUT_NOTE, bytes(plan.folder.resolve()))
+    await RedisKeyValueStore(crawl).put(OUTPUT_KEY, bytes(plan.folder.resolve()))
     return crawl, resumed
 
 
@@ -169,6 +169,6 @@ async def _new_crawl(connection: Connection, spider: str, partitions: int) -> Cr
         name = spider if number == 1 else f"{spider}-{number}"
         if not await is_crawl(connection, name):
             crawl = await Crawl.create(connection, name, partitions)
-            if await RedisNotes(crawl).put_if_absent(OUTPUT_NOTE, b""):  # two runs may race
+            if await RedisKeyValueStore(crawl).put_if_absent(OUTPUT_KEY, b""):  # two runs may race
                 return crawl
         number += 1

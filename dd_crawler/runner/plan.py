@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scrapy.settings import default_settings
 
-from dd_crawler.options.keeping import declarations
+from dd_crawler.options.persistence import declarations
 
 TOPIC_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")
 MODEL_ARGUMENTS = (*TOPIC_ARGUMENTS, "classifier_input", "learn")

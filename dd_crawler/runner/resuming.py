@@ -11,7 +11,7 @@ from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.overview import overview_of
 from dd_crawler.frontier.stored_settings import NEEDS, change_settings, followed_in, needs_in
-from dd_crawler.options.keeping import as_text, differences, is_followed, is_passing
+from dd_crawler.options.persistence import as_text, differences, is_followed, is_passing
 from dd_crawler.runner.history import HIDDEN, Run, without_secrets
 from dd_crawler.runner.plan import INPUT_FILES, Plan, meant_setting
 

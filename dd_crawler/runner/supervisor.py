@@ -19,12 +19,12 @@ from dd_crawler.options.declare import Source
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.reports.wording import counted
-from dd_crawler.runner.crew import Crew, full_disk
 from dd_crawler.runner.display import Display
 from dd_crawler.runner.folder import NO_SEEDS, connect, gather_seeds, holding, open_crawl
 from dd_crawler.runner.history import forget_last_run, last_run
 from dd_crawler.runner.listing import Listing
 from dd_crawler.runner.plan import Plan
+from dd_crawler.runner.pool import WorkerPool, full_disk
 from dd_crawler.runner.process import STOP_SIGNALS, STOP_TIMEOUT
 from dd_crawler.runner.resuming import Resumption
 
@@ -63,12 +63,12 @@ class _Supervisor:
         self._options = CrawlOptions.read(resumed.settings)
         interval = OutputOptions.read(resumed.settings).progress_interval
         self._display = Display(self._options.max_pages, interval)
-        self._crew = Crew(self._plan, crawl.name, seed_file, self._display.say)
+        self._pool = WorkerPool(self._plan, crawl.name, seed_file, self._display.say)
         self._signals: list[int] = []
         self._has_joined = self._was_paused = False
 
     async def run(self) -> int:
-        plan, crew = self._plan, self._crew
+        plan, pool = self._plan, self._pool
         before = await overview_of(self._crawl)
         listing = Listing(plan, before.items) if plan.prints_urls else None
         if listing and sys.stdout.isatty():
@@ -78,28 +78,28 @@ class _Supervisor:
                 importlib.import_module(module)
         with self._catching_signals():
             try:
-                crew.start()
+                pool.start()
                 await self._watch(listing, before.done)
             finally:
-                crew.kill()
+                pool.kill()
                 self._display.drop_bar()
-        if crew.error and not self._has_joined:
+        if pool.error and not self._has_joined:
             forget_last_run(plan.folder)
             await self._leave_no_empty_crawl()
-            raise crew.error
+            raise pool.error
         self._tell_news()
         from dd_crawler.runner.ending import sum_up
 
         try:
             after = await overview_of(self._crawl)
             options = CrawlOptions.read(await self._crawl.shared_settings())
-            sum_up(plan, self._crawl.name, options, before, after, has_failed=bool(crew.error))
+            sum_up(plan, self._crawl.name, options, before, after, has_failed=bool(pool.error))
         finally:
-            if crew.error:  # it is the cause of any other
-                raise crew.error
+            if pool.error:  # it is the cause of any other
+                raise pool.error
         if self._signals:
             return 128 + self._signals[0]
-        if not after.items and not crew.is_stopping:
+        if not after.items and not pool.is_stopping:
             raise UserError("No page could be crawled: check the seeds against the reasons above")
         return 0
 
@@ -116,27 +116,27 @@ class _Supervisor:
                 await delete_crawl(self._crawl.connection, self._crawl.name)
 
     async def _watch(self, listing: Listing | None, done_before: int) -> None:
-        crew, looked_at, deadline = self._crew, 0.0, None
-        while len(crew):
+        pool, looked_at, deadline = self._pool, 0.0, None
+        while len(pool):
             await asyncio.sleep(_TICK)
-            crew.tend()
+            pool.poll()
             if listing and not listing.print_news():
-                crew.stop()
-            if crew.is_stopping and not deadline:
+                pool.stop()
+            if pool.is_stopping and not deadline:
                 deadline = time.monotonic() + STOP_TIMEOUT
-                if self._signals and len(crew):
+                if self._signals and len(pool):
                     self._display.say("Stopping; Ctrl-C again does not wait for the workers")
             if len(self._signals) > 1 or (deadline and time.monotonic() > deadline):
-                crew.kill()
+                pool.kill()
             is_due = time.monotonic() - looked_at > _LOOK_INTERVAL
-            if is_due or not (len(crew) and self._has_joined):
+            if is_due or not (len(pool) and self._has_joined):
                 looked_at = time.monotonic()
                 with contextlib.suppress(UserError):  # the workers wait for Redis, and say so
                     await self._look(done_before)
 
     async def _look(self, done_before: int) -> None:
         now = await overview_of(self._crawl)
-        for worker in self._crew.notice(list(now.workers)):
+        for worker in self._pool.notice(list(now.workers)):
             await declare_dead(self._crawl, worker)
         # A worker with little to do may come and go between two looks.
         if (now.workers or now.done > done_before) and not self._has_joined:
@@ -157,7 +157,7 @@ class _Supervisor:
 
         def on_signal(number: int, _frame: object) -> None:
             self._signals.append(number)
-            self._crew.stop()
+            self._pool.stop()
 
         before = {number: signal.getsignal(number) for number in STOP_SIGNALS}
         for number, handler in before.items():

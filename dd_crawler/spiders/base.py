@@ -13,7 +13,6 @@ from dd_crawler.export.cdr import cdr_item
 from dd_crawler.extract.media import shown_media
 from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
-from dd_crawler.options.focus import FocusOptions
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.scope import ScopeOptions
@@ -23,14 +22,19 @@ from dd_crawler.scope.traps import Traps
 from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
 from dd_crawler.worker.acting import without_actions
-from dd_crawler.worker.context import Context, context_of
+from dd_crawler.worker.feature import Feature
 from dd_crawler.worker.following import follow, leave_out, links_in_scope
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.paging import put_pages_first
+from dd_crawler.worker.request_state import (
+    lease_of,
+    state_of,
+)
 from dd_crawler.worker.requests import page_of
+from dd_crawler.worker.runtime import runtime_of
 
 
-class BaseSpider(Spider):
+class BaseSpider(Spider, Feature):
     # The `-a` arguments that the spider takes. Each becomes an attribute if it is given.
     arguments: ClassVar[tuple[str, ...]] = ("seeds",)
     # Arguments that stand for a setting, so that a component can act on them.
@@ -46,7 +50,6 @@ class BaseSpider(Spider):
 
     seeds: str | None = None
     seed_urls: Iterator[str] | None = None  # the scheduler streams these to the frontier
-    context: Context
     _traps: Traps
     _has_middlewares: bool
 
@@ -64,12 +67,11 @@ class BaseSpider(Spider):
             if name in cls.setting_arguments:
                 crawler.settings.set(cls.setting_arguments[name], value, "cmdline")
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider.context = context_of(crawler)
+        runtime = runtime_of(crawler)
+        runtime.hooks.append(spider)
         spider._traps = Traps()
         spider.prepare()
-        if spider.context.options(FocusOptions).queue_max_relevant_domains and not (
-            spider.scores_pages
-        ):
+        if crawler.settings.getint("QUEUE_MAX_RELEVANT_DOMAINS") and not spider.scores_pages:
             raise UserError(
                 "QUEUE_MAX_RELEVANT_DOMAINS needs pages to be scored: use the deepdeep spider with "
                 "keywords, examples or page_clf"
@@ -80,7 +82,7 @@ class BaseSpider(Spider):
 
     def prepare(self) -> None:
         """Read and check the arguments."""
-        reaches_onions = self.context.http.routes.reaches_onions
+        reaches_onions = NetworkOptions.read(self.crawler.settings).reaches_onions
         if self.seeds:
             seeds = _reachable(read_seeds(self.seeds), reaches_onions)
             first = list(islice(seeds, 1000))  # so that a usual file is checked before any fetch
@@ -97,28 +99,29 @@ class BaseSpider(Spider):
         item = await self._read(response)
         if not self._has_middlewares:
             # A parse takes a megabyte or more. Freed now, one at a time is alive, not a hundred.
-            response.meta.pop("page")
+            assert response.request
+            state_of(response.request).parsed = None
         if item:
             yield item
 
     async def _read(self, response: Response) -> dict[str, Any] | None:
         assert response.request
-        lease: Lease = response.meta["lease"]
+        lease = lease_of(response.request)
         page = page_of(response.request, response)
         links = self._links(lease, page, response)
-        urls = links_in_scope(self.context, links, lease.candidate.depth + 1, lease)
+        urls = links_in_scope(self._services, links, lease.candidate.depth + 1, lease)
         candidates = await self.rank(lease, page, urls)
         if candidates is None:
             return None
-        if self.context.options(ScopeOptions).trap_pages:
+        if self._services.options(ScopeOptions).trap_pages:
             self._mark_suspects(lease, page, candidates)
-        if self.context.options(FocusOptions).autopager:
-            candidates = await put_pages_first(self.context, lease, page, links, candidates)
-        follow(self.context, lease, candidates, page.url)
+        if self._services.options(ScopeOptions).autopager:
+            candidates = await put_pages_first(self._services, lease, page, links, candidates)
+        follow(self._services, lease, candidates, page.url)
         for reason, count in page.dropped.items():
-            self.context.count(f"dropped/{reason}", count)
-        if lease.report.outcome is None:  # a shell that could not be rendered has failed already
-            lease.report.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
+            self._services.count(f"dropped/{reason}", count)
+        if lease.result.outcome is None:  # a shell that could not be rendered has failed already
+            lease.result.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
         return None if lease.has_item else self._item(lease, page, response)
 
     def _links(self, lease: Lease, page: Page, response: Response) -> list[str]:
@@ -126,16 +129,16 @@ class BaseSpider(Spider):
         if page.refresh and page.refresh[1] != page.url:
             links.append(page.refresh[1])
         assert response.request
-        if is_nofollow(self.context, response.request, response):
-            leave_out(self.context, lease, "nofollow", links)
+        if is_nofollow(self._services, response.request, response):
+            leave_out(self._services, lease, "nofollow", links)
             return []
-        harmless = without_actions(self.context, page, links)
+        harmless = without_actions(self._services, page, links)
         if len(harmless) < len(links):
-            leave_out(self.context, lease, "action", set(links) - set(harmless))
+            leave_out(self._services, lease, "action", set(links) - set(harmless))
             links = harmless
-        most = self.context.options(NetworkOptions).max_links_per_page
+        most = self._services.options(NetworkOptions).max_links_per_page
         if len(links) > most:
-            leave_out(self.context, lease, "too_many_links", links[most:])
+            leave_out(self._services, lease, "too_many_links", links[most:])
         return links[:most]
 
     def _mark_suspects(self, lease: Lease, page: Page, candidates: list[Candidate]) -> None:
@@ -148,7 +151,9 @@ class BaseSpider(Spider):
         families = (
             self._traps.families(page.url, own_family, urls, page.title, content) if urls else []
         )
-        penalty = int(self.trap_penalty * self.context.options(CrawlOptions).dd_priority_multiplier)
+        penalty = int(
+            self.trap_penalty * self._services.options(CrawlOptions).dd_priority_multiplier
+        )
         for candidate, family in zip(candidates, families, strict=True):
             if family:
                 candidate.family = family
@@ -157,12 +162,12 @@ class BaseSpider(Spider):
             ordinary = [url for url, family in zip(urls, families, strict=True) if not family]
             if self.weighs_every_link:  # links to queued URLs are among them, and show nothing new
                 ordinary = []
-            lease.report.barren = self._traps.is_barren(
+            lease.result.barren = self._traps.is_barren(
                 page.url, own_family, page.text, shown_media(page), ordinary
             )
 
     def _item(self, lease: Lease, page: Page, response: Response) -> dict[str, Any]:
-        options = self.context.options(OutputOptions)
+        options = self._services.options(OutputOptions)
         content_type = (response.headers.get(b"Content-Type") or b"").decode(errors="replace")
         item = cdr_item(
             lease, page.url, content_type, dict.items(response.headers), page.html, options

@@ -12,7 +12,7 @@ class BreadthFirstSpider(BaseSpider):
 
     async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
         # A whole point of score between ranks leaves the softmax no say in their order.
-        step = self.context.options(CrawlOptions).dd_priority_multiplier
+        step = self._services.options(CrawlOptions).dd_priority_multiplier
         depth = lease.candidate.depth + 1
         return [
             Candidate(url, depth, -step * (2 * depth + (site_of(url) != lease.site)))

@@ -2,7 +2,7 @@
 
 from scrapy.settings import BaseSettings
 
-from dd_crawler.options import topics
+from dd_crawler.options import option_groups
 from dd_crawler.options.declare import Components
 
 _SETTINGS = {
@@ -48,8 +48,8 @@ def use_our_stack(settings: BaseSettings) -> None:
         if not settings.getpriority(name):
             settings.set(name, value, "project")
     lists = {name: dict(components) for name, components in _BASE.items()}
-    for topic in topics():
-        for name, components in topic.read(settings).components().items():
+    for group in option_groups():
+        for name, components in group.read(settings).components().items():
             lists.setdefault(name, {}).update(components)
     given = [str(name) for name in settings if settings.getpriority(name)]
     for beginning, name, path, order in _ON_REQUEST:

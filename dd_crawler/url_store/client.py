@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from dd_crawler.errors import UserError
-from dd_crawler.options.url_store import UrlStoreOptions
+from dd_crawler.url_store.options import UrlStoreOptions
 from dd_crawler.url_store.protocol import SERVICE, methods, read_pem
 
 # isort: split

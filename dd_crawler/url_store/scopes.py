@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from dd_crawler.options.declare import Options, Source
-from dd_crawler.options.login import LoginOptions
+from dd_crawler.browser.options import RenderOptions
+from dd_crawler.login.options import LoginOptions
+from dd_crawler.options.declare import OptionGroup, Source
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.options.render import RenderOptions
 from dd_crawler.options.scope import ScopeOptions
 
 # These change what a page holds, or which of its links count as pages at all.
-_VIEW: dict[type[Options], tuple[str, ...]] = {
+_VIEW: dict[type[OptionGroup], tuple[str, ...]] = {
     LoginOptions: ("autologin_enabled",),
     PolitenessOptions: ("robotstxt_obey", "robotstxt_user_agent"),
     RenderOptions: ("render", "render_urls", "render_recipes"),

@@ -5,7 +5,8 @@ from collections import deque
 
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.records import Lease
-from dd_crawler.worker.context import Context
+from dd_crawler.worker.permits import Permits
+from dd_crawler.worker.runtime import Runtime
 
 _STALLED_AFTER = 0.5
 _BUSY_SHARE = 0.8
@@ -46,21 +47,24 @@ class Capacity:
     """A request that waits on a slow site or a busy address costs nothing, so it makes way for a
     fast site's. One whose body is coming in does so only while the link can carry more."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, runtime: Runtime, permits: Permits) -> None:
         self.in_progress: dict[Lease, float] = {}  # since when, oldest first
-        options = context.options(PolitenessOptions)
+        options = runtime.settings.options(PolitenessOptions)
         defaults = PolitenessOptions()
-        is_given = context.is_given("CONCURRENT_REQUESTS", defaults.concurrent_requests)
+        is_given = runtime.settings.is_given("CONCURRENT_REQUESTS", defaults.concurrent_requests)
         is_lowered = is_given and options.concurrent_requests < defaults.concurrent_requests
-        is_hard_cap = is_lowered and not context.is_given(
+        is_hard_cap = is_lowered and not runtime.settings.is_given(
             "STALLED_REQUESTS", defaults.stalled_requests
         )
         self._limit = options.concurrent_requests
-        self._extra = 0 if is_hard_cap or not context.takes_turns else options.stalled_requests
+        self._extra = (
+            0 if is_hard_cap or not runtime.has_our_downloader else options.stalled_requests
+        )
         self._sampled = time.monotonic(), time.process_time(), 0
         self._is_busy = False
         self._link = Link(self._limit)
-        self._context = context
+        self._runtime = runtime
+        self._permits = permits
 
     def enter(self, lease: Lease) -> None:
         self.in_progress[lease] = time.monotonic()
@@ -74,7 +78,7 @@ class Capacity:
     def _stalled(self) -> int:
         if not self._extra:
             return 0
-        now, http, worker = time.monotonic(), self._context.http, self._context.worker
+        now, http = time.monotonic(), self._runtime.http
         then, used, received = self._sampled
         if now - then > _STALLED_AFTER:
             self._sampled = now, time.process_time(), http.received
@@ -89,5 +93,4 @@ class Capacity:
             stalled += 1
         making_way = max(0, self._link.most_transfers - self._limit)
         stalled -= max(0, http.transfers - making_way)
-        waiting = worker.turns.awaiting_addresses if worker else 0
-        return min(max(stalled, waiting), self._extra)
+        return min(max(stalled, self._permits.awaiting_addresses), self._extra)

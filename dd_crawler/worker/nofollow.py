@@ -5,13 +5,16 @@ from scrapy.http import Response
 
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots import forbids_following
-from dd_crawler.worker.context import Context
+from dd_crawler.worker.request_state import (
+    state_of,
+)
 from dd_crawler.worker.requests import page_of
+from dd_crawler.worker.services import Services
 
 
-def is_nofollow(context: Context, request: Request, response: Response) -> bool:
-    options = context.options(PolitenessOptions)
-    if not options.robotstxt_obey or request.meta.get("ignores_nofollow"):
+def is_nofollow(services: Services, request: Request, response: Response) -> bool:
+    options = services.options(PolitenessOptions)
+    if not options.robotstxt_obey or state_of(request).ignores_nofollow:
         return False
     meta, headers = page_of(request, response).meta, response.headers.getlist(b"X-Robots-Tag")
     return forbids_following(options.robotstxt_user_agent, meta, headers)

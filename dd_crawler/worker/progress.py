@@ -24,7 +24,7 @@ def log_progress(worker: Worker) -> None:
 
 
 def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[str]) -> None:
-    crawl = worker.ledger.last_overview
+    crawl = worker.committer.last_overview
     assert crawl
     queued = worker.leases.totals["queued"]
     is_rerun = reason == "finished" and crawl.done == worker.ended_at_join > 0
@@ -33,7 +33,7 @@ def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[
     outcomes = Counter(
         {
             f"{name} ({why})" if why else name: n
-            for (name, why), n in worker.ledger.tally.outcomes.items()
+            for (name, why), n in worker.committer.tally.outcomes.items()
         }
     )
     for title, counts in (("Outcomes", outcomes), ("Links dropped", dropped)):
@@ -50,7 +50,7 @@ def log_summary(worker: Worker, spider_name: str, reason: str, dropped: Counter[
 
 
 def _own_work(worker: Worker) -> str:
-    tally = worker.ledger.tally
+    tally = worker.committer.tally
     speed = tally.ended / max(time.time() - worker.started, 0.001)
     relevant = f", {tally.relevant} relevant" if tally.total_score else ""
     return f"This worker: {tally.items} items{relevant}, {speed:.1f} pages/s"

@@ -11,11 +11,13 @@ import orjson
 from dd_crawler.frontier import held
 from dd_crawler.frontier.audit import audit
 from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.frontier.leases import Leases
 from dd_crawler.frontier.reasons import REASONS, loosened
-from dd_crawler.options import topics
+from dd_crawler.options import option_groups
 from dd_crawler.patterns import Pattern
-from dd_crawler.worker.context import Context
+from dd_crawler.worker.runtime import WorkerHooks
+from dd_crawler.worker.settings import EffectiveSettings
 
 logger = logging.getLogger("dd_crawler")
 _NOTE = "held_under"  # the settings under which the held URLs were last judged
@@ -25,16 +27,17 @@ _LOW_QUEUE = 200
 Steps = AsyncIterator[int | None]
 
 
-class Releaser:
-    def __init__(self, context: Context, crawl: Crawl, leases: Leases) -> None:
-        self._context = context
+class Releaser(WorkerHooks):
+    def __init__(self, settings: EffectiveSettings, crawl: Crawl, leases: Leases) -> None:
+        self._effective = settings
+        self._kv = RedisKeyValueStore(crawl)
         self._crawl = crawl
         self._leases = leases
         names = {setting for reason in REASONS.values() for setting in reason.settings}
-        self._topics = {
-            declared.name: topic
-            for topic in topics()
-            for declared in fields(topic)
+        self._groups = {
+            declared.name: group
+            for group in option_groups()
+            for declared in fields(group)
             if declared.name.upper() in names
         }
         self._settings: dict[str, Any] = {}
@@ -43,7 +46,7 @@ class Releaser:
         self._items_at_refill = -1
         self._audited_at = -1e9
 
-    async def keep_up(self) -> bool:
+    async def on_heartbeat(self) -> bool:
         """True if it queued URLs."""
         now = await held.held_by(self._crawl)
         await held.compress(self._crawl, now)
@@ -53,8 +56,8 @@ class Releaser:
     async def _lift(self) -> bool:
         if not self._lifting:
             settings = {
-                name.upper(): _plain(getattr(self._context.options(topic), name))
-                for name, topic in self._topics.items()
+                name.upper(): _plain(getattr(self._effective.options(group), name))
+                for name, group in self._groups.items()
             }
             if settings == self._settings:
                 return False
@@ -63,7 +66,7 @@ class Releaser:
         return queued
 
     async def _lift_steps(self, settings: dict[str, Any]) -> Steps:
-        stored = await self._context.notes.get(_NOTE)
+        stored = await self._kv.get(_NOTE)
         if stored is None:
             await held.adopt(self._crawl)
         # Another worker may have been first, while this one still held URLs under the old rule.
@@ -72,7 +75,7 @@ class Releaser:
         async for queued in held.release(self._crawl, reasons):
             yield queued
         self._settings = settings
-        await self._context.notes.put(_NOTE, orjson.dumps(settings))
+        await self._kv.put(_NOTE, orjson.dumps(settings))
 
     async def _refill(self, now: held.Held) -> bool:
         """What was shed comes back as the queue runs low, and only a batch at a time, as pages

@@ -13,20 +13,20 @@ from dd_crawler.fetch.content_types import type_and_charset
 from dd_crawler.fetch.headers import location_text
 from dd_crawler.records import Candidate, Lease, Outcome, Reply, Role
 from dd_crawler.urls import digest, fingerprint, host_of, resolve
+from dd_crawler.worker.request_state import STATE_KEY, RequestKind, RequestState, state_of
 from dd_crawler.worker.stored_requests import pack_request, unpack_request
 
 
 def request_for(lease: Lease, spider: Spider) -> Request:
     candidate = lease.candidate
     extras = candidate.extras or {}
-    meta: dict[str, Any] = {"lease": lease}
-    if lease.on_seed_host:
-        meta["seed_host"] = host_of(candidate.url)
+    seed_host = host_of(candidate.url) if lease.on_seed_host else None
     if "request" in extras:
         request = unpack_request(extras["request"], spider)
-        request.meta.update(meta)
+        request.meta[STATE_KEY] = RequestState(RequestKind.SPIDER, lease, seed_host)
         return request
-    meta |= {"depth": candidate.depth, "verbatim_url": True, "pages_only": True}
+    state = RequestState(RequestKind.PAGE, lease, seed_host)
+    meta = {STATE_KEY: state, "depth": candidate.depth, "verbatim_url": True}
     # A page that is read again for its links needs its body.
     headers = None if lease.has_item else extras.get("validators")
     return Request(candidate.url, headers=headers, meta=meta, priority=candidate.priority)
@@ -44,12 +44,12 @@ def candidate_for(
         raise ValueError("it is not http or https")
     candidate = Candidate(url, priority=max(-(10**12), min(request.priority, 10**12)))
     if parent:
-        is_reissued = parent.report.outcome is None and parent.report.status is None
+        is_reissued = parent.result.outcome is None and parent.result.status is None
         candidate.parent = digest(parent.candidate.url)
         if is_ours:  # other projects track depth with Scrapy's middleware
             candidate.depth = parent.candidate.depth + (not is_reissued)
         if is_reissued:  # by a downloader middleware, as a retry or a redirect
-            parent.report.end(Outcome.REDIRECTED, "reissued")
+            parent.result.end(Outcome.REDIRECTED, "reissued")
     elif request.parent_id is None:
         candidate.role = Role.SEED
     if request.dont_filter or request.meta.get("skip_dupefilter_once"):
@@ -69,19 +69,19 @@ def side_request(url: str, beside: Request, **meta: Any) -> Request:
     Send it with `engine.download_async`. It takes its turn and keeps the address rules like any
     other; it is neither redirected nor retried, and its failure is a FetchError.
     """
-    inherited: dict[str, Any] = {
-        key: beside.meta[key] for key in ("seed_host", "proxy") if key in beside.meta
-    }
-    return Request(url, meta={**inherited, "verbatim_url": True, **meta})
+    state = RequestState(RequestKind.SIDE, seed_host=state_of(beside).seed_host)
+    proxy = {"proxy": beside.meta["proxy"]} if "proxy" in beside.meta else {}
+    return Request(url, meta={STATE_KEY: state, "verbatim_url": True, **proxy, **meta})
 
 
 def page_of(request: Request, response: Response) -> Page:
     """The response's one parse, shared by all who ask."""
-    parsed: tuple[int, Page] | None = request.meta.get("page")
+    state = state_of(request)
+    parsed = state.parsed
     if parsed is None or parsed[0] != id(response.body):
         assert isinstance(response, TextResponse)
         page = Page(response.url, response.text, response.encoding)
-        parsed = request.meta["page"] = id(response.body), page
+        parsed = state.parsed = id(response.body), page
     return parsed[1]
 
 

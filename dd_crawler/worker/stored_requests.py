@@ -11,14 +11,12 @@ from itemadapter import ItemAdapter, is_item
 from scrapy import Request, Spider
 from scrapy.utils.request import request_from_dict
 
+from dd_crawler.worker.request_state import STATE_KEY
+
 # Meta that describes one trip through one worker.
 _TRANSIENT = (
-    "lease",
-    "page",
-    "seed_host",
-    "pages_only",
+    STATE_KEY,
     "download_latency",
-    "crawl_delay",
     "skip_dupefilter_once",
 )
 _FROM_TEXT: dict[int, Any] = {

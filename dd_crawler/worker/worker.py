@@ -18,20 +18,21 @@ from dd_crawler.export.appender import Appender
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import Intake
+from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.frontier.leases import Claim, Leases
-from dd_crawler.frontier.notes import RedisNotes
 from dd_crawler.frontier.start_urls import StartUrls
 from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.records import Lease
+from dd_crawler.records import Lease, Outcome
+from dd_crawler.scope.links import LinkFilter
 from dd_crawler.worker.capacity import Capacity
-from dd_crawler.worker.context import Context
-from dd_crawler.worker.following import is_refused
-from dd_crawler.worker.keeping import Keeping
-from dd_crawler.worker.ledger import Ledger
+from dd_crawler.worker.committer import Committer
+from dd_crawler.worker.permits import Permits
+from dd_crawler.worker.runtime import Runtime
 from dd_crawler.worker.seeding import add_seeds, take_start_urls
-from dd_crawler.worker.turns import Turns
+from dd_crawler.worker.settings_keeper import SettingsKeeper
 
 logger = logging.getLogger("dd_crawler")
 
@@ -43,9 +44,10 @@ _SUSPECT_LAPSES = 2  # as in claim.lua
 
 
 class Worker:
-    def __init__(self, context: Context, crawl: Crawl) -> None:
+    def __init__(self, runtime: Runtime, crawl: Crawl) -> None:
         self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
         self.crawl = crawl
+        self.kv = RedisKeyValueStore(crawl)
         self.ready: deque[Lease] = deque()  # claimed, and waiting for the engine to take them
         self.counts: Counter[str] = Counter()  # not yet added to the crawl's
         self.end_reason: str | None = None  # set while the crawl has nothing more for this worker
@@ -53,13 +55,13 @@ class Worker:
         self.accepts_work = True
         self.idle_for = 0.0  # seconds until a site or a retry is due, if nothing is in progress
         self.started = time.time()
-        self.intake = Intake(crawl, context.options(CrawlOptions), self.id)
+        self.intake = Intake(crawl, runtime.settings.options(CrawlOptions), self.id)
         self.leases = Leases(crawl, self.intake, self.id)
-        self.turns = Turns(crawl, self.leases, self.wake)
-        self.ledger = Ledger(context, self.intake, self.leases, self.wake)
-        self._context = context
-        self._capacity = Capacity(context)
-        self._keeping = Keeping(context, crawl)
+        self.permits = Permits(crawl, self.leases, self.wake)
+        self.committer = Committer(runtime, self.intake, self.leases, self.wake)
+        self._runtime = runtime
+        self._capacity = Capacity(runtime, self.permits)
+        self._keeping = SettingsKeeper(runtime, crawl)
         self._is_at_work = False
         self._woken = asyncio.Event()
         self._feeding: asyncio.Task[object] | None = None
@@ -69,28 +71,23 @@ class Worker:
         self._claimed_nothing = True
         self._renewed_at = 0.0
         self._idle_since: float | None = None
-        path = context.options(OutputOptions).queue_scores_log
+        path = runtime.settings.options(OutputOptions).queue_scores_log
         self._scores_log = Appender(path, gzipped=True) if path else None
         if self._scores_log:
             self.leases.lists_offers = True
-            context.outputs.append(self._scores_log)
+            runtime.outputs.append(self._scores_log)
 
     @classmethod
-    async def join(cls, context: Context, spider_name: str) -> Self:
-        redis = context.options(RedisOptions)
+    async def join(cls, runtime: Runtime, spider_name: str) -> Self:
+        redis = runtime.settings.options(RedisOptions)
         connection = await Connection.open(redis)
         try:
-            name = context.options(CrawlOptions).crawl_name or spider_name
-            worker = cls(context, await Crawl.create(connection, name, redis.redis_partitions))
+            name = runtime.settings.options(CrawlOptions).crawl_name or spider_name
+            worker = cls(runtime, await Crawl.create(connection, name, redis.redis_partitions))
         except BaseException:
             await connection.close()
             raise
         connection.patient = True
-        context.worker, context.turns, context.notes = (
-            worker,
-            worker.turns,
-            RedisNotes(worker.crawl),
-        )
         return worker
 
     async def begin(self, seeds: Iterable[str] | None, start_urls_key: str | None) -> None:
@@ -101,8 +98,8 @@ class Worker:
             await self._keeping.store()
         await self._follow_shared_settings()
         self.ended_at_join = totals["ended"]
-        if totals["items"] and not self._context.options(CrawlOptions).recrawl_after:
-            self.ledger.refuse_to_replace_items(since=self.crawl.started)
+        if totals["items"] and not self._runtime.settings.options(CrawlOptions).recrawl_after:
+            self.committer.refuse_to_replace_items(since=self.crawl.started)
         if is_resuming:  # only now, as a worker that is refused must change nothing
             for line in await self._keeping.store():
                 logger.info("%s", line)
@@ -114,12 +111,12 @@ class Worker:
     def wake(self) -> None:
         self._woken.set()
 
-    def hand_in(self, lease: Lease) -> None:
+    def complete(self, lease: Lease) -> None:
         """The engine is done with a lease, whatever its report says."""
         self._capacity.leave(lease)
-        if lease.report.status is None:
-            self.turns.drop_one_spare(lease.site)
-        self.ledger.hand_in(lease)
+        if lease.result.status is None:
+            self.permits.drop_one_spare(lease.site)
+        self.committer.complete(lease)
 
     async def run(self, is_starting: Callable[[], bool], tell_engine: Callable[[], None]) -> None:
         loop = asyncio.get_running_loop()
@@ -141,9 +138,9 @@ class Worker:
     async def _step(self, is_starting: bool) -> float:
         """One round with Redis. Gives the seconds after which the next is due at the latest."""
         is_starved = not self._capacity.in_progress and self._claimed_nothing
-        wait = await self.ledger.advance(hurry=is_starved)
-        wait = min(wait, await self.turns.trade())
-        options = self._context.options(CrawlOptions)
+        wait = await self.committer.advance(hurry=is_starved)
+        wait = min(wait, await self.permits.sync())
+        options = self._runtime.settings.options(CrawlOptions)
         if time.monotonic() - self._renewed_at > min(1, options.lease_timeout / 4):
             await self._heartbeat()
         if self._feeding and self._feeding.done():
@@ -151,11 +148,11 @@ class Worker:
             self._feeding = None
         # A worker without seeds must see the crawl's settings before it takes its first URL.
         knows_crawl = self._has_seeds or self.leases.totals["seen"] > 0
-        takes_work = self.accepts_work and knows_crawl and not self.ledger.is_behind
+        takes_work = self.accepts_work and knows_crawl and not self.committer.is_behind
         want = min(self._capacity.room(), options.queue_batch_size) if takes_work else 0
         claim = await self.leases.claim(
             want,
-            seeding=bool(self._feeding or self.ledger.loose or is_starting),
+            seeding=bool(self._feeding or self.committer.pending or is_starting),
             takes_suspect=all(
                 lease.lapses < _SUSPECT_LAPSES for lease in self._capacity.in_progress
             ),
@@ -165,22 +162,22 @@ class Worker:
         if not knows_crawl and self.leases.totals["seen"]:
             await self._follow_shared_settings()
             return 0
-        self.end_reason = None if self.ledger.held else await self._end_reason(options)
+        self.end_reason = None if self.committer.held else await self._end_reason(options)
         if claim.leases and len(claim.leases) == want:
             return 0
         return min(wait, _POLL, max(claim.wait, 0.002) if want else _POLL)
 
     def _receive(self, claim: Claim) -> None:
         self._claimed_nothing = not claim.leases
-        for turn in claim.turns:
-            self.turns.receive(turn)
+        for permit in claim.permits:
+            self.permits.receive(permit)
         for lease in claim.leases:
             self._idle_since, self._is_at_work = None, True
-            self.ledger.held.add(lease)
-            if is_refused(self._context, lease):
+            self.committer.held.add(lease)
+            if _is_refused(self._runtime.settings.link_filter, lease):
                 if not lease.refusal:  # it came with a turn
-                    self.turns.drop_one_spare(lease.site)
-                self.ledger.hand_in(lease)
+                    self.permits.drop_one_spare(lease.site)
+                self.committer.complete(lease)
             else:
                 self._capacity.enter(lease)
                 self.ready.append(lease)
@@ -225,17 +222,17 @@ class Worker:
 
     async def _heartbeat(self, *, leaving: bool = False) -> None:
         self._renewed_at = time.monotonic()
-        tally = self.ledger.tally
+        tally = self.committer.tally
         status = {"started": self.started, "done": tally.ended, "items": tally.items}
         status |= {"relevant": tally.relevant, "in_progress": len(self._capacity.in_progress)}
         counts, self.counts = self.counts, Counter()
         counts.update({f"dropped/{reason}": n for reason, n in self.intake.dropped.items()})
         self.intake.dropped.clear()
         for name, amount in counts.items():
-            self._context.crawler.stats.inc_value(f"dd/{name}", amount)
+            self._runtime.crawler.stats.inc_value(f"dd/{name}", amount)
         await self.leases.renew(
-            () if leaving else self.ledger.held,
-            () if leaving else self.turns.held,
+            () if leaving else self.committer.held,
+            () if leaving else self.permits.held,
             status=orjson.dumps(status),
             counts=counts,
             leaving=leaving,
@@ -249,14 +246,15 @@ class Worker:
         if shared != self._shared:
             self._keeping.check(shared, is_at_work=self._is_at_work)
             self._shared = shared
-            self._context.inherit(shared)
-            self.crawl.obey(self._context)
-            self.intake.options = self._context.options(CrawlOptions)
+            self._runtime.settings.inherit(shared)
+            self._runtime.http.obey(self._runtime.settings.options(NetworkOptions))
+            self.crawl.obey(self._runtime.settings)
+            self.intake.options = self._runtime.settings.options(CrawlOptions)
             self.intake.forget()
         await self._keep_up()
 
     async def _keep_up(self) -> bool:
-        return any([await chore() for chore in self._context.upkeep])
+        return any([await hooks.on_heartbeat() for hooks in self._runtime.hooks])
 
     async def leave(self) -> None:
         """Flush, end the leases that are done, and give the others back."""
@@ -265,13 +263,13 @@ class Worker:
         try:
             async with asyncio.timeout(_LEAVE_TIMEOUT):
                 try:
-                    await self.ledger.drain()
+                    await self.committer.drain()
                 except UserError as error:
-                    self._context.record_error(error)
-                await self.turns.trade()
+                    self._runtime.shutdown.record_error(error)
+                await self.permits.sync()
                 # The last chance to notice lost writes: leaving clears this worker's count of them.
                 self.leases.totals = await self.leases.look()
-                self.leases.totals["queued"] += len(self.ledger.held)
+                self.leases.totals["queued"] += len(self.committer.held)
                 await self._heartbeat(leaving=True)
         except TimeoutError:
             raise UserError(
@@ -280,6 +278,19 @@ class Worker:
             ) from None
         finally:
             with contextlib.suppress(UserError):  # a failed write has been reported already
-                await self.ledger.close()
+                await self.committer.close()
                 if self._scores_log:
                     await self._scores_log.finish()
+
+
+def _is_refused(links: LinkFilter, lease: Lease) -> bool:
+    """End a lease that is not to be fetched: the rules may have changed since it was queued."""
+    candidate, reason = lease.candidate, lease.refusal
+    reason = reason or links.ban(candidate.url)
+    if not reason and candidate.parent and "request" not in (candidate.extras or ()):
+        reason = links.refusal(candidate.url)
+    if not reason:
+        return False
+    has_failed = reason in ("site_dead", "kills_workers")
+    lease.result.end(Outcome.FAILED if has_failed else Outcome.SKIPPED, reason)
+    return True

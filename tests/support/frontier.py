@@ -45,7 +45,7 @@ class Worker:
         self.name, self._run = name, frontier.run
         self.intake = Intake(frontier.crawl, CrawlOptions.read(frontier.settings), name)
         self.leases = Leases(frontier.crawl, self.intake, name)
-        self.turns = {}
+        self.permits = {}
         self.wait = None  # what the last claim said
 
     def add(self, *urls, **fields):
@@ -55,24 +55,24 @@ class Worker:
 
     def claim(self, want=100):
         claim = self._run(self.leases.claim(want))
-        self.turns |= {turn.token: turn for turn in claim.turns}
+        self.permits |= {permit.token: permit for permit in claim.permits}
         self.wait = claim.wait
         return claim.leases
 
-    def end_turns(self, leases, health=Health.WELL):
-        turns = [self.turns.pop(lease.token) for lease in leases if lease.token in self.turns]
-        for turn in turns:
-            turn.ended, turn.health, turn.started_at = True, health, turn.granted_at
-        self._run(self.leases.trade_turns(turns, []))
+    def end_permits(self, leases, health=Health.WELL):
+        permits = [self.permits.pop(lease.token) for lease in leases if lease.token in self.permits]
+        for permit in permits:
+            permit.ended, permit.health, permit.started_at = True, health, permit.granted_at
+        self._run(self.leases.sync_permits(permits, []))
 
     def finish(self, leases, outcome=Outcome.SUCCESS, health=Health.WELL):
-        self.end_turns(leases, health)
+        self.end_permits(leases, health)
         for lease in leases:
-            lease.report.outcome, lease.report.wrote_item = outcome, outcome is Outcome.SUCCESS
+            lease.result.outcome, lease.result.wrote_item = outcome, outcome is Outcome.SUCCESS
         self._run(self.leases.finish(leases))
 
     def renew(self, leases=()):
-        self._run(self.leases.renew(leases, self.turns.values()))
+        self._run(self.leases.renew(leases, self.permits.values()))
 
     def totals(self):
         return self._run(self.leases.look())

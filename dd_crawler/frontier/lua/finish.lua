@@ -69,8 +69,8 @@ local function conclude(entry, leased_depth, site, report)
   state.ended = state.ended + 1
   count('outcome/' .. report.outcome .. (report.reason and '/' .. report.reason or ''))
   if report.item or not has_item then weigh_family(name, entry[3], report.barren) end
-  if report.shelf then shelve(report.shelf, entry, report) end
-  if report.outcome == 'failed' and report.shelf ~= 'failed' then shelve('failed', entry, report) end
+  if report.requeue_list then shelve(report.requeue_list, entry, report) end
+  if report.outcome == 'failed' and report.requeue_list ~= 'failed' then shelve('failed', entry, report) end
   if report.record then
     call('ZADD', prefix .. 'fetched', now, cmsgpack.pack({name, entry[2], report.record, entry[4]}))
   end

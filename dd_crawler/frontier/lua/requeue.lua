@@ -2,7 +2,7 @@
 -- args: shelf; most; keep_items, so that a page with an item is fetched only for its links.
 -- Result: {taken from the shelf, queued}.
 --include state seen sites queue
-local shelved = call('LPOP', prefix .. 'shelf:' .. args.shelf, args.most) or {}
+local shelved = call('LPOP', prefix .. 'shelf:' .. args.requeue_list, args.most) or {}
 local queued = 0
 for _, packed in ipairs(shelved) do
   local entry = cmsgpack.unpack(packed)
@@ -11,8 +11,8 @@ for _, packed in ipairs(shelved) do
     site.dead_until, site.failures, site.refusals, site.strikes = 0, 0, 0, 0
   end
   local fingerprint = fingerprint_of(entry[3])
-  local is_recrawled = call('SREM', prefix .. 'listed', args.shelf .. fingerprint) == 1
-  local is_mended = is_recrawled and args.shelf == 'failed' and select(2, look_up(fingerprint)) ~= STATUS.failed
+  local is_recrawled = call('SREM', prefix .. 'listed', args.requeue_list .. fingerprint) == 1
+  local is_mended = is_recrawled and args.requeue_list == 'failed' and select(2, look_up(fingerprint)) ~= STATUS.failed
   if not is_mended then queued = queued + revive(entry, args.keep_items) end
 end
 return reply({#shelved, queued})

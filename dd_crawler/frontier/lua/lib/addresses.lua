@@ -1,7 +1,7 @@
 -- The limits of a server address, which many sites may share: requests at once, and a second.
 --
 -- A site remembers the address of its latest request, and each of its turns takes a place there,
--- with a time at which to leave. worker/turns.py says how addresses are named.
+-- with a time at which to leave. worker/permits.py says how addresses are named.
 local BOOKED_AHEAD = 100 -- a request that waits for its time takes up room in its worker
 local WAIT_PER_SITE = 20
 local MOST_TRIED = 20 -- waiting sites, some of which wait no more, for one freed place

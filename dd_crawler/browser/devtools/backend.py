@@ -1,0 +1,72 @@
+"""The interface of a rendering back end, and what those that start Chromium share."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from dd_crawler.browser.devtools.gateway import Passage
+from dd_crawler.browser.options import RenderOptions
+
+Listener = Callable[[dict[str, Any]], None]
+# Chromium's own rule is to reach loopback directly, past any proxy.
+NO_BYPASS = "<-loopback>"
+
+
+class CommandError(Exception):
+    """The browser refused a command, or is gone."""
+
+
+class UnusableError(Exception):
+    """The back end cannot start, or cannot keep the rules. The message says which, to the user."""
+
+
+class Tab(Protocol):
+    """A page in a context of its own, as a DevTools session."""
+
+    gone: asyncio.Event  # set if the page or its browser has crashed or closed
+
+    async def send(self, method: str, /, **params: Any) -> dict[str, Any]:
+        """Raises CommandError, and nothing else."""
+
+    def on(self, event: str, listener: Listener) -> None: ...
+
+    async def close(self) -> None:
+        """Discard the context too."""
+
+
+class Browser(Protocol):
+    """Starts at the first tab, and again at the first tab after a crash."""
+
+    # Whether it is known to honour the proxy that it is given. If not, each tab is tested.
+    is_trusted: bool
+
+    async def open_tab(self, passage: Passage) -> Tab:
+        """A tab whose only way out is the passage. Raises UnusableError or CommandError."""
+
+    async def close(self) -> None: ...
+
+
+def has_sandbox(options: RenderOptions) -> bool:
+    return (
+        options.browser_sandbox and os.geteuid() != 0
+    )  # Chromium will not run its sandbox as root
+
+
+def chromium_flags(passage: Passage, user_agent: str) -> list[str]:
+    """Close every way round the gateway. Chromium's own requests lack its password, and fail."""
+    return [
+        f"--proxy-server={passage.server}",
+        f"--proxy-bypass-list={NO_BYPASS}",
+        f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {passage.host}",
+        "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's name
+        "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--no-first-run",
+        "--block-new-web-contents",
+        "--disable-gpu",
+        f"--user-agent={user_agent}",  # for workers and frames, which have no tab's override
+    ]

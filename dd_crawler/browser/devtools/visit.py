@@ -1,0 +1,76 @@
+"""What a back end is asked for, and what it gives."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Protocol
+
+from dd_crawler.browser.devtools.recipes import Step
+from dd_crawler.browser.devtools.upstream import Route
+from dd_crawler.records import Reply
+
+
+class Allows(Protocol):
+    async def __call__(self, url: str, *, is_navigation: bool, may_act: bool) -> bool:
+        """Whether the crawl's rules let a page load a URL of its own site."""
+
+
+@dataclass(frozen=True, slots=True)
+class Widget:
+    """A challenge's widget, as its attributes describe it."""
+
+    kind: str
+    site_key: str
+    action: str = ""
+    cdata: str = ""
+
+
+# Takes a widget and its page's URL. Gives a token, or None.
+Solve = Callable[[Widget, str], Awaitable[str | None]]
+
+
+class Missing(IntEnum):
+    """The worst of what a page's scripts asked for and did not get."""
+
+    NOTHING = 0
+    MINOR = 1  # such as another site's script, which is often only a counter
+    PERHAPS_OWN = 2  # a script that its site does not have, or data that may be a long poll
+    OWN = 3  # a script or data that its site failed to deliver
+
+
+@dataclass(slots=True)
+class Visit:
+    """One page to render."""
+
+    url: str
+    route: Route
+    allows: Allows
+    is_wall: Callable[[str], bool]  # whether to be sent to a URL is to be asked for a login
+    timeout: float
+    max_size: int
+    headers: Mapping[str, str] = field(default_factory=dict)  # for the page's own host
+    steps: tuple[Step, ...] = ()
+    # Follow redirects on the page's site. Without it they are replies, as they are over HTTP.
+    follows: bool = False
+    delay: float = 0  # the least seconds between two navigations
+    uses_cookies: bool = True
+    is_logged_in: bool = False  # what its scripts send is done in the name of an account
+    allows_write: Callable[[str], bool] = lambda url: False  # the user has allowed that URL
+    repeats_steps: bool = True  # whether they may be taken again after a crash
+    posts_home_only: bool = False  # what is typed may be sent to no other site
+    is_fresh: bool = False  # it gets a new context
+    roams: bool = False  # it was a challenge, and may navigate on its site to be let in
+    is_challenge: Callable[[Reply], bool] | None = None
+    challenge_wait: float = 0
+    solve: Solve | None = None
+    on_sent: Callable[[], None] | None = None
+
+
+@dataclass(slots=True)
+class Rendering:
+    reply: Reply
+    screenshots: list[bytes] = field(default_factory=list)
+    requests: list[dict[str, Any]] = field(default_factory=list)
+    results: list[Any] = field(default_factory=list)  # of the `eval_js` steps
+    missing: Missing = Missing.NOTHING
+    writes_refused: int = 0

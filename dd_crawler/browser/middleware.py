@@ -1,0 +1,115 @@
+"""Lets an ordinary page through at almost no cost, and sends any other up the ladder."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response, TextResponse
+
+from dd_crawler.browser.capabilities import require
+from dd_crawler.browser.detection import REFUSALS, sign_on
+from dd_crawler.browser.devtools.recipes import Step, read_recipes, read_steps
+from dd_crawler.browser.history import Habits
+from dd_crawler.browser.options import MODES, BlockOptions, RenderOptions
+from dd_crawler.browser.proxy_pool import ProxyPool
+from dd_crawler.browser.unrendered import replace_if_unrendered
+from dd_crawler.records import FetchError
+from dd_crawler.urls import site_of
+from dd_crawler.worker.feature import Component
+from dd_crawler.worker.request_state import (
+    lease_of,
+    state_of,
+)
+from dd_crawler.worker.requests import page_of
+from dd_crawler.worker.services import Services
+
+if TYPE_CHECKING:
+    from dd_crawler.browser.escalation import Climbs
+    from dd_crawler.sitemaps.reader import ListedLinks
+
+
+class LadderMiddleware(Component):
+    """It acts on a lease's page, and on any request with `render` or `actions` in its meta."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        options = self._settings.options(RenderOptions)
+        self._recipes = read_recipes(options.render_recipes) if options.render_recipes else []
+        self._proxies = self._settings.options(BlockOptions).proxy_pool
+        for mode in (options.render, *(mode for _, mode in options.render_urls)):
+            require(mode, options)
+        if self._recipes:
+            require(options.render, options, interaction=True)
+
+    def on_start(self, services: Services) -> None:
+        super().on_start(services)
+        self._habits = Habits(services.kv)
+        self._pool = ProxyPool(self._proxies, services.kv)
+
+    @cached_property
+    def _climbs(self) -> "Climbs":
+        from dd_crawler.browser.escalation import Climbs
+
+        return Climbs(self._services, self._habits, self._pool)
+
+    @cached_property
+    def _listed(self) -> "ListedLinks":
+        from dd_crawler.sitemaps.reader import ListedLinks
+
+        return ListedLinks(self._services)
+
+    async def process_request(self, request: Request) -> Response | None:
+        meta = request.meta
+        state_of(request).is_escalated = False  # it may be a copy of a request that has been here
+        if self._proxies and meta.get("proxy") in (None, *self._proxies):
+            meta["proxy"] = await self._pool.proxy_for(site_of(request.url))
+        is_link = state_of(request).expects_page
+        if not (is_link or "render" in meta or "actions" in meta):
+            return None
+        mode, steps = self._plan(request, is_link=is_link)
+        is_watched = is_link and self._habits.is_watched(lease_of(request).site)
+        if mode not in ("auto", "http") or steps or is_watched:
+            state_of(request).is_escalated = True
+            return await self._climbs.climb(request, mode, steps, None)
+        return None
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        meta = request.meta
+        is_link = state_of(request).expects_page
+        if not state_of(request).is_escalated and (is_link or meta.get("render") == "auto"):
+            mode, _ = self._plan(request, is_link=is_link)
+            if (mode == "auto" or self._proxies) and not self._is_ordinary(request, response):
+                response = await self._climbs.climb(request, mode, (), response)
+        if is_link and lease_of(request).has_item:
+            await replace_if_unrendered(self._services, lease_of(request))
+        options = self._services.options(BlockOptions)
+        lists = options.sitemaps_enabled or options.rss_enabled
+        if lists and is_link and response.status == 200 and self._services.worker:
+            await self._listed.add_links(request, response)
+        return response
+
+    def _plan(self, request: Request, *, is_link: bool) -> tuple[str, tuple[Step, ...]]:
+        """The request's value of RENDER, and the steps to take on its page."""
+        meta, url, options = request.meta, request.url, self._services.options(RenderOptions)
+        mode = meta.get("render")
+        if not mode and options.render_urls:
+            mode = next(
+                (mode for pattern, mode in options.render_urls if pattern.search(url)), None
+            )
+        mode = mode or options.render
+        if mode not in MODES:
+            raise FetchError("bad_render")
+        if meta.get("actions"):
+            return mode, read_steps(meta["actions"])
+        if self._recipes and is_link and mode not in ("http", "obscura"):
+            return mode, next((r.steps for r in self._recipes if r.match.search(url)), ())
+        return mode, ()
+
+    def _is_ordinary(self, request: Request, response: Response) -> bool:
+        status = response.status
+        if status >= 300 or not isinstance(response, TextResponse):
+            return status not in REFUSALS
+        options = self._services.options(RenderOptions)
+        limits = options.render_shell_text, options.render_shell_links
+        return not sign_on(page_of(request, response), status, *limits)

@@ -1,0 +1,213 @@
+"""One try of the ladder in a browser: the visit that a request makes, and what is kept of it."""
+
+import asyncio
+import re
+from collections import Counter, defaultdict
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, cast
+
+import orjson
+from scrapy import Request, signals
+from scrapy.exceptions import DownloadCancelledError
+from scrapy.http import Response
+
+from dd_crawler.actions.urls import is_action_url
+from dd_crawler.browser.detection import sign_on
+from dd_crawler.browser.devtools.recipes import Step
+from dd_crawler.browser.devtools.upstream import Route
+from dd_crawler.browser.devtools.visit import Missing, Rendering, Visit
+from dd_crawler.browser.handler import BrowserHandler
+from dd_crawler.browser.options import BlockOptions, RenderOptions
+from dd_crawler.browser.solver import CapSolver
+from dd_crawler.browser.strategies import Rung
+from dd_crawler.errors import UserError
+from dd_crawler.extract.page import Page
+from dd_crawler.extract.walls import redirects_to_login
+from dd_crawler.fetch.headers import may_be_credential
+from dd_crawler.fetch.http import Fetch
+from dd_crawler.handlers.downloader import Downloader
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.politeness.robots import MAX_SIZE, Robots
+from dd_crawler.records import FetchError, Reply
+from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve
+from dd_crawler.worker.request_state import (
+    state_of,
+)
+from dd_crawler.worker.services import Services
+
+_Refused = defaultdict[str, set[str]]  # URLs by cause, which may be why a page stays blank
+_FILES = (".js", ".mjs", ".css", ".wasm")
+_BROWSERS_OWN = re.compile(r"accept(-language|-encoding)?|user-agent|if-.*", re.IGNORECASE)
+
+
+class Renders:
+    def __init__(self, services: Services) -> None:
+        self._crawler = services.crawler
+        self._services = services
+        politeness = partial(services.options, PolitenessOptions)
+        self._robots = Robots(politeness, services.kv, services.permits.set_crawl_delay)
+
+    async def render(
+        self,
+        request: Request,
+        backend: str,
+        rung: Rung,
+        steps: tuple[Step, ...],
+        *,
+        is_challenge: bool,
+    ) -> tuple[Response, dict[str, Any], Missing]:
+        """The page, the facts to report of it, and what it did not get.
+
+        Raises FetchError or UnusableError.
+        """
+        refused: _Refused = defaultdict(set)
+        meta, visit = request.meta, self._visit(request, steps, refused)
+        if is_challenge or steps or rung in (Rung.FRESH, Rung.SOLVE):
+            self._expect_challenge(visit, rung)
+        visit.roams = is_challenge or visit.is_fresh
+        meta |= {"download_handler": "browser", "visit": (backend, visit)}
+        try:
+            response = await self._send(request)
+        finally:
+            del meta["download_handler"], meta["visit"]
+        rendering = meta.pop("rendering")
+        kept = await self._keep(request.url, rendering) if state_of(request).lease else {}
+        counts = Counter({name: len(urls) for name, urls in refused.items()})
+        kept |= counts + Counter(writes_refused=rendering.writes_refused)
+        return response, {"backend": backend, **kept}, rendering.missing
+
+    async def _send(self, request: Request) -> Response:
+        if self._services.has_our_downloader:
+            return await cast("Downloader", self._crawler.engine.downloader).send(request)
+        return await self._own_handler.download_request(request)
+
+    @cached_property
+    def _own_handler(self) -> BrowserHandler:
+        """Another project's downloader has none, and its requests come with their turns."""
+        handler = BrowserHandler(self._crawler)
+        self._crawler.signals.connect(handler.close, signals.engine_stopped)
+        self._crawler.signals.connect(self._services.http.close, signals.engine_stopped)
+        return handler
+
+    def _visit(self, request: Request, steps: tuple[Step, ...], refused: _Refused) -> Visit:
+        meta, client = request.meta, self._services.http
+        if not (url := resolve(request.url)):
+            raise FetchError("bad_request")
+        seed_host = host_of(url) if state_of(request).seed_host == host_of(url) else None
+        route = Route(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
+        headers = client.default_headers(url, on_seed_host=bool(seed_host))
+        headers.update(request.headers.to_tuple_list())
+        options = self._services.options(RenderOptions)
+        has_account = client.cookies.has_session(url) and not state_of(request).is_login
+        return Visit(
+            url,
+            route,
+            partial(self._allows, request, route, refused),
+            partial(redirects_to_login, url),
+            timeout=max(options.render_timeout, client.options.onion_timeout * route.is_onion),
+            max_size=meta.get("download_maxsize", client.options.download_maxsize),
+            headers={k: v for k, v in headers.items() if not _BROWSERS_OWN.fullmatch(k)},
+            steps=steps,
+            follows=not state_of(request).lease,
+            delay=self._services.options(PolitenessOptions).download_delay,
+            uses_cookies=not meta.get("dont_merge_cookies"),
+            is_logged_in=has_account or any(map(may_be_credential, headers)),
+            allows_write=self._services.settings.link_filter.allows_action,
+            repeats_steps="actions" not in meta,  # unlike a recipe's, they may submit a form
+            posts_home_only=bool(steps) and not state_of(request).lease,
+        )
+
+    def _expect_challenge(self, visit: Visit, rung: Rung) -> None:
+        options = self._services.options(RenderOptions)
+
+        def is_challenge(reply: Reply) -> bool:
+            page = Page(reply.url, reply.body.decode())
+            limits = options.render_shell_text, options.render_shell_links
+            return sign_on(page, reply.status, *limits) == "challenge"
+
+        visit.is_challenge = is_challenge
+        visit.is_fresh = rung in (Rung.FRESH, Rung.SOLVE)
+        if visit.is_fresh or visit.steps:
+            visit.challenge_wait = options.render_challenge_wait
+        if rung is Rung.SOLVE:
+            visit.solve = CapSolver(
+                self._services.options(BlockOptions),
+                self._services.kv,
+                uses_proxies=self._services.http.options.httpproxy_enabled,
+            ).solve
+
+    async def _allows(
+        self,
+        page: Request,
+        route: Route,
+        refused: _Refused,
+        url: str,
+        *,
+        is_navigation: bool,
+        may_act: bool,
+    ) -> bool:
+        """For a URL on the page's own site. A side request, such as a login, has no scope."""
+        services = self._services
+        refusal = (
+            is_navigation
+            and bool(state_of(page).lease)
+            and services.settings.link_filter.refusal(url)
+        )
+        if refusal and not (may_act and refusal == "action"):
+            return False
+        # A login's own requests carry tokens, and an application's files have names like logout.js.
+        may_act = may_act or state_of(page).is_login or url.partition("?")[0].endswith(_FILES)
+        if (
+            not may_act
+            and is_action_url(url)
+            and not services.settings.link_filter.allows_action(url)
+        ):
+            refused["writes_refused"].add(url)
+            return False
+        obeys = services.options(PolitenessOptions).robotstxt_obey
+        if not obeys or page.meta.get("dont_obey_robotstxt"):
+            return True
+
+        async def get(url: str) -> Reply:  # within the page's own turn, which it cannot wait for
+            is_exempt = host_of(url) == route.seed_host
+            return await services.http.fetch(
+                Fetch(
+                    url,
+                    on_seed_host=is_exempt,
+                    proxy=route.proxy,
+                    max_size=MAX_SIZE,
+                    truncates=True,
+                )
+            )
+
+        try:
+            await self._robots.check(origin_of(url), url, get)
+        except FetchError:
+            refused["robots_refused"].add(url)
+            return False
+        return True
+
+    async def _keep(self, url: str, rendering: Rendering) -> dict[str, Any]:
+        """Save the screenshots and the network log, and give the facts that name them."""
+        base = Path(self._services.options(RenderOptions).render_folder) / digest(url).hex()
+        shots = {f"{base}-{n}.png": png for n, png in enumerate(rendering.screenshots, 1)}
+        log = (
+            {f"{base}.network.json": orjson.dumps(rendering.requests)} if rendering.requests else {}
+        )
+        if shots or log:
+            try:
+                await asyncio.to_thread(_write, shots | log)
+            except OSError as error:
+                message = f"Cannot write to {base.parent} ({error.strerror}): set RENDER_FOLDER"
+                self._services.fail(UserError(message))
+                raise DownloadCancelledError(message) from None
+        facts: dict[str, Any] = {"screenshots": list(shots), "network_log": next(iter(log), None)}
+        facts["eval_results"] = rendering.results
+        return {name: value for name, value in facts.items() if value}
+
+
+def _write(files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)

@@ -1,0 +1,1 @@
+"""`dd-crawler doctor`: what works on this machine."""

@@ -1,0 +1,1 @@
+"""FILES_STORE: saving each page's images and documents."""

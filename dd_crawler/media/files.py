@@ -1,0 +1,142 @@
+"""Fetches and stores a page's files, each once in the whole crawl."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+import orjson
+from cachetools import TTLCache
+from scrapy import Request
+from scrapy.http import Response
+from xxhash import xxh3_128_hexdigest
+
+from dd_crawler.export.cdr import cdr_object
+from dd_crawler.extract.media import has_ending, is_served_as
+from dd_crawler.media.options import MediaOptions
+from dd_crawler.media.stores import Store, save
+from dd_crawler.once import local_lock, once
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.options.scope import ScopeOptions
+from dd_crawler.politeness.health import backoff
+from dd_crawler.records import FetchError, Outcome
+from dd_crawler.urls import canonical, is_onion, site_of
+from dd_crawler.worker.request_state import (
+    state_of,
+)
+from dd_crawler.worker.requests import redirect_target, side_request
+from dd_crawler.worker.services import Services
+
+_FAILURE_TTL = 600  # so that a broken logo is not asked for by every page
+_MAX_REDIRECTS = 5
+_PAGE_TYPES = (b"text/html", b"application/xhtml")
+
+
+class _RefusedHere(Exception):
+    """A file that this page may not have, though another might."""
+
+
+class Files:
+    def __init__(self, services: Services, store: Store) -> None:
+        self._services = services
+        options = services.options(MediaOptions)
+        self._store = store
+        self._known: TTLCache[str, bytes] = TTLCache(5000, 60)
+        self._answering: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
+        self._silent: TTLCache[str, bool] = TTLCache(100_000, options.files_patience)
+
+    @property
+    def _options(self) -> MediaOptions:
+        return self._services.options(MediaOptions)
+
+    async def object_for(self, url: str, page: Request, *, any_type: bool) -> dict[str, Any] | None:
+        """The CDR object of a file that is safe in the store, or None if it cannot be had."""
+        # What a visitor was refused, a member may get.
+        name = f"{self._store.location} {canonical(url)} {bool(state_of(page).session_id)}"
+        key = "file:" + xxh3_128_hexdigest(name.encode())
+        try:
+            self._check_scope(url, page.url)
+            async with local_lock(self, key):
+                if (note := self._known.get(key)) is None:
+                    making = partial(self._fetch_and_save, url, page, any_type)
+                    note = self._known[key] = await once(self._services.kv, key, making)
+        except _RefusedHere as refusal:
+            self._services.count(f"files/left_out/{refusal}")
+            return None
+        return {"obj_original_url": url, **orjson.loads(note)} if note else None
+
+    def _check_scope(self, url: str, page_url: str) -> None:
+        scope = self._services.options(ScopeOptions)
+        if is_onion(page_url) and not is_onion(url):  # it would show who read the page
+            raise _RefusedHere("leaves_tor")
+        if len(url) > scope.urllength_limit:
+            raise _RefusedHere("too_long")
+        if reason := self._services.settings.link_filter.prohibition(url):
+            raise _RefusedHere(reason)
+
+    async def _fetch_and_save(
+        self, url: str, page: Request, any_type: bool
+    ) -> tuple[bytes, float | None]:
+        try:
+            response = await self._follow(url, page)
+        except FetchError as error:
+            if error.outcome is Outcome.SKIPPED and error.status is None:  # it was never asked for
+                raise _RefusedHere(error.reason) from None
+            self._services.count(f"files/left_out/{error.reason}")
+            return b"", _FAILURE_TTL
+        if not (any_type or self._is_wanted(response)):
+            raise _RefusedHere("other_type")
+        name = await asyncio.to_thread(save, self._store, response.body)
+        self._services.count("files/saved")
+        note = orjson.dumps(cdr_object(name, dict.items(response.headers)))
+        return note, self._services.options(CrawlOptions).recrawl_after or None
+
+    def _is_wanted(self, response: Response) -> bool:
+        endings, names = self._options.endings, ("Content-Type", "Content-Disposition")
+        headers = [(response.headers.get(name) or b"").decode("latin-1") for name in names]
+        return has_ending(response.url, endings) or is_served_as(endings, *headers)
+
+    async def _follow(self, url: str, page: Request) -> Response:
+        for _ in range(_MAX_REDIRECTS + 1):
+            response = await self._try_until_answered(url, page)
+            if response.status == 200:
+                kind = (response.headers.get(b"Content-Type") or b"").lower()
+                if kind.startswith(_PAGE_TYPES):  # such as a login form, or "not found"
+                    raise FetchError("not_a_file")
+                return response
+            target = redirect_target(response) if response.status // 100 == 3 else None
+            if not (target and self._services.options(ScopeOptions).redirect_enabled):
+                raise FetchError(f"http_{response.status}")
+            self._check_scope(url := target, page.url)
+        raise FetchError("too_many_redirects")
+
+    async def _try_until_answered(self, url: str, page: Request) -> Response:
+        options, attempts = self._services.options(PolitenessOptions), 0
+        while True:
+            try:
+                response = await self._download(url, page)
+                if response.status in options.retry_http_codes:
+                    raise FetchError(f"http_{response.status}", retry=True)
+                self._answering[site_of(url)] = True
+                return response
+            except FetchError as error:
+                if not error.retry or (wait := backoff(options, attempts)) is None:
+                    raise
+            attempts += 1
+            await asyncio.sleep(wait)
+
+    async def _download(self, url: str, page: Request) -> Response:
+        """A file waits for its turn while its site answers others. A dead one holds no page up."""
+        site = site_of(url)
+        if site in self._silent:
+            raise _RefusedHere("site_silent")
+        request = side_request(url, page, download_maxsize=self._options.files_maxsize)
+        download = asyncio.ensure_future(self._services.crawler.engine.download_async(request))
+        try:
+            while not (await asyncio.wait([download], timeout=self._options.files_patience))[0]:
+                if site not in self._answering:
+                    self._silent[site] = True
+                    raise _RefusedHere("site_silent")
+            return download.result()
+        finally:
+            download.cancel()

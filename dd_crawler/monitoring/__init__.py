@@ -1,0 +1,1 @@
+"""Metrics for statsd, and a profiler that a signal starts."""

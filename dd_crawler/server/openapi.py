@@ -1,0 +1,81 @@
+"""The OpenAPI description of `serve`."""
+
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from dd_crawler.server import schemas as shapes
+from dd_crawler.server.operations import OPERATIONS, Operation
+from dd_crawler.server.scrape_api import OPERATION as SCRAPE
+
+_CRAWL = {
+    "name": "crawl",
+    "in": "query",
+    "description": "By default the server's crawl, the only one, or the only one with workers.",
+    "schema": {"type": "string"},
+}
+_REFUSALS = {"401": "The token is missing or wrong.", "403": "The Host or Origin is foreign."}
+_FAILURES = {
+    "400": "The request is wrong.",
+    "404": "There is no such crawl, or several could be meant.",
+    "503": "Redis does not answer.",
+}
+_OTHERS = {
+    "/crawls": ("The crawls in Redis", shapes.Crawls),
+    "/capabilities": ("The back ends, and which work on this machine", shapes.Capabilities),
+    "/health": ("Whether the server and Redis answer; it needs no token", shapes.Health),
+}
+
+
+def _json(shape: type) -> dict[str, Any]:
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}}
+
+
+def _problems(meanings: dict[str, str]) -> dict[str, Any]:
+    content = _json(shapes.Problem)
+    return {status: {"description": text, "content": content} for status, text in meanings.items()}
+
+
+def _described(name: str, summary: str, content: dict[str, Any]) -> dict[str, Any]:
+    responses = {"200": {"description": "Done.", "content": content}, **_problems(_REFUSALS)}
+    return {"operationId": name, "summary": summary, "responses": responses}
+
+
+def _on_crawl(operation: Operation, takes: dict[str, Any]) -> dict[str, Any]:
+    described = _described(operation.act.__name__, operation.summary, _json(operation.gives))
+    described["responses"] |= _problems(_FAILURES)
+    described["parameters"] = [_CRAWL]
+    if operation.method == "GET":
+        described["parameters"] += [
+            {"name": name, "in": "query", "required": name in takes["required"], "schema": schema}
+            for name, schema in takes["properties"].items()
+        ]
+    elif takes["properties"]:
+        described["requestBody"] = {"required": True, "content": _json(operation.takes)}
+    return described
+
+
+@cache
+def description() -> dict[str, Any]:
+    used = [shape for operation in OPERATIONS for shape in (operation.takes, operation.gives)]
+    used += [shapes.Problem, *(shape for _, shape in _OTHERS.values())]
+    _, schemas = msgspec.json.schema_components(used, ref_template="#/components/schemas/{name}")
+    paths = {
+        o.path: {o.method.lower(): _on_crawl(o, schemas[o.takes.__name__])} for o in OPERATIONS
+    }
+    for path, (summary, shape) in _OTHERS.items():
+        paths[path] = {"get": _described(path[1:], summary, _json(shape))}
+    text = {"text/plain": {"schema": {"type": "string"}}}
+    paths["/metrics"] = {"get": _described("metrics", "Prometheus metrics", text)}
+    paths["/scrape"] = {"post": SCRAPE}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "dd-crawler", "version": "1"},
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+        "security": [{"token": []}, {}],
+    }

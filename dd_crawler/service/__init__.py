@@ -1,1 +1,0 @@
-"""Long-running servers for people and other programs."""

@@ -1,0 +1,75 @@
+"""What the crawler knows about one Scrapy request. It is the only entry of ours in `meta`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
+
+from scrapy import Request
+
+from dd_crawler.extract.page import Page
+from dd_crawler.records import Lease
+
+STATE_KEY = "dd_state"
+
+
+class RequestKind(Enum):
+    PAGE = auto()  # for a seed or a link; the reply decides its lease's outcome
+    REFETCH = auto()  # the same page again, for a component that judges the reply itself
+    SIDE = auto()  # for robots.txt, a sitemap, a file or a login; it has no lease
+    SPIDER = auto()  # made by a user's spider; it has a lease if it came through the queue
+
+
+@dataclass(slots=True)
+class RequestState:
+    kind: RequestKind = RequestKind.SPIDER
+    lease: Lease | None = None
+    seed_host: str | None = None  # this host may have a private address, and gets credentials
+    parsed: tuple[int, Page] | None = None  # the id of the reply's body, and its one parse
+    cookie_redirects: int = 0  # redirects back into its own chain that have been followed
+
+    # For the downloader.
+    crawl_delay: float | None = None  # its host's, from robots.txt
+    on_sent: Callable[[], None] | None = None  # the handler calls this as the request leaves
+    truncates: bool = False  # a body that is too large is cut short, and not refused
+    probes_host: bool = False  # its failure says nothing of the site's other hosts
+    for_unsent_page: bool = False  # it precedes a page that can still go back to the queue
+
+    # For features.
+    session_id: str | None = None  # of the login session under which it is sent
+    is_login: bool = False  # a step of logging in
+    ignores_nofollow: bool = False
+    is_escalated: bool = False  # the browser feature has taken over its download
+
+    @property
+    def expects_page(self) -> bool:
+        return self.kind is RequestKind.PAGE or self.kind is RequestKind.REFETCH
+
+    @property
+    def page_lease(self) -> Lease | None:
+        """The lease, if this is the request for its seed or link."""
+        return self.lease if self.kind is RequestKind.PAGE else None
+
+    @property
+    def deciding_lease(self) -> Lease | None:
+        """The lease, if this request's reply decides its outcome."""
+        return None if self.kind is RequestKind.REFETCH else self.lease
+
+
+def state_of(request: Request) -> RequestState:
+    state: RequestState | None = request.meta.get(STATE_KEY)
+    if state is None:
+        state = request.meta[STATE_KEY] = RequestState()
+    return state
+
+
+def lease_of(request: Request) -> Lease:
+    """For a request that is known to have one."""
+    lease = state_of(request).lease
+    assert lease
+    return lease
+
+
+def meta_with(request: Request, **changes: Any) -> dict[str, Any]:
+    """The `meta` for a copy of a request, with a state of its own that has these changes."""
+    return {**request.meta, STATE_KEY: replace(state_of(request), parsed=None, **changes)}

@@ -1,0 +1,68 @@
+"""The parts of a Scrapy process that exist before it has joined a crawl."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, cast
+
+from scrapy.crawler import Crawler
+
+from dd_crawler.options.network import NetworkOptions
+from dd_crawler.records import Lease
+from dd_crawler.worker.pacing import Pacer
+from dd_crawler.worker.settings import EffectiveSettings
+from dd_crawler.worker.shutdown import Shutdown
+
+if TYPE_CHECKING:
+    from dd_crawler.fetch.http import HttpClient
+
+
+class Output(Protocol):
+    async def commit(self) -> None:
+        """Return once all that was written before the call is safe. Raising stops the worker."""
+
+
+class WorkerHooks:
+    """The moments at which a worker's loop calls out. A UserError from one stops the worker."""
+
+    async def on_heartbeat(self) -> bool:
+        """Before the first claim, about once a second, and before the worker ends.
+
+        Says whether it queued URLs, in which case the crawl is not finished.
+        """
+        return False
+
+    async def on_links_added(self) -> None:
+        """When pages' links are in the frontier, and so before the next claim."""
+
+    def on_leases_ended(self, leases: list[Lease]) -> None:
+        """When the frontier has recorded these leases' final outcomes."""
+
+
+class Runtime:
+    """Scrapy builds components before Redis can be asked anything, so they register here.
+
+    The worker is made from this. Features get `Services` instead.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self.settings = EffectiveSettings(crawler.settings)
+        self.shutdown = Shutdown(crawler)
+        self.pacer = Pacer()
+        self.outputs: list[Output] = []  # no lease ends before each of these has committed
+        self.hooks: list[WorkerHooks] = []
+        self.has_our_downloader = False  # another project's spider keeps Scrapy's
+        self.is_started = False  # whether the features have their services
+
+    @cached_property
+    def http(self) -> "HttpClient":
+        from dd_crawler.fetch.http import HttpClient
+
+        headers = self.crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        options = self.settings.options(NetworkOptions)
+        return HttpClient(options, {name: value for name, value in headers.items() if value})
+
+
+def runtime_of(crawler: Crawler) -> Runtime:
+    if "dd_runtime" not in vars(crawler):
+        vars(crawler)["dd_runtime"] = Runtime(crawler)
+    return cast("Runtime", vars(crawler)["dd_runtime"])

@@ -1,0 +1,71 @@
+"""What a feature is given to work with."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from scrapy.crawler import Crawler
+
+from dd_crawler.errors import UserError
+from dd_crawler.frontier.kv_store import MemoryKeyValueStore
+from dd_crawler.options.politeness import PolitenessOptions
+from dd_crawler.politeness.local_permits import LocalPermits
+from dd_crawler.records import KeyValueStore
+from dd_crawler.worker.pacing import Pacer
+from dd_crawler.worker.permits import PermitSource
+from dd_crawler.worker.runtime import Output, Runtime
+from dd_crawler.worker.settings import EffectiveSettings, Group
+from dd_crawler.worker.shutdown import Shutdown
+from dd_crawler.worker.worker import Worker
+
+if TYPE_CHECKING:
+    from dd_crawler.fetch.http import HttpClient
+
+_LONGEST_WAIT = 60  # seconds for a permit, outside a crawl
+
+
+@dataclass(frozen=True)
+class Services:
+    crawler: Crawler
+    settings: EffectiveSettings
+    shutdown: Shutdown
+    http: "HttpClient"
+    pacer: Pacer
+    outputs: list[Output]  # no lease ends before each of these has committed
+    has_our_downloader: bool  # another project's spider keeps Scrapy's
+    kv: KeyValueStore  # shared by all of a crawl's workers
+    permits: PermitSource
+    worker: Worker | None  # None outside a crawl, as in `scrape`
+
+    @classmethod
+    def in_crawl(cls, runtime: Runtime, worker: Worker) -> Self:
+        return cls._from(runtime, worker.kv, worker.permits, worker)
+
+    @classmethod
+    def outside_crawl(cls, runtime: Runtime, permits: PermitSource | None = None) -> Self:
+        """With no Redis: shared state and politeness are kept in this process's memory."""
+        permits = permits or LocalPermits(
+            runtime.settings.options(PolitenessOptions), _LONGEST_WAIT
+        )
+        return cls._from(runtime, MemoryKeyValueStore(), permits, None)
+
+    @classmethod
+    def _from(
+        cls, runtime: Runtime, kv: KeyValueStore, permits: PermitSource, worker: Worker | None
+    ) -> Self:
+        process = runtime.crawler, runtime.settings, runtime.shutdown, runtime.http, runtime.pacer
+        return cls(*process, runtime.outputs, runtime.has_our_downloader, kv, permits, worker)
+
+    def options(self, group: type[Group]) -> Group:
+        """Cheap to call. A crawl's settings may change as it runs, so ask each time."""
+        return self.settings.options(group)
+
+    def count(self, name: str, amount: int = 1) -> None:
+        """Add to a counter of the crawl, such as `dropped/<reason>`, and to Scrapy's stats."""
+        if self.worker:
+            self.worker.counts[name] += amount
+        else:
+            self.crawler.stats.inc_value(f"dd/{name}", amount)
+
+    def fail(self, error: UserError) -> None:
+        """Stop the worker with a non-zero exit. Its unfinished leases go back to the queue."""
+        self.shutdown.fail(error)
