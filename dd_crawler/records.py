@@ -50,6 +50,8 @@ class Candidate:
     extras: dict[str, Any] | None = None
     # Stands in for urls.fingerprint where the URL alone does not identify the request.
     fingerprint: bytes = b""
+    # True for a link from another site, or from https to http: it is fetched with no Referer.
+    no_referrer: bool = False
 
 
 @dataclass(slots=True)

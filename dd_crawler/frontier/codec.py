@@ -12,6 +12,8 @@ from dd_crawler.urls import fingerprint
 # Fingerprint, lapses, attempts, family and parent; then the URL; then a newline and any extras.
 # lua/lib/queue.lua knows these positions.
 _HEADER = struct.Struct(">8sBBI16s")
+# After the URL of a candidate with `no_referrer`. A URL never has a tab of its own.
+_NO_REFERRER = b"\t"
 _NO_PARENT = bytes(16)
 UNKNOWN_PARENT = b"\xff" * 16  # of a page that is kept only to be read for its links
 FAILED_LIST = "failed"
@@ -34,7 +36,7 @@ def unpack(packed: bytes) -> Any:
 def record_of(candidate: Candidate, extras: dict[str, Any] | None) -> bytes:
     known_as = candidate.fingerprint or fingerprint(candidate.url)
     record = _HEADER.pack(known_as, 0, 0, candidate.family, candidate.parent)
-    record += candidate.url.encode()
+    record += candidate.url.encode() + _NO_REFERRER * candidate.no_referrer
     return record + b"\n" + msgpack.packb(extras) if extras else record
 
 
@@ -47,13 +49,14 @@ def decode_record(record: bytes, depth: int = 0, priority: int = 0) -> Candidate
     known_as, _, _, family, parent = _HEADER.unpack_from(record)
     url, _, extras = record[_HEADER.size :].partition(b"\n")
     return Candidate(
-        url.decode(),
+        url.removesuffix(_NO_REFERRER).decode(),
         depth,
         priority,
         b"" if parent == _NO_PARENT else parent,
         family=family,
         extras=msgpack.unpackb(extras) if extras else None,
         fingerprint=known_as,
+        no_referrer=url.endswith(_NO_REFERRER),
     )
 
 
