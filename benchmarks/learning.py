@@ -29,7 +29,7 @@ _SITES = 1000
 def time_training(corpus: Path, pages: int, folder: Path) -> None:
     """The pages are excerpts, which overlap: the precision that it prints means nothing."""
     articles = [
-        (Page("http://example.org/", article.html).text, _TOPIC in article.option_groups)
+        (Page("http://example.org/", article.html).text, _TOPIC in article.topics)
         for article in sites.read_corpus(corpus)
     ]
     draw = random.Random(0)

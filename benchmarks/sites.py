@@ -21,7 +21,7 @@ _LOCAL_LINK = re.compile(r'(?<=href=")[^":#?]+(?=["#])')
 @dataclass(frozen=True)
 class Article:
     path: str  # escaped, as links spell it
-    option_groups: list[str]
+    topics: list[str]
     html: str
 
 

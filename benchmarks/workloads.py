@@ -100,10 +100,8 @@ def _encyclopedia(corpus: Path, folder: Path) -> Content:
 
     articles = sites.read_corpus(corpus)
     draw = random.Random(0)
-    relevant = draw.sample([article for article in articles if _TOPIC in article.option_groups], 20)
-    others = draw.sample(
-        [article for article in articles if _TOPIC not in article.option_groups], 200
-    )
+    relevant = draw.sample([article for article in articles if _TOPIC in article.topics], 20)
+    others = draw.sample([article for article in articles if _TOPIC not in article.topics], 200)
     model = make_pipeline(
         TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english"),
         LogisticRegression(C=30, class_weight="balanced"),
