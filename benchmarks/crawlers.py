@@ -81,6 +81,11 @@ def _crawlee(job: Job) -> list[object]:
     return [job.rivals_python, script, job.seeds, job.items, job.concurrency]
 
 
+def _scrapling(job: Job) -> list[object]:
+    script = _RIVALS / "scrapling_spider.py"
+    return [job.rivals_python, script, job.seeds, job.items, job.per_site]
+
+
 def _wget2(job: Job) -> list[object]:
     return [
         *(find_program("wget2"), "--no-config", "--quiet", "--recursive", "--level=0"),
@@ -109,6 +114,7 @@ CRAWLERS = {
         lambda job: _scrapy_redis(job, "-a", "cut_fragments=1"), uses_redis=True
     ),
     "scrapy": Crawler(_scrapy),
+    "scrapling": Crawler(_scrapling),
     "crawlee": Crawler(_crawlee),
     "wget2": Crawler(_wget2, writes_items=False),
 }

@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote
 _MANUALS = {
     "postgresql": ("postgresql-doc-15", "/usr/share/doc/postgresql-doc-15/html"),
     "python": ("python3.11-doc", "/usr/share/doc/python3.11/html"),
+    "django": ("python-django-doc", "/usr/share/doc/python-django-doc/html"),
     "kernel": ("linux-doc-6.1", "/usr/share/doc/linux-doc-6.1/html"),
 }
 _LOCAL_LINK = re.compile(r'(?<=href=")[^":#?]+(?=["#])')

@@ -123,11 +123,10 @@ def _check_rivals(crawlers: set[str], options: argparse.Namespace) -> None:
     if "wget2" in crawlers:
         find_program("wget2")
     python = options.rivals_python
-    if "crawlee" in crawlers and (
-        not python.exists()
-        or subprocess.run([python, "-c", "import crawlee"], capture_output=True).returncode
-    ):
-        raise SystemExit(f"{python} has no Crawlee: see benchmarks/requirements.txt.")
+    for rival in crawlers & {"crawlee", "scrapling"}:
+        check = [python, "-c", f"import {rival}"]
+        if not python.exists() or subprocess.run(check, capture_output=True).returncode:
+            raise SystemExit(f"{python} has no {rival}: see benchmarks/requirements.txt.")
 
 
 def _parse_arguments() -> argparse.Namespace:

@@ -25,12 +25,18 @@ class Workload:
     by_wall_clock: bool = False
 
 
-_ALL = (OURS, "scrapy-redis", "scrapy", "crawlee", "wget2")
+_HEADLINE = (OURS, "scrapling")
+_HTTPS = " over HTTPS with gzip, items gzipped"
+_ALL = (OURS, "scrapling", "scrapy-redis", "scrapy", "crawlee", "wget2")
 _PAIR = (OURS, "scrapy-redis", "wget2")
 
 WORKLOADS = {
+    "small": Workload("PostgreSQL manual", "postgresql", _HEADLINE, sites=9),
+    "small-https": Workload(f"PostgreSQL manual{_HTTPS}", "postgresql", _HEADLINE, 9, https=True),
+    "links": Workload("Python manual", "python", _HEADLINE, sites=20),
+    "links-https": Workload(f"Python manual{_HTTPS}", "python", _HEADLINE, 20, https=True),
+    "django": Workload("Django manual", "django", _HEADLINE, sites=20),
     "postgresql4": Workload("PostgreSQL manual", "postgresql", _ALL, sites=4),
-    "postgresql8": Workload("PostgreSQL manual", "postgresql", (OURS, "crawlee", "wget2"), sites=8),
     "python": Workload(
         "Python manual", "python", (OURS, "scrapy-redis", "scrapy-redis-tuned", "crawlee", "wget2")
     ),
@@ -49,13 +55,6 @@ WORKLOADS = {
         delay=0.25,
         concurrencies=(200, 1000),
         by_wall_clock=True,
-    ),
-    "https": Workload(
-        "PostgreSQL manual over HTTPS with gzip, items gzipped",
-        "postgresql",
-        (OURS, "crawlee", "wget2"),
-        sites=8,
-        https=True,
     ),
     "workers": Workload(
         "PostgreSQL manual, two workers against one",
