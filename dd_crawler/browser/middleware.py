@@ -7,7 +7,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
-from dd_crawler.browser.capabilities import require
+from dd_crawler.browser.capabilities import renderer_for, require
 from dd_crawler.browser.detection import REFUSALS, sign_on
 from dd_crawler.browser.devtools.recipes import Step, read_recipes, read_steps
 from dd_crawler.browser.history import Habits
@@ -46,6 +46,9 @@ class LadderMiddleware(Component):
         super().on_start(services)
         self._habits = Habits(services.kv)
         self._pool = ProxyPool(self._proxies, services.kv)
+
+    def can_render(self) -> bool:
+        return renderer_for("browser", self._services.options(RenderOptions)) is not None
 
     @cached_property
     def _climbs(self) -> "Climbs":

@@ -66,6 +66,10 @@ class OptionGroup:
             values[declared.name] = value
         return cls(**values)
 
+    @classmethod
+    def update_settings(cls, settings: Any) -> None:
+        """Change Scrapy's settings, before its components are built."""
+
     def components(self) -> Components:
         """The Scrapy components that these values turn on. Those that are off are not imported."""
         return {}

@@ -36,6 +36,14 @@ class WorkerHooks:
     def on_leases_ended(self, leases: list[Lease]) -> None:
         """When the frontier has recorded these leases' final outcomes."""
 
+    def can_render(self) -> bool:
+        """Whether this feature sends a request with `render="browser"` to a browser."""
+        return False
+
+    async def has_logins(self) -> bool:
+        """Whether this feature has accounts, so that pages may differ from the public ones."""
+        return False
+
 
 class Runtime:
     """Scrapy builds components before Redis can be asked anything, so they register here.

@@ -12,7 +12,7 @@ from dd_crawler.politeness.local_permits import LocalPermits
 from dd_crawler.records import KeyValueStore
 from dd_crawler.worker.pacing import Pacer
 from dd_crawler.worker.permits import PermitSource
-from dd_crawler.worker.runtime import Output, Runtime
+from dd_crawler.worker.runtime import Output, Runtime, WorkerHooks
 from dd_crawler.worker.settings import EffectiveSettings, Group
 from dd_crawler.worker.shutdown import Shutdown
 from dd_crawler.worker.worker import Worker
@@ -35,6 +35,7 @@ class Services:
     kv: KeyValueStore  # shared by all of a crawl's workers
     permits: PermitSource
     worker: Worker | None  # None outside a crawl, as in `scrape`
+    features: list[WorkerHooks]  # features ask each other only through these hooks
 
     @classmethod
     def in_crawl(cls, runtime: Runtime, worker: Worker) -> Self:
@@ -53,7 +54,8 @@ class Services:
         cls, runtime: Runtime, kv: KeyValueStore, permits: PermitSource, worker: Worker | None
     ) -> Self:
         process = runtime.crawler, runtime.settings, runtime.shutdown, runtime.http, runtime.pacer
-        return cls(*process, runtime.outputs, runtime.has_our_downloader, kv, permits, worker)
+        crawl = kv, permits, worker
+        return cls(*process, runtime.outputs, runtime.has_our_downloader, *crawl, runtime.hooks)
 
     def options(self, group: type[Group]) -> Group:
         """Cheap to call. A crawl's settings may change as it runs, so ask each time."""
