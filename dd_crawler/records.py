@@ -56,7 +56,7 @@ class Candidate:
 
 @dataclass(slots=True)
 class LeaseResult:
-    """What became of a lease. The parts fill it in; with no outcome, the lease is given back."""
+    """What became of a lease. Only `end` and `give_back` write `outcome` and `reason`."""
 
     outcome: Outcome | None = None
     reason: str | None = None
@@ -72,7 +72,6 @@ class LeaseResult:
     relies_on: dict[int, int] | None = None
     # Seconds after which to try again. The outcome is then not final, and is not logged.
     retry_in: float | None = None
-    # Not tried, so it is queued again as it was. There is then no outcome.
     is_given_back: bool = False
     # Keeps the candidate under this name, for Frontier.requeue. Failures go on "failed".
     requeue_list: str | None = None
@@ -84,8 +83,15 @@ class LeaseResult:
     facts: dict[str, Any] = field(default_factory=dict)
 
     def end(self, outcome: Outcome, reason: str | None = None) -> None:
-        self.outcome = outcome
-        self.reason = reason
+        """Record the outcome. A later call replaces it, unless the lease has been given back."""
+        if not self.is_given_back:
+            self.outcome, self.reason = outcome, reason
+
+    def give_back(self) -> None:
+        """Have the URL queued again as it was, with no attempt counted. This is final."""
+        self.is_given_back = True
+        self.outcome = self.reason = self.retry_in = None
+        self.wrote_item = False
 
 
 @dataclass(slots=True, eq=False)

@@ -26,6 +26,7 @@ from dd_crawler.options.redis import RedisOptions
 from dd_crawler.records import Health, Lease, Outcome, Permit
 from dd_crawler.worker import engine
 from dd_crawler.worker.feature import start_features
+from dd_crawler.worker.outcomes import conclude
 from dd_crawler.worker.progress import log_progress, log_summary
 from dd_crawler.worker.request_state import (
     state_of,
@@ -53,7 +54,6 @@ class Scheduler(BaseScheduler):
         self._has_checked_output = False
         self._tasks: list[asyncio.Task[None]] = []
         self._running: dict[int, tuple[Lease, Permit | None]] = {}  # by request id
-        self._given_back: set[Lease] = set()
         self._local: deque[Request] = deque()
         self._warned_of_local = False
 
@@ -225,23 +225,10 @@ class Scheduler(BaseScheduler):
             return
         assert self._worker
         lease, permit = self._running.pop(request.id)
-        result = lease.result
         state_of(request).parsed = None  # the parse is large, and the request may linger
         if permit:
             self._worker.permits.end(permit, Health.UNKNOWN)
-        if result.is_given_back:
-            result.outcome = result.reason = None
-        elif result.outcome is None and not engine.is_dropping_requests(self._crawler.engine):
-            if result.status is None:
-                result.end(Outcome.FAILED, "no_response")
-            elif result.status >= 400:
-                result.end(Outcome.FAILED, f"http_{result.status}")
-            else:
-                result.end(Outcome.SUCCESS)
-        elif result.outcome is None and result.wrote_item:
-            result.end(Outcome.SUCCESS)
-        if lease in self._given_back:
-            result.outcome, result.reason, result.wrote_item = None, None, False
+        conclude(lease.result, is_stopping=engine.is_dropping_requests(self._crawler.engine))
         self._worker.complete(lease)
 
     def _idle(self) -> None:
@@ -261,7 +248,8 @@ class Scheduler(BaseScheduler):
             lease.result.latency = request.meta.get("download_latency")
 
     def _item_scraped(self, response: Any) -> None:
-        if (lease := _lease_of(response)) and lease.result.reason != "exception":
+        lease = _lease_of(response)
+        if lease and lease.result.reason != "exception" and not lease.result.is_given_back:
             lease.result.wrote_item = True
 
     def _item_dropped(self, response: Any) -> None:
@@ -274,7 +262,7 @@ class Scheduler(BaseScheduler):
         if not (lease and is_full_disk(error)):
             self._crashed(response)
             return
-        self._given_back.add(lease)
+        lease.result.give_back()
         self._runtime.shutdown.fail(
             UserError(
                 f"A pipeline cannot write, as its disk is full ({error}): make room, then run the "

@@ -7,7 +7,7 @@ from functools import partial
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader as ScrapyDownloader
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
@@ -16,24 +16,21 @@ from dd_crawler.politeness.health import health_of, retry_after
 from dd_crawler.records import FetchError, Health, Permit, PostponedError
 from dd_crawler.urls import host_of, is_onion, site_of
 from dd_crawler.worker.feature import Feature, start_features
+from dd_crawler.worker.outcomes import LeaseDone, give_back
 from dd_crawler.worker.permits import PermitSource
 from dd_crawler.worker.request_state import (
+    is_unsent,
     lease_of,
     state_of,
 )
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
 
-_LONGEST_WAIT = 5  # seconds for a first turn
+_LONGEST_WAIT = 5  # seconds for a page's first permit
 
 
-class AddressBusyError(IgnoreRequest):
+class AddressBusyError(LeaseDone):
     """Many requests wait for this one's server address, so its page goes back to the frontier."""
-
-
-def is_unsent(request: Request) -> bool:
-    """Whether this is a lease's page, and nothing has been asked of its site for it yet."""
-    return bool(state_of(request).deciding_lease) and "download_latency" not in request.meta
 
 
 class Downloader(ScrapyDownloader, Feature):
@@ -69,11 +66,11 @@ class Downloader(ScrapyDownloader, Feature):
             if not self._accepting_requests:
                 raise DownloadCancelledError("The worker is stopping")
             return await self.middleware.download_async(self.send, request)
-        except AddressBusyError:
-            if lease := state_of(request).lease:
-                lease.result.is_given_back = True
+        except AddressBusyError:  # also from the request for its robots.txt
+            give_back(request)
             raise
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, DownloadCancelledError):
+            give_back(request)
             raise DownloadCancelledError("The worker is stopping") from None
         finally:
             self.active.discard(request)

@@ -18,17 +18,16 @@ from dd_crawler.once import local_lock, once
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
-from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Outcome
 from dd_crawler.urls import canonical, is_onion, site_of
+from dd_crawler.worker.fetcher import follow_location
 from dd_crawler.worker.request_state import (
     state_of,
 )
-from dd_crawler.worker.requests import redirect_target, side_request
+from dd_crawler.worker.requests import side_request
 from dd_crawler.worker.services import Services
 
 _FAILURE_TTL = 600  # so that a broken logo is not asked for by every page
-_MAX_REDIRECTS = 5
 _PAGE_TYPES = (b"text/html", b"application/xhtml")
 
 
@@ -78,7 +77,7 @@ class Files:
         self, url: str, page: Request, any_type: bool
     ) -> tuple[bytes, float | None]:
         try:
-            response = await self._follow(url, page)
+            response = await self._download(url, page)
         except FetchError as error:
             if error.outcome is Outcome.SKIPPED and error.status is None:  # it was never asked for
                 raise _RefusedHere(error.reason) from None
@@ -96,47 +95,37 @@ class Files:
         headers = [(response.headers.get(name) or b"").decode("latin-1") for name in names]
         return has_ending(response.url, endings) or is_served_as(endings, *headers)
 
-    async def _follow(self, url: str, page: Request) -> Response:
-        for _ in range(_MAX_REDIRECTS + 1):
-            response = await self._try_until_answered(url, page)
-            if response.status == 200:
-                kind = (response.headers.get(b"Content-Type") or b"").lower()
-                if kind.startswith(_PAGE_TYPES):  # such as a login form, or "not found"
-                    raise FetchError("not_a_file")
-                return response
-            target = redirect_target(response) if response.status // 100 == 3 else None
-            if not (target and self._services.options(ScopeOptions).redirect_enabled):
-                raise FetchError(f"http_{response.status}")
-            self._check_scope(url := target, page.url)
-        raise FetchError("too_many_redirects")
-
-    async def _try_until_answered(self, url: str, page: Request) -> Response:
-        options, attempts = self._services.options(PolitenessOptions), 0
-        while True:
-            try:
-                response = await self._download(url, page)
-                if response.status in options.retry_http_codes:
-                    raise FetchError(f"http_{response.status}", retry=True)
-                self._answering[site_of(url)] = True
-                return response
-            except FetchError as error:
-                if not error.retry or (wait := backoff(options, attempts)) is None:
-                    raise
-            attempts += 1
-            await asyncio.sleep(wait)
-
     async def _download(self, url: str, page: Request) -> Response:
+        request = side_request(url, page, download_maxsize=self._options.files_maxsize)
+        follows = self._services.options(ScopeOptions).redirect_enabled
+
+        def next_hop(request: Request, response: Response) -> Request | None:
+            if following := follows and follow_location(request, response):
+                self._check_scope(following.url, page.url)
+            return following or None
+
+        response = await self._services.fetcher.get(request, next_hop=next_hop, send=self._send)
+        if response.status != 200:
+            is_endless = follows and follow_location(request, response)
+            raise FetchError("too_many_redirects" if is_endless else f"http_{response.status}")
+        if (response.headers.get(b"Content-Type") or b"").lower().startswith(_PAGE_TYPES):
+            raise FetchError("not_a_file")  # such as a login form, or "not found"
+        return response
+
+    async def _send(self, request: Request) -> Response:
         """A file waits for its turn while its site answers others. A dead one holds no page up."""
-        site = site_of(url)
+        site = site_of(request.url)
         if site in self._silent:
             raise _RefusedHere("site_silent")
-        request = side_request(url, page, download_maxsize=self._options.files_maxsize)
-        download = asyncio.ensure_future(self._services.crawler.engine.download_async(request))
+        download = asyncio.ensure_future(self._services.fetcher.send(request))
         try:
             while not (await asyncio.wait([download], timeout=self._options.files_patience))[0]:
                 if site not in self._answering:
                     self._silent[site] = True
                     raise _RefusedHere("site_silent")
-            return download.result()
+            response = download.result()
         finally:
             download.cancel()
+        if response.status not in self._services.options(PolitenessOptions).retry_http_codes:
+            self._answering[site] = True
+        return response

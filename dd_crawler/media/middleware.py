@@ -54,7 +54,7 @@ class MediaMiddleware(Component):
                 assert response.request
                 objects = await self.objects_for(urls, response.request)
                 if objects is None:
-                    lease_of(response.request).result.outcome = None  # so the page is queued again
+                    lease_of(response.request).result.give_back()
                     continue
                 output["objects"] = objects
             yield output

@@ -25,14 +25,13 @@ from dd_crawler.records import (
     PostponedError,
     Reply,
 )
-from dd_crawler.urls import resolve, site_of
+from dd_crawler.urls import site_of
 
 MAX_SIZE = 512 * 1024  # what the RFC asks a crawler to read at least
-_MAX_REDIRECTS = 5
 _FAILURES_REMEMBERED = 600  # seconds
 _CACHE_BYTES = 2_000_000  # of text; parsed rules take about twenty times that
 _DIRECTIVE_WITH_VALUE = re.compile(r"(?:max-[a-z-]+|unavailable_after)\s*:\s*[^,\s]*")
-# Gets a URL without following redirects, and raises FetchError if there is no reply.
+# Gets a URL and follows its redirects, and raises FetchError if there is no reply.
 Get = Callable[[str], Awaitable[Reply]]
 
 
@@ -43,7 +42,7 @@ class Rules:
     failures: int  # tries in a row that met a problem
     expires: float  # time.time
     size: int
-    requeue: bytes  # the requeue note at the time of the problem
+    requeue: bytes  # the value of REQUEUE_KEY at the time of the problem
 
 
 class Robots:
@@ -130,27 +129,15 @@ class Robots:
 
 async def _download(url: str, get: Get) -> tuple[str, bytes]:
     """Why the rules cannot be had, or "" and their text."""
-    for hop in range(_MAX_REDIRECTS + 1):
-        try:
-            reply = await get(url)
-        except FetchError as error:
-            if error.retry:
-                return error.reason, b""
-            if not hop:  # the pages would be refused for the same reason
-                raise
-            break  # a redirect that may not be followed leads to no rules, like one too many
-        if reply.status >= 500 or reply.status == 429:
-            return "robots_unavailable", b""
-        if reply.status < 300:
-            return "", reply.body
-        location = next(
-            (value for name, value in reply.headers if name.lower() == b"location"), b""
-        )
-        target = resolve(location.decode(errors="replace"), url)
-        if reply.status >= 400 or not location or not target:
-            break
-        url = target
-    return "", b""
+    try:
+        reply = await get(url)
+    except FetchError as error:
+        if not error.retry:
+            raise
+        return error.reason, b""
+    if reply.status >= 500 or reply.status == 429:
+        return "robots_unavailable", b""
+    return "", reply.body if reply.status < 300 else b""
 
 
 def forbids_following(agent: str, meta: dict[str, str], headers: list[bytes]) -> bool:

@@ -1,7 +1,6 @@
 """Reads a site's sitemaps and feeds, and offers their URLs as links of one of its pages."""
 
 import asyncio
-import itertools
 import math
 import time
 from collections import deque
@@ -13,31 +12,27 @@ from scrapy import Request
 from scrapy.http import Response
 from selectolax.lexbor import LexborNode
 
-from dd_crawler.browser.options import BlockOptions
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.walls import is_login_wall
-from dd_crawler.middleware.robots import RobotsMiddleware
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.scope import ScopeOptions
-from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError
+from dd_crawler.sitemaps.options import SitemapOptions
 from dd_crawler.sitemaps.parser import MAX_SIZE, Entry, Listing, feeds_named_by, read_listing
 from dd_crawler.urls import origin_of, resolve, site_of
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.request_state import (
     state_of,
 )
-from dd_crawler.worker.requests import page_of, redirect_target, side_request
+from dd_crawler.worker.requests import page_of, side_request
 from dd_crawler.worker.services import Services
 
 USUAL_FEEDS = ("/feed", "/rss.xml", "/atom.xml", "/feed.xml")
-_MAX_REDIRECTS = 5
 
 
 class Listings:
     def __init__(self, services: Services) -> None:
-        self._crawler = services.crawler
         self._services = services
 
     async def is_ours_to_read(self, name: str, request: Request) -> bool:
@@ -47,13 +42,12 @@ class Listings:
         return await kv.put_if_absent(key, page, ttl) or await kv.get(key) == page
 
     async def sitemaps_of(self, request: Request) -> list[str]:
-        robots = self._crawler.get_downloader_middleware(RobotsMiddleware)
-        named = await robots.sitemaps(request) if robots else []
+        named = await self._services.robots.sitemaps(request)
         return [url for name in named or ["/sitemap.xml"] if (url := resolve(name, request.url))]
 
     async def read(self, urls: Iterable[str], beside: Request) -> dict[str, Entry]:
         """The entries of these lists and of those that they name, within the limits."""
-        options = self._services.options(BlockOptions)
+        options = self._services.options(SitemapOptions)
         queue, seen, entries = deque(urls), set[str](), dict[str, Entry]()
         while queue and len(seen) < options.sitemap_max_files:
             if (url := queue.popleft()) in seen or len(entries) >= options.sitemap_max_urls:
@@ -68,35 +62,19 @@ class Listings:
         return entries
 
     async def _get(self, url: str, beside: Request, most: int) -> Listing:
-        for _ in range(_MAX_REDIRECTS + 1):
-            if not (response := await self._download(url, beside)):
-                self._services.count("listings/failed")
-                break
-            if response.status < 300:
-                self._services.count("listings/read")
-                return await asyncio.to_thread(read_listing, url, response.body, most)
-            if not (target := redirect_target(response)):
-                break
-            url = target
-        return Listing()
-
-    async def _download(self, url: str, beside: Request) -> Response | None:
-        """A list is read once in a crawl, so a passing failure must not cost it."""
-        politeness = self._services.options(PolitenessOptions)
-        for attempts in itertools.count():
-            request = side_request(url, beside, download_maxsize=MAX_SIZE)
-            state_of(request).truncates = True
-            try:
-                response = await self._crawler.engine.download_async(request)
-                if response.status not in politeness.retry_http_codes:
-                    return response
-            except FetchError as error:
-                if not error.retry:
-                    break
-            if (wait := backoff(politeness, attempts)) is None:
-                break
-            await asyncio.sleep(wait)
-        return None
+        request = side_request(url, beside, download_maxsize=MAX_SIZE)
+        state_of(request).truncates = True
+        try:
+            response = await self._services.fetcher.get(request)
+        except FetchError:
+            self._services.count("listings/failed")
+            return Listing()
+        if response.status in self._services.options(PolitenessOptions).retry_http_codes:
+            self._services.count("listings/failed")
+        if response.status >= 300:
+            return Listing()
+        self._services.count("listings/read")
+        return await asyncio.to_thread(read_listing, response.url, response.body, most)
 
 
 class ListedLinks:
@@ -111,7 +89,7 @@ class ListedLinks:
         self._asked: LRUCache[str, float] = LRUCache(50_000)  # until when the answer stands
 
     async def add_links(self, request: Request, response: Response) -> None:
-        options, page, urls = self._services.options(BlockOptions), page_of(request, response), []
+        options, page, urls = self._services.options(SitemapOptions), page_of(request, response), []
         if not self._is_followed(request, response):
             return
         if options.sitemaps_enabled and await self._is_new(origin_of(request.url), request):

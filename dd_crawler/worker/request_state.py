@@ -70,6 +70,11 @@ def lease_of(request: Request) -> Lease:
     return lease
 
 
+def is_unsent(request: Request) -> bool:
+    """Whether this is a lease's page, and nothing has been asked of its site for it yet."""
+    return bool(state_of(request).deciding_lease) and "download_latency" not in request.meta
+
+
 def meta_with(request: Request, **changes: Any) -> dict[str, Any]:
     """The `meta` for a copy of a request, with a state of its own that has these changes."""
     return {**request.meta, STATE_KEY: replace(state_of(request), parsed=None, **changes)}

@@ -3,7 +3,9 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, cast
 
+from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import Lease
@@ -18,6 +20,20 @@ if TYPE_CHECKING:
 class Output(Protocol):
     async def commit(self) -> None:
         """Return once all that was written before the call is safe. Raising stops the worker."""
+
+
+class PageFallback(Protocol):
+    """Another source for a page that its site refuses. A summary is an HTML response whose one
+    flag names that source."""
+
+    @property
+    def is_enabled(self) -> bool: ...
+
+    def queued_summary(self, lease: Lease) -> Response | None:
+        """The summary that was queued with this URL, if any. It sends no request."""
+
+    async def summary(self, request: Request, refusal: Response) -> Response | None:
+        """Find a summary of this page. It may also queue other pages of the same site."""
 
 
 class WorkerHooks:
@@ -39,6 +55,10 @@ class WorkerHooks:
     def can_render(self) -> bool:
         """Whether this feature sends a request with `render="browser"` to a browser."""
         return False
+
+    def page_fallback(self) -> PageFallback | None:
+        """This feature's source for pages that a site refuses, if it has one."""
+        return None
 
     async def has_logins(self) -> bool:
         """Whether this feature has accounts, so that pages may differ from the public ones."""

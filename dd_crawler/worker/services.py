@@ -10,9 +10,11 @@ from dd_crawler.frontier.kv_store import MemoryKeyValueStore
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.local_permits import LocalPermits
 from dd_crawler.records import KeyValueStore
+from dd_crawler.worker.fetcher import Fetcher
 from dd_crawler.worker.pacing import Pacer
 from dd_crawler.worker.permits import PermitSource
-from dd_crawler.worker.runtime import Output, Runtime, WorkerHooks
+from dd_crawler.worker.robots import RobotsChecker
+from dd_crawler.worker.runtime import Output, PageFallback, Runtime, WorkerHooks
 from dd_crawler.worker.settings import EffectiveSettings, Group
 from dd_crawler.worker.shutdown import Shutdown
 from dd_crawler.worker.worker import Worker
@@ -34,6 +36,8 @@ class Services:
     has_our_downloader: bool  # another project's spider keeps Scrapy's
     kv: KeyValueStore  # shared by all of a crawl's workers
     permits: PermitSource
+    fetcher: Fetcher
+    robots: RobotsChecker
     worker: Worker | None  # None outside a crawl, as in `scrape`
     features: list[WorkerHooks]  # features ask each other only through these hooks
 
@@ -53,9 +57,26 @@ class Services:
     def _from(
         cls, runtime: Runtime, kv: KeyValueStore, permits: PermitSource, worker: Worker | None
     ) -> Self:
-        process = runtime.crawler, runtime.settings, runtime.shutdown, runtime.http, runtime.pacer
-        crawl = kv, permits, worker
-        return cls(*process, runtime.outputs, runtime.has_our_downloader, *crawl, runtime.hooks)
+        fetcher = Fetcher(runtime)
+        return cls(
+            crawler=runtime.crawler,
+            settings=runtime.settings,
+            shutdown=runtime.shutdown,
+            http=runtime.http,
+            pacer=runtime.pacer,
+            outputs=runtime.outputs,
+            has_our_downloader=runtime.has_our_downloader,
+            kv=kv,
+            permits=permits,
+            fetcher=fetcher,
+            robots=RobotsChecker(runtime.settings, kv, permits, fetcher),
+            features=runtime.hooks,
+            worker=worker,
+        )
+
+    @property
+    def page_fallback(self) -> PageFallback | None:
+        return next(filter(None, (feature.page_fallback() for feature in self.features)), None)
 
     def options(self, group: type[Group]) -> Group:
         """Cheap to call. A crawl's settings may change as it runs, so ask each time."""
