@@ -13,9 +13,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred
 
-from dd_crawler.browser.own_spiders import render_on_request
 from dd_crawler.errors import Contained, PanicError, UserError
 from dd_crawler.export.disk import is_full_disk
 from dd_crawler.extensions.feeds import Feeds
@@ -73,7 +73,9 @@ class Scheduler(BaseScheduler):
             worker = self._worker = await Worker.join(runtime, spider.name)
             services = Services.in_crawl(runtime, worker)
             if not runtime.has_our_downloader:
-                render_on_request(crawler)
+                for group in option_groups():
+                    if group.plugin:
+                        load_object(group.plugin)(crawler)
             start_features(runtime, services)
             await self._feeds.open(services)
             # scrapy-redis's own spiders read the list themselves.

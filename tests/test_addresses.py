@@ -4,13 +4,10 @@ import asyncio
 import threading
 from bisect import bisect_left
 from collections import Counter
-from types import SimpleNamespace
 
 import pytest
-from scrapy import Request
 
 from dd_crawler.fetch.http import HttpClient
-from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import Permit
 from tests.support.frontier import Frontier
@@ -143,9 +140,8 @@ def test_behind_a_proxy_no_onion_or_seed_is_looked_up(monkeypatch):
             raise OSError
         return ["192.0.2.1"]
 
-    async def address_of(host, **meta):
-        request = Request(f"http://{host}/", meta={"proxy": "http://127.0.0.1:1", **meta})
-        return await Downloader._address_of(downloader, request)
+    async def address_of(host, seed_host=None):
+        return await http.server_address(f"http://{host}/", "http://127.0.0.1:1", seed_host)
 
     async def main():
         assert await address_of(f"www.{onion}") == onion
@@ -156,6 +152,5 @@ def test_behind_a_proxy_no_onion_or_seed_is_looked_up(monkeypatch):
     looked_up, onion = [], "a" * 56 + ".onion"
     monkeypatch.setattr("dd_crawler.fetch.addresses.look_up", look_up)
     http = HttpClient(NetworkOptions(http_proxy="http://127.0.0.1:1"), {})
-    downloader = SimpleNamespace(_services=SimpleNamespace(http=http))
     asyncio.run(main())
     assert looked_up == ["linked.test", "unknown.test"]

@@ -62,6 +62,7 @@ class RenderOptions(OptionGroup):
     """Browsers"""
 
     order = 52
+    plugin = "dd_crawler.browser.own_spiders.render_on_request"
 
     render: Mode = option(
         "auto",

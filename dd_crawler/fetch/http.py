@@ -24,7 +24,7 @@ from dd_crawler.fetch.sender import Errand, Sender
 from dd_crawler.fetch.transfer import Transfer
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Outcome, Reply
-from dd_crawler.urls import host_of, is_onion, resolve
+from dd_crawler.urls import host_of, is_onion, resolve, site_of
 
 __all__ = ["Fetch", "HttpClient"]
 
@@ -150,6 +150,22 @@ class HttpClient:
         lines = header_lines(self._headers(request, keeps_cookies))
         addresses = addresses[:_MOST_ADDRESSES]
         return Errand(request, host, lines, proxy, addresses, limit, deadline, seconds)
+
+    async def server_address(self, url: str, proxy: str | None, seed_host: str | None) -> str:
+        """Behind a proxy, only names that are looked up anyway go to DNS, which leaves out onions
+        and the seeds' hosts. A name then stands for its address."""
+        host = host_of(url)
+        proxy = self.routes.proxy_for(url, proxy)
+        if proxy and is_onion(url):
+            return site_of(url)
+        if proxy and seed_host == host and not host.endswith(".localhost"):
+            return host.strip("[]")
+        try:
+            return (await self.addresses(host))[0]
+        except FetchError:
+            if not proxy:
+                raise
+            return host
 
     async def check_behind_proxy(self, url: str) -> None:
         """The proxy makes the connection, so only what the name means here can be judged."""

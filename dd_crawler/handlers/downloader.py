@@ -14,7 +14,7 @@ from twisted.internet.defer import Deferred
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.health import health_of, retry_after
 from dd_crawler.records import FetchError, Health, Permit, PostponedError
-from dd_crawler.urls import host_of, is_onion, site_of
+from dd_crawler.urls import site_of
 from dd_crawler.worker.feature import Feature, start_features
 from dd_crawler.worker.outcomes import LeaseDone, give_back
 from dd_crawler.worker.permits import PermitSource
@@ -142,34 +142,23 @@ class Downloader(ScrapyDownloader, Feature):
     ) -> None:
         if not request.url.startswith(("http:", "https:")):
             return
-        address = await self._address_of(request)
+        state, proxy = state_of(request), request.meta.get("proxy")
+        address = await self._services.http.server_address(request.url, proxy, state.seed_host)
+        if state.render:
+            # Each of the browser's requests takes its own slot, and its page must not starve them.
+            address = f"browser {address}"
         may_leave = is_unsent(request) or state_of(request).for_unsent_page
         options = self._services.options(PolitenessOptions)
         if not await permits.admit(permit, address, options, may_leave=may_leave):
             raise AddressBusyError
-
-    async def _address_of(self, request: Request) -> str:
-        """Behind a proxy, only names that are looked up anyway go to DNS, which leaves out onions
-        and the seeds' hosts. A name then stands for its address."""
-        http, host = self._services.http, host_of(request.url)
-        proxy = http.routes.proxy_for(request.url, request.meta.get("proxy"))
-        if proxy and is_onion(request.url):
-            return site_of(request.url)
-        if proxy and state_of(request).seed_host == host and not host.endswith(".localhost"):
-            return host.strip("[]")
-        try:
-            return (await http.addresses(host))[0]
-        except FetchError:
-            if not proxy:
-                raise
-            return host
 
     async def _download_now(self, request: Request) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider
         send(signals.request_reached_downloader, request=request, spider=spider)
         began = time.monotonic()
         try:
-            response = await self.handlers.download_request_async(request)
+            render = state_of(request).render
+            response = await (render() if render else self.handlers.download_request_async(request))
         finally:
             request.meta["download_latency"] = time.monotonic() - began
             send(signals.request_left_downloader, request=request, spider=spider)

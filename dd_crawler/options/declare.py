@@ -47,6 +47,9 @@ class OptionGroup:
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     order: ClassVar[int] = 100
+    # The import path of a function that is given the Crawler of a project that has our scheduler
+    # and Scrapy's own downloader. Such a project does not get `components`.
+    plugin: ClassVar[str] = ""
     spider_modules: ClassVar[tuple[str, ...]] = ()  # of its feature, imported at each start
 
     @classmethod

@@ -1,7 +1,9 @@
 """Turns for a process that has no Redis: each request waits for its site's Pace."""
 
 import asyncio
+import contextlib
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -80,6 +82,13 @@ class LocalPermits:
         if permit.holds_gate:
             permit.holds_gate = False
             self._held[permit].gate.release()
+
+    @contextlib.asynccontextmanager
+    async def address_slot(self, address: str, options: PolitenessOptions) -> AsyncIterator[None]:
+        slots = asyncio.Semaphore(options.concurrent_requests_per_address)
+        async with self._addresses.setdefault(address, slots):
+            await self._spacing.wait(address, options.address_gap)
+            yield
 
     def start(self, permit: Permit) -> None:
         if permit.holds_gate:

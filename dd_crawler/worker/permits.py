@@ -1,10 +1,11 @@
 """The turns that a worker holds. Every request waits here for its site and its server address."""
 
 import asyncio
+import contextlib
 import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Protocol
 
 from dd_crawler.frontier.crawl import Crawl
@@ -29,6 +30,11 @@ class PermitSource(Protocol):
 
         False if the request `may_leave`, and had better wait in the frontier.
         """
+
+    def address_slot(
+        self, address: str, options: PolitenessOptions
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        """For a request that needs no permit of its site, such as a script of a rendered page."""
 
     def start(self, permit: Permit) -> None: ...
 
@@ -111,6 +117,16 @@ class Permits:
         if gap := options.address_gap:
             await self._spacing.wait(address, gap, place.leaves_at)
         return True
+
+    @contextlib.asynccontextmanager
+    async def address_slot(self, address: str, options: PolitenessOptions) -> AsyncIterator[None]:
+        slot = await self.take(f"@{address}")
+        try:
+            if gap := options.address_gap:
+                await self._spacing.wait(address, gap, slot.leaves_at)
+            yield
+        finally:
+            self.end(slot)
 
     @property
     def awaiting_addresses(self) -> int:

@@ -1,11 +1,12 @@
 """What the crawler knows about one Scrapy request. It is the only entry of ours in `meta`."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
 from scrapy import Request
+from scrapy.http import Response
 
 from dd_crawler.extract.page import Page
 from dd_crawler.records import Lease
@@ -31,6 +32,7 @@ class RequestState:
     # For the downloader.
     crawl_delay: float | None = None  # its host's, from robots.txt
     on_sent: Callable[[], None] | None = None  # the handler calls this as the request leaves
+    render: Callable[[], Awaitable[Response]] | None = None  # fetches the page in place of HTTP
     truncates: bool = False  # a body that is too large is cut short, and not refused
     probes_host: bool = False  # its failure says nothing of the site's other hosts
     for_unsent_page: bool = False  # it precedes a page that can still go back to the queue
