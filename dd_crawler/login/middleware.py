@@ -12,10 +12,10 @@ from scrapy.http import Response
 from dd_crawler.errors import UserError
 from dd_crawler.login.names import ACCOUNTS_VERSION, FORMS_TABLE, requeue_list_of
 from dd_crawler.login.options import LoginOptions
-from dd_crawler.middleware.outcome import Settled
 from dd_crawler.records import Lease, Outcome
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.following import redirect
+from dd_crawler.worker.outcomes import LeaseDone
 from dd_crawler.worker.request_state import (
     state_of,
 )
@@ -139,7 +139,7 @@ class LoginMiddleware(Component):
             self._walled_seeds += 1
             if self._walled_seeds <= _SEEDS_WARNED_OF:
                 logger.warning("Seed %s is behind a login: see `dd-crawler login --help`", url)
-        raise Settled(wall)
+        raise LeaseDone(wall)
 
 
 def _accounts_in(path: str) -> list["Account"]:

@@ -18,11 +18,11 @@ from dd_crawler.login.store import Store
 from dd_crawler.login.vault import Vault
 from dd_crawler.login.visitor import SideVisitor, visit_from
 from dd_crawler.login.visits import Visit
-from dd_crawler.middleware.outcome import Settled
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Candidate, FetchError, Lease, Outcome, Role
 from dd_crawler.urls import site_of
 from dd_crawler.worker.following import follow, links_in_scope
+from dd_crawler.worker.outcomes import LeaseDone
 from dd_crawler.worker.request_state import (
     RequestKind,
     lease_of,
@@ -98,7 +98,7 @@ class Sessions:
         await self._prepare(self._sessions[lease.site], lease, request)
         self._queue(lease, lease.candidate.url)
         lease.result.end(Outcome.REDIRECTED, "login")
-        raise Settled
+        raise LeaseDone
 
     async def before(self, request: Request) -> None:
         if self._unstored:  # with no worker, nothing else keeps up

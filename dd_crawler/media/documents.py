@@ -9,11 +9,11 @@ from dd_crawler.export.cdr import cdr_item
 from dd_crawler.extract.media import has_ending
 from dd_crawler.media.middleware import MediaMiddleware
 from dd_crawler.media.options import MediaOptions
-from dd_crawler.middleware.outcome import Settled
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import FetchError, Outcome
 from dd_crawler.worker.feature import Component
+from dd_crawler.worker.outcomes import LeaseDone
 from dd_crawler.worker.request_state import (
     state_of,
 )
@@ -53,10 +53,10 @@ class DocumentMiddleware(Component):
         item = cdr_item(lease, request.url, objects[0]["content_type"], (), "", options)
         item |= {"objects": objects} | ({"title": "", "text": ""} if options.item_text else {})
         # Scrapy's way for an item that has a request but no response, as from an errback.
-        source = Failure(Settled())  # type: ignore[no-untyped-call]
+        source = Failure(LeaseDone())  # type: ignore[no-untyped-call]
         source.request = request  # type: ignore[attr-defined]
         await self._crawler.engine.scraper.start_itemproc_async(item, response=source)
         lease.result.status = status
         if lease.result.wrote_item:
             lease.result.end(Outcome.SKIPPED, "saved_as_file")
-        raise Settled
+        raise LeaseDone

@@ -11,6 +11,7 @@ from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError, Lease, Outcome, PostponedError
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.following import redirect, returns_to_chain
+from dd_crawler.worker.outcomes import LeaseDone, end_lease
 from dd_crawler.worker.request_state import (
     meta_with,
     state_of,
@@ -22,10 +23,6 @@ _INSTANT_REFRESH = 1  # seconds; a later one leaves time to read the page
 _COOKIE_HOPS = 4
 _POSTPONEMENTS = 3
 _VALIDATORS = {b"ETag": "If-None-Match", b"Last-Modified": "If-Modified-Since"}
-
-
-class Settled(IgnoreRequest):
-    """The lease has its report, so the spider has nothing to do. Any middleware may raise it."""
 
 
 class OutcomeMiddleware(Component):
@@ -42,18 +39,18 @@ class OutcomeMiddleware(Component):
         if not is_link and (status < 300 or _is_handled(request, status)):
             return response
         if status in (204, 205):
-            raise _settled(lease, Outcome.SKIPPED, "no_content")
+            raise end_lease(lease, Outcome.SKIPPED, "no_content")
         if status < 300:
             return await self._page(lease, request, response)
         if status in _REDIRECTS:
             target = redirect_target(response)
             if not target:
-                raise _settled(lease, Outcome.FAILED, "bad_redirect")
+                raise end_lease(lease, Outcome.FAILED, "bad_redirect")
             return await self._redirect(lease, request, target)
         if status == 304:
-            raise _settled(lease, Outcome.NOT_MODIFIED)
+            raise end_lease(lease, Outcome.NOT_MODIFIED)
         if status == 401:
-            raise _settled(lease, Outcome.AUTH_WALL, "http_401")
+            raise end_lease(lease, Outcome.AUTH_WALL, "http_401")
         retry = status in self._services.options(PolitenessOptions).retry_http_codes
         raise self._give_up_or_retry(
             lease, FetchError(f"http_{status}", retry=retry, status=status)
@@ -89,7 +86,7 @@ class OutcomeMiddleware(Component):
             again = request.replace(url=target, headers=None, meta=meta)
             return await self._crawler.engine.download_async(again)
         redirect(self._services, lease, target)
-        raise Settled
+        raise LeaseDone
 
     def _redirected_request(self, request: Request, response: Response) -> Response | Request:
         from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
@@ -98,7 +95,7 @@ class OutcomeMiddleware(Component):
             return response
         return RedirectMiddleware.from_crawler(self._crawler).process_response(request, response)
 
-    def _give_up_or_retry(self, lease: Lease, error: FetchError) -> Settled:
+    def _give_up_or_retry(self, lease: Lease, error: FetchError) -> LeaseDone:
         result = lease.result
         result.status = error.status
         if error.retry:
@@ -108,12 +105,7 @@ class OutcomeMiddleware(Component):
             )
         if self._services.options(CrawlOptions).recrawl_after and error.outcome is Outcome.FAILED:
             result.validators = (lease.candidate.extras or {}).get("validators", {})
-        return _settled(lease, error.outcome, error.reason)
-
-
-def _settled(lease: Lease, outcome: Outcome, reason: str | None = None) -> Settled:
-    lease.result.end(outcome, reason)
-    return Settled(reason or outcome)
+        return end_lease(lease, error.outcome, error.reason)
 
 
 def _is_handled(request: Request, status: int) -> bool:

@@ -11,10 +11,10 @@ from scrapy.http import Response
 from dd_crawler import extras
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.overview import overview_of
-from dd_crawler.middleware.outcome import Settled
 from dd_crawler.records import Lease
 from dd_crawler.url_store.options import UrlStoreOptions
 from dd_crawler.worker.feature import Component
+from dd_crawler.worker.outcomes import LeaseDone
 from dd_crawler.worker.request_state import (
     state_of,
 )
@@ -58,7 +58,7 @@ class UrlStoreMiddleware(Component):
                 self._services.fail(error)
                 await asyncio.Future()  # the stop cancels this, and the lease is given back
             if is_covered:
-                raise Settled
+                raise LeaseDone
 
     def process_response(self, request: Request, response: Response) -> Response:
         if self._covering and (lease := _lease_of(request)):
