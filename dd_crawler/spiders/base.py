@@ -102,6 +102,9 @@ class BaseSpider(Spider, Feature):
             assert response.request
             state_of(response.request).parsed = None
         if item:
+            assert response.request
+            for hooks in self._services.features:
+                await hooks.on_item(lease_of(response.request), item)
             yield item
 
     async def _read(self, response: Response) -> dict[str, Any] | None:
@@ -122,7 +125,11 @@ class BaseSpider(Spider, Feature):
             self._services.count(f"dropped/{reason}", count)
         if lease.result.outcome is None:  # a shell that could not be rendered has failed already
             lease.result.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
-        return None if lease.has_item else self._item(lease, page, response)
+        if lease.has_item:
+            return None
+        for hooks in self._services.features:
+            hooks.on_page(lease, page, response)
+        return self._item(lease, page, response)
 
     def _links(self, lease: Lease, page: Page, response: Response) -> list[str]:
         links = list(page.links)

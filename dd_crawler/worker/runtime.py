@@ -1,12 +1,13 @@
 """The parts of a Scrapy process that exist before it has joined a crawl."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from dd_crawler.extract.page import Page
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import Lease
 from dd_crawler.worker.pacing import Pacer
@@ -45,6 +46,15 @@ class WorkerHooks:
         Says whether it queued URLs, in which case the crawl is not finished.
         """
         return False
+
+    async def on_claimed(self, leases: list[Lease]) -> None:
+        """Before these leases start. One that is given an outcome here ends without a request."""
+
+    def on_page(self, lease: Lease, page: Page, response: Response) -> None:
+        """When one of our spiders has taken a page's links, and is about to make its item."""
+
+    async def on_item(self, lease: Lease, item: dict[str, Any]) -> None:
+        """After `on_page`, once the parse is freed, and before the item goes to the pipelines."""
 
     async def on_links_added(self) -> None:
         """When pages' links are in the frontier, and so before the next claim."""

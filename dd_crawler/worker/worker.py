@@ -157,6 +157,9 @@ class Worker:
                 lease.lapses < _SUSPECT_LAPSES for lease in self._capacity.in_progress
             ),
         )
+        if claim.leases:
+            for hooks in self._runtime.hooks:
+                await hooks.on_claimed(claim.leases)
         self._receive(claim)
         self.idle_for = 0 if self._capacity.in_progress else claim.wait
         if not knows_crawl and self.leases.totals["seen"]:
@@ -290,7 +293,7 @@ def _is_refused(links: LinkFilter, lease: Lease) -> bool:
     if not reason and candidate.parent and "request" not in (candidate.extras or ()):
         reason = links.refusal(candidate.url)
     if not reason:
-        return False
+        return lease.result.outcome is not None
     has_failed = reason in ("site_dead", "kills_workers")
     lease.result.end(Outcome.FAILED if has_failed else Outcome.SKIPPED, reason)
     return True
