@@ -1,1 +1,1 @@
-"""A crawl's shared state in Redis: queues, leases, turns and notes."""
+"""A crawl's shared state in Redis: queues, leases, permits and a key-value store."""

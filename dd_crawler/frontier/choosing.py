@@ -1,4 +1,4 @@
-"""Which crawl someone means."""
+"""Choosing the crawl that a command acts on."""
 
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.connection import Connection

@@ -1,4 +1,4 @@
-"""How candidates, leases and reports look to the Lua scripts."""
+"""How candidates, leases and results look to the Lua scripts."""
 
 import struct
 import time
@@ -61,7 +61,7 @@ def decode_record(record: bytes, depth: int = 0, priority: int = 0) -> Candidate
 
 
 def decode_lease(claimed: list[Any]) -> tuple[Lease, list[Any]]:
-    """The lease, and what decode_turn needs."""
+    """The lease, and what decode_permit needs."""
     token, (site, priority, record, evidence, depth), has_item, on_seed_host, refusal, grant = (
         claimed
     )

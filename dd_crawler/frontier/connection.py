@@ -165,7 +165,7 @@ class Connection:
         await asyncio.sleep(_RETRY_INTERVAL)
 
     def _most_tries(self, error: Exception) -> int:
-        """Without patience: enough for a slot to move, or to replace a connection that broke."""
+        """For a command: enough for a slot to move, or to replace a connection that broke."""
         if isinstance(error, _CLUSTER_CHANGES):
             return 40
         return 3 if isinstance(error, exceptions.ConnectionError) else 1

@@ -106,10 +106,10 @@ class Crawl:
         return await asyncio.gather(*(self.run(script, p, **args) for p in self.partitions))
 
     async def requeue(self, requeue_list: str, *, keep_items: bool = False) -> int:
-        """Queue the URLs on a shelf again, and say how many."""
+        """Queue the URLs on a requeue list again, and say how many."""
         if requeue_list == codec.FAILED_LIST:
-            note = self.key(self.partition_of(REQUEUE_KEY), f"note:{REQUEUE_KEY}")
-            await self.connection.write("SET", note, secrets.token_hex(4))
+            name = self.key(self.partition_of(REQUEUE_KEY), f"note:{REQUEUE_KEY}")
+            await self.connection.write("SET", name, secrets.token_hex(4))
         total = 0
         while True:
             results = await self.run_everywhere(

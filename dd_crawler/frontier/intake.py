@@ -1,4 +1,4 @@
-"""The way in: offering candidates to the frontier, and remembering what it already has."""
+"""Adding candidates to the frontier, with a cache of the URLs that it already has."""
 
 import asyncio
 import logging
@@ -97,10 +97,10 @@ class Intake:
                     results += zip((candidate for _, candidate in batch), verdicts, strict=True)
                     for position in unkept:
                         on_unkept(batch[position - 1][1], verdicts[position - 1])
-            self._note(results)
+            self._record(results)
         return results
 
-    def _note(self, results: list[tuple[Candidate, str]]) -> None:
+    def _record(self, results: list[tuple[Candidate, str]]) -> None:
         # A capped queue drops URLs later, and they must be found again.
         capped = self.options.queue_max_urls or self.options.queue_max_urls_per_site
         for candidate, verdict in results:

@@ -1,4 +1,4 @@
-"""The two homes of records.Notes: a crawl's Redis, and one process's memory."""
+"""records.KeyValueStore, in a crawl's Redis or in one process's memory."""
 
 import math
 import time
@@ -26,12 +26,12 @@ class RedisKeyValueStore:
         await self._redis.write("SET", self._key("note", key), value, *_expiry(ttl))
 
     async def put_if_absent(self, key: str, value: bytes, ttl: float | None = None) -> bool:
-        note = self._key("note", key)
-        return bool(await self._redis.script("command", note, "SET", value, "NX", *_expiry(ttl)))
+        name = self._key("note", key)
+        return bool(await self._redis.script("command", name, "SET", value, "NX", *_expiry(ttl)))
 
     async def expire_if(self, key: str, value: bytes, ttl: float) -> bool:
-        note = self._key("note", key)
-        return bool(await self._redis.script("expire_if", note, value, math.ceil(ttl * 1000)))
+        name = self._key("note", key)
+        return bool(await self._redis.script("expire_if", name, value, math.ceil(ttl * 1000)))
 
     async def delete(self, key: str) -> None:
         await self._redis.write("DEL", self._key("note", key))
@@ -49,13 +49,13 @@ class RedisKeyValueStore:
 
     async def read_table(self, table: str, limit: int = 10_000) -> dict[str, bytes]:
         async def scan() -> dict[str, bytes]:
-            cells = {}
+            values = {}
             name = self._key("table", table)
             async for key, value in self._redis.client.hscan_iter(name, count=1000):
-                cells[key.decode()] = value
-                if len(cells) >= limit:
+                values[key.decode()] = value
+                if len(values) >= limit:
                     break
-            return cells
+            return values
 
         return await self._redis.ask(scan)
 
@@ -67,13 +67,13 @@ def _expiry(ttl: float | None) -> tuple[str | int, ...]:
 class MemoryKeyValueStore:
     def __init__(self) -> None:
         self._kv: TLRUCache[str, tuple[bytes, float]] = TLRUCache(
-            10_000, lambda _key, note, now: now + note[1], time.monotonic
+            10_000, lambda _key, entry, now: now + entry[1], time.monotonic
         )
         self._tables: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
 
     async def get(self, key: str) -> bytes | None:
-        note = self._kv.get(key)
-        return note[0] if note else None
+        entry = self._kv.get(key)
+        return entry[0] if entry else None
 
     async def put(self, key: str, value: bytes, ttl: float | None = None) -> None:
         self._kv[key] = value, math.inf if ttl is None else ttl

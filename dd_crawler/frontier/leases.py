@@ -1,4 +1,4 @@
-"""The way out and back: a worker claims leases, renews them and finishes them."""
+"""Claiming, renewing and finishing a worker's leases."""
 
 import asyncio
 import math
@@ -134,12 +134,12 @@ class Leases:
         return await self.look() == totals
 
     async def sync_permits(
-        self, news: Sequence[Permit], wanted: Sequence[str]
+        self, changed: Sequence[Permit], wanted: Sequence[str]
     ) -> list[tuple[str, Permit | float]]:
-        """Report turns that started or ended. Each wanted site gets a turn, or seconds to wait."""
+        """Record permits that started or ended. Each wanted site gets one, or seconds to wait."""
         now = time.monotonic()
         asked: defaultdict[int, tuple[list[Any], list[str]]] = defaultdict(lambda: ([], []))
-        for permit in news:
+        for permit in changed:
             age = permit.started_at is not None and (now - permit.started_at) * 1000
             delay = permit.crawl_delay is not None and permit.crawl_delay * 1000
             moved_to = permit.moved_to or False
@@ -156,13 +156,13 @@ class Leases:
         for site in wanted:
             asked[self._crawl.partition_of(site)][1].append(site)
         answers: list[tuple[str, Permit | float]] = []
-        for partition, (tidings, sites) in asked.items():
+        for partition, (updates, sites) in asked.items():
             grants = await self._crawl.run(
-                "turns",
+                "sync_permits",
                 partition,
                 worker=self._worker,
                 seed=random.getrandbits(30),
-                news=tidings,
+                updates=updates,
                 wanted=sites,
             )
             for site, (token, detail) in zip(sites, grants, strict=True):
@@ -175,10 +175,10 @@ class Leases:
         by_partition = defaultdict(list)
         for lease in leases:
             by_partition[self._crawl.partition_of(lease.site)].append(codec.encode_result(lease))
-        for partition, reports in by_partition.items():
-            for start in range(0, len(reports), BATCH):
-                batch = reports[start : start + BATCH]
-                await self._crawl.run("finish", partition, worker=self._worker, reports=batch)
+        for partition, results in by_partition.items():
+            for start in range(0, len(results), BATCH):
+                batch = results[start : start + BATCH]
+                await self._crawl.run("finish", partition, worker=self._worker, results=batch)
 
     async def renew(
         self,

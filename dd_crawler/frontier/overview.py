@@ -1,4 +1,4 @@
-"""How a crawl stands, for those who only look."""
+"""A crawl's totals and its busiest sites, read without changing anything."""
 
 import heapq
 from collections import Counter
@@ -12,10 +12,10 @@ from dd_crawler.frontier.held import held_by
 from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.options.crawl import CrawlOptions
 
-OUTPUT_KEY = "output_folder"  # the note that says where `run` keeps the crawl's files
+OUTPUT_KEY = "output_folder"  # the key that says where `run` keeps the crawl's files
 _PAGE = 1000
-_RANKED_CELLS = 5000
-# Tables of notes, by site, whose cells are JSON and hold no secrets.
+_RANKED_FIELDS = 5000
+# Tables of the key-value store, by site, whose fields are JSON and hold no secrets.
 _SITE_TABLES = ("login_forms", "logins", "escalations")
 
 
@@ -121,17 +121,17 @@ async def statistics(crawl: Crawl, most: int | None) -> dict[str, Any]:
 
 
 async def site_table(crawl: Crawl, table: str, most: int | None) -> dict[str, Any]:
-    """A table of notes: counts from the largest down, and otherwise failures first.
+    """A table by site: counts from the largest down, and otherwise failures first.
 
     With `most`, a very long table is ranked by a sample of it.
     """
-    cells = await RedisKeyValueStore(crawl).read_table(
-        table, max(most, _RANKED_CELLS) if most else 10**9
+    values = await RedisKeyValueStore(crawl).read_table(
+        table, max(most, _RANKED_FIELDS) if most else 10**9
     )
-    rows = [(site, orjson.loads(value)) for site, value in cells.items()]
+    rows = [(site, orjson.loads(value)) for site, value in values.items()]
     rows.sort(key=lambda row: (-_weight(row[1]), row[0]))
     return dict(rows[:most])
 
 
-def _weight(cell: int | dict[str, Any]) -> int:
-    return cell if isinstance(cell, int) else cell.get("state") == "failed"
+def _weight(value: int | dict[str, Any]) -> int:
+    return value if isinstance(value, int) else value.get("state") == "failed"

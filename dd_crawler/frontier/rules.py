@@ -18,7 +18,7 @@ def rules_from(settings: Source, partitions: int, joined: float) -> dict[str, An
     politeness = PolitenessOptions.read(settings)
     scope = ScopeOptions.read(settings)
     rules = {
-        # Across partitions the budget is kept by Frontier.claim instead.
+        # Across partitions the budget is kept by Leases.claim instead.
         "max_pages": crawl.max_pages if partitions == 1 else 0,
         "max_pages_per_site": crawl.max_pages_per_site,
         "max_queued": math.ceil(crawl.queue_max_urls / partitions),

@@ -8,7 +8,7 @@ from pathlib import Path
 _LUA = Path(__file__).with_name("lua")
 # Any other script leaves a receipt (lib/receipt.lua), which costs a copy of its reply.
 HARMLESS_TO_REPEAT = frozenset(
-    {"claim", "turns"}  # the heartbeat gives back what a lost reply granted
+    {"claim", "sync_permits"}  # the heartbeat gives back what a lost reply granted
     | {"review", "rerank"}  # at worst, some links are scored again later
     | {"create", "forbidden", "held", "look_up", "progress"}
 )

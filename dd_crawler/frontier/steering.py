@@ -1,4 +1,4 @@
-"""Changing a crawl's course from outside. Workers follow within a second."""
+"""Pausing a crawl, bans and URL look-ups, for commands. Workers follow within a second."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A worker's care of what the frontier holds back: it is queued once its reason is lifted."""
+"""Queueing held URLs again once the reason for which they were held no longer applies."""
 
 import logging
 import time
@@ -20,7 +20,7 @@ from dd_crawler.worker.runtime import WorkerHooks
 from dd_crawler.worker.settings import EffectiveSettings
 
 logger = logging.getLogger("dd_crawler")
-_NOTE = "held_under"  # the settings under which the held URLs were last judged
+_SETTINGS_KEY = "held_under"  # the settings under which the held URLs were last judged
 _SLICE = 0.25  # seconds for which one heartbeat goes on releasing
 _AUDIT_INTERVAL = 5
 _LOW_QUEUE = 200
@@ -66,7 +66,7 @@ class Releaser(WorkerHooks):
         return queued
 
     async def _lift_steps(self, settings: dict[str, Any]) -> Steps:
-        stored = await self._kv.get(_NOTE)
+        stored = await self._kv.get(_SETTINGS_KEY)
         if stored is None:
             await held.adopt(self._crawl)
         # Another worker may have been first, while this one still held URLs under the old rule.
@@ -75,7 +75,7 @@ class Releaser(WorkerHooks):
         async for queued in held.release(self._crawl, reasons):
             yield queued
         self._settings = settings
-        await self._kv.put(_NOTE, orjson.dumps(settings))
+        await self._kv.put(_SETTINGS_KEY, orjson.dumps(settings))
 
     async def _refill(self, now: held.Held) -> bool:
         """What was shed comes back as the queue runs low, and only a batch at a time, as pages

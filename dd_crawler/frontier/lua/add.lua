@@ -19,7 +19,7 @@ if args.worker then
   end
 end
 
-local function welcome_seed(site, host, role)
+local function add_seed_host(site, host, role)
   if not site.in_scope then site.in_scope = true end
   if call(role == 'seed' and 'HSET' or 'HSETNX', hosts, host, role) == 1 then
     state.epoch = state.epoch + 1 -- links that workers remember as offsite may be wanted now
@@ -35,7 +35,7 @@ local function is_offsite(site, record)
   return not (found[1] or found[2])
 end
 
-local function weigh_again(entry)
+local function add_evidence(entry)
   local fingerprint = fingerprint_of(entry[3])
   local packed = call('HGET', prefix .. 'ranked', fingerprint)
   if not packed then return end
@@ -48,7 +48,7 @@ end
 local queued_before = state.queued
 local verdicts, unkept, held_counts = {}, {}, {}
 local admitted = {} -- by fingerprint, the position of each candidate that this call queued
-local former = {} -- by position, how a candidate that was known stood: {has_item, reason}
+local former = {} -- by position, the earlier state of a known candidate: {has_item, reason}
 
 local function may_hold(reason)
   if args.full or pressure >= MEMORY_SHORT then return false end
@@ -86,7 +86,7 @@ end
 local function admit(i, entry, depth, has_item)
   local name = entry[1]
   local site = site_named(name)
-  local refusal = closure_of(site) or (is_trap(name, entry[3]) and 'trap') or (args.full and 'redis_full')
+  local refusal = why_closed(site) or (is_trap(name, entry[3]) and 'trap') or (args.full and 'redis_full')
   if refusal then return turn_away(i, refusal) end
   verdicts[i], admitted[fingerprint_of(entry[3])] = enqueue(entry, depth, has_item), i
   if rules.max_queued_per_site > 0 and site.queued > rules.max_queued_per_site then evict(name, 'queue_full') end
@@ -95,7 +95,7 @@ end
 
 local function offer(i, entry, depth, role)
   local fingerprint = fingerprint_of(entry[3])
-  if role ~= 'link' and not args.full then welcome_seed(site_named(entry[1]), host_of(entry[3]), role) end
+  if role ~= 'link' and not args.full then add_seed_host(site_named(entry[1]), host_of(entry[3]), role) end
   local least, status, has_item, reason = look_up(fingerprint)
   if not least then
     if role == 'link' and is_offsite(site_named(entry[1]), entry[3]) then
@@ -114,7 +114,7 @@ local function offer(i, entry, depth, role)
     mark(fingerprint, depth, status, has_item, reason)
   end
   if status ~= WAITING then return status == TOO_DEEP and 'waiting' or 'done' end
-  if entry[4] ~= '' and not args.is_replay then weigh_again(entry) end
+  if entry[4] ~= '' and not args.is_replay then add_evidence(entry) end
   return 'waiting'
 end
 

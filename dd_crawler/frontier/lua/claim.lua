@@ -1,9 +1,9 @@
--- Leases URLs to a worker, each with a turn, by softmax over the ready sites' best priorities.
+-- Leases URLs to a worker, each with a permit, by softmax over the ready sites' best priorities.
 -- args: worker, want, seed (for the draw), seeding (it has more to add), takes_suspect,
 --   lists_offers (also say which sites are still ready).
 -- Result: progress(), with leases (maps), wait (until something is due) and offers.
 -- If the reply is lost, renew.lua gives the leases back.
---include state seen sites queue addresses turns bar
+--include state seen sites queue addresses permits bar
 local SAMPLED_SITES = 256
 local UPKEEP = 200 -- entries that one call moves, of each kind
 local RECENTLY = 2500
@@ -22,7 +22,7 @@ local function queue_what_is_due()
   if rules.recrawl_after > 0 then
     for _, packed in ipairs(due_in('fetched', recrawl_cutoff())) do
       call('ZREM', prefix .. 'fetched', packed)
-      revive(cmsgpack.unpack(packed), false)
+      queue_again(cmsgpack.unpack(packed), false)
     end
   end
   local depth = parked_depth_within_limit()
@@ -76,7 +76,7 @@ local function lease_from(name, site)
   call('HSET', prefix .. 'leases:' .. args.worker, token, cmsgpack.pack(entry))
   site.leased, state.leased = site.leased + 1, state.leased + 1
   local on_seed_host = site.in_scope and call('HGET', prefix .. 'hosts', host_of(record)) == 'seed'
-  return {token, entry, has_item, on_seed_host or false, refusal, not refusal and grant_turn(name, token)}
+  return {token, entry, has_item, on_seed_host or false, refusal, not refusal and grant_permit(name, token)}
 end
 
 -- Each site's draws arrive at exponential intervals, at the rate exp(priority / temperature).
@@ -102,19 +102,19 @@ local function draw(most)
   local admits, save_bar = open_bar(tonumber(ready[2]))
   table.sort(race, function(a, b) return a[1] > b[1] end)
   for _ = 1, most + UPKEEP do
-    local runner = #leases < most and table.remove(race)
-    if not runner then break end
-    local name = runner[2]
+    local drawn = #leases < most and table.remove(race)
+    if not drawn then break end
+    local name = drawn[2]
     local site = site_named(name)
     if site.queued > 0 and (claimable_at(site) or now + 1) <= now
-      and passes_address(name, site) and admits(runner[3]) then
+      and passes_address(name, site) and admits(drawn[3]) then
       leases[#leases + 1] = lease_from(name, site)
       if site.queued > 0 and not site.gate then
-        runner[3] = best_of(name)
-        runner[1] = later(runner[1], interval(runner[3]))
+        drawn[3] = best_of(name)
+        drawn[1] = later(drawn[1], interval(drawn[3]))
         local position = #race + 1
-        while position > 1 and race[position - 1][1] < runner[1] do position = position - 1 end
-        table.insert(race, position, runner)
+        while position > 1 and race[position - 1][1] < drawn[1] do position = position - 1 end
+        table.insert(race, position, drawn)
       end
     end
   end

@@ -1,6 +1,6 @@
--- Ends leases. A report on a lease that the worker no longer holds changes nothing.
--- args: worker; reports, each a map of token and, where they apply: outcome (without one the URL
---   is queued again), reason, retry_in, item, score, shelf, barren, record (for the next recrawl),
+-- Ends leases. A result for a lease that the worker no longer holds changes nothing.
+-- args: worker; results, each a map of token and, where they apply: outcome (without one the URL
+--   is queued again), reason, retry_in, item, score, requeue_list, barren, record (for the next recrawl),
 --   missing (why its page is not in the output), left_out (by reason, links that are not kept),
 --   relies_on (see frontier/audit.py).
 -- Result: progress().
@@ -10,7 +10,7 @@ local MOST_AUDITED = 10000
 local UNKNOWN_PARENT = string.rep('\255', 16) -- as in codec.py
 local leases = prefix .. 'leases:' .. args.worker
 
-local function weigh_family(name, record, barren)
+local function count_barren(name, record, barren)
   local family = family_of(record)
   if not family or barren == nil then return end
   if call('HINCRBY', prefix .. 'barren', name .. family, barren and 1 or -REFUND) <= 0 then
@@ -26,18 +26,18 @@ local function count_score(name, score)
 end
 
 -- A page that is recrawled comes by again and again, and is to be on each list once.
-local function is_new_to(list, entry, report)
-  return not report.record or call('SADD', prefix .. 'listed', list .. fingerprint_of(entry[3])) == 1
+local function is_new_to(list, entry, result)
+  return not result.record or call('SADD', prefix .. 'listed', list .. fingerprint_of(entry[3])) == 1
 end
 
-local function shelve(shelf, entry, report)
-  if is_new_to(shelf, entry, report) then call('RPUSH', prefix .. 'shelf:' .. shelf, cmsgpack.pack(entry)) end
+local function keep_for_requeue(list, entry, result)
+  if is_new_to(list, entry, result) then call('RPUSH', prefix .. 'shelf:' .. list, cmsgpack.pack(entry)) end
 end
 
 -- Counts links that are not kept, and keeps their page, which can be read for them again.
-local function keep_for_links(entry, report)
+local function keep_for_links(entry, result)
   local names = {}
-  for reason, urls in pairs(report.left_out) do
+  for reason, urls in pairs(result.left_out) do
     names[#names + 1] = reason
     for first = 1, #urls, 1000 do
       call('PFADD', prefix .. 'left_out:' .. reason, unpack(urls, first, math.min(first + 999, #urls)))
@@ -45,11 +45,11 @@ local function keep_for_links(entry, report)
   end
   table.sort(names)
   local list, record = 'pages ' .. table.concat(names, ' '), entry[3]
-  if report.item and not report.record and string.sub(record, 15, 30) ~= string.rep('\0', 16) then
+  if result.item and not result.record and string.sub(record, 15, 30) ~= string.rep('\0', 16) then
     -- Only its item needed the parent, which would be half the cost of keeping the page.
     record = string.sub(record, 1, 14) .. UNKNOWN_PARENT .. string.sub(record, 31)
   end
-  if is_new_to(list, entry, report) then list_as_held(list, {entry[1], entry[2], record}) end
+  if is_new_to(list, entry, result) then list_as_held(list, {entry[1], entry[2], record}) end
 end
 
 local relied_on = {}
@@ -58,51 +58,51 @@ local function keep_for_audit(entry, serials)
   for partition, serial in pairs(serials) do relied_on[partition] = math.max(serial, relied_on[partition] or 0) end
 end
 
-local function conclude(entry, leased_depth, site, report)
+local function record_outcome(entry, leased_depth, site, result)
   local name, fingerprint = entry[1], fingerprint_of(entry[3])
   local depth, _, has_item = look_up(fingerprint)
-  local status = STATUS[report.outcome]
-  if report.item then
+  local status = STATUS[result.outcome]
+  if result.item then
     has_item, site.items, state.items = true, site.items + 1, state.items + 1
-    if report.score then count_score(name, report.score) end
+    if result.score then count_score(name, result.score) end
   end
   state.ended = state.ended + 1
-  count('outcome/' .. report.outcome .. (report.reason and '/' .. report.reason or ''))
-  if report.item or not has_item then weigh_family(name, entry[3], report.barren) end
-  if report.requeue_list then shelve(report.requeue_list, entry, report) end
-  if report.outcome == 'failed' and report.requeue_list ~= 'failed' then shelve('failed', entry, report) end
-  if report.record then
-    call('ZADD', prefix .. 'fetched', now, cmsgpack.pack({name, entry[2], report.record, entry[4]}))
+  count('outcome/' .. result.outcome .. (result.reason and '/' .. result.reason or ''))
+  if result.item or not has_item then count_barren(name, entry[3], result.barren) end
+  if result.requeue_list then keep_for_requeue(result.requeue_list, entry, result) end
+  if result.outcome == 'failed' and result.requeue_list ~= 'failed' then keep_for_requeue('failed', entry, result) end
+  if result.record then
+    call('ZADD', prefix .. 'fetched', now, cmsgpack.pack({name, entry[2], result.record, entry[4]}))
   end
   if depth < leased_depth and rules.depth_limit > 0 and status <= SKIPPED then
     enqueue(entry, depth, has_item) -- a shorter path turned up while it was being fetched
   else
-    mark(fingerprint, depth, status, has_item, report.missing)
-    local list = report.missing and report.outcome ~= 'failed' and 'urls ' .. report.missing
-    if list and is_new_to(list, entry, report) then list_as_held(list, entry) end
+    mark(fingerprint, depth, status, has_item, result.missing)
+    local list = result.missing and result.outcome ~= 'failed' and 'urls ' .. result.missing
+    if list and is_new_to(list, entry, result) then list_as_held(list, entry) end
   end
 end
 
-for _, report in ipairs(args.reports) do
-  local packed = call('HGET', leases, report.token)
+for _, result in ipairs(args.results) do
+  local packed = call('HGET', leases, result.token)
   if packed then
-    call('HDEL', leases, report.token)
+    call('HDEL', leases, result.token)
     local entry = cmsgpack.unpack(packed)
     local leased_depth = table.remove(entry)
     local site = site_named(entry[1])
     site.leased, state.leased = site.leased - 1, state.leased - 1
-    if report.left_out then keep_for_links(entry, report) end
-    if report.relies_on then keep_for_audit(entry, report.relies_on) end
-    if report.retry_in then
+    if result.left_out then keep_for_links(entry, result) end
+    if result.relies_on then keep_for_audit(entry, result.relies_on) end
+    if result.retry_in then
       entry[3] = with_byte(entry[3], ATTEMPTS, math.min(255, string.byte(entry[3], ATTEMPTS) + 1))
-      push_later(entry, report.retry_in)
+      push_later(entry, result.retry_in)
       count('retries')
-    elseif report.outcome then
-      conclude(entry, leased_depth, site, report)
+    elseif result.outcome then
+      record_outcome(entry, leased_depth, site, result)
     else
       push(entry)
     end
-  elseif report.left_out then
+  elseif result.left_out then
     state.epoch = state.epoch + 1 -- the worker must not remember those links as dealt with
   end
 end

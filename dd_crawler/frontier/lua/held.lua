@@ -1,5 +1,5 @@
 -- What the partition holds back, as frontier/held.py describes. It changes nothing.
--- Result: lists, each {name, loose entries, blocks}; left_out, by reason, about how many links
+-- Result: lists, each {name, uncompressed entries, blocks}; left_out, by reason, about how many links
 --   there are on the pages that are kept; queued.
 --include state
 local lists, left_out = {}, {}

@@ -1,6 +1,6 @@
 -- What the partition knows of a URL and its site. It changes nothing.
 -- args: site; fingerprint.
--- Result: in_scope, rest (the time until the site's next turn), and where they apply: depth, status,
+-- Result: in_scope, rest (the time until the site's next permit), and where they apply: depth, status,
 --   has_item and reason (why it is missing); refusal, why the site takes no URLs.
 --include state seen sites
 local site = site_named(args.site)

@@ -13,11 +13,11 @@ for _, entry in ipairs(args.entries) do
   local fingerprint = fingerprint_of(entry[3])
   call('SREM', prefix .. 'listed', args.list .. fingerprint)
   local depth, _, has_item, reason = look_up(fingerprint)
-  local refusal = closure_of(site_named(entry[1])) or (not has_item and is_trap(entry[1], entry[3]) and 'trap')
+  local refusal = why_closed(site_named(entry[1])) or (not has_item and is_trap(entry[1], entry[3]) and 'trap')
   if held_for and reason ~= string.sub(held_for, 1, LONGEST_REASON) then
-    -- It was found again since, and has had its turn.
+    -- It was found again since, and is no longer held for this reason.
   elseif not refusal then
-    queued = queued + revive(entry, true)
+    queued = queued + queue_again(entry, true)
   else
     list_as_held(held_for and 'urls ' .. refusal or args.list, entry)
     if held_for then mark(fingerprint, depth, has_item and SUCCESS or SKIPPED, has_item, refusal) end

@@ -1,19 +1,19 @@
 -- A worker's heartbeat. Renews what it holds, frees what Redis holds in its name that it does
 -- not know of, and frees what one lapsed worker held.
--- args: worker; held, its tokens of leases and turns; reaps; leaving; status (JSON); counts.
+-- args: worker; held, its tokens of leases and permits; reaps; leaving; status (JSON); counts.
 -- Result: whether there is more to free.
---include state seen sites queue addresses turns history
+--include state seen sites queue addresses permits history
 local budget = 200
 
 local function free(worker, held, lapsed)
-  local turns, leases = prefix .. 'turns:' .. worker, prefix .. 'leases:' .. worker
-  for _, token in ipairs(call('HKEYS', turns)) do
+  local permits, leases = prefix .. 'turns:' .. worker, prefix .. 'leases:' .. worker
+  for _, token in ipairs(call('HKEYS', permits)) do
     if not held['T' .. token] then
       if budget == 0 then return false end
       budget = budget - 1
-      local site = site_named(call('HGET', turns, token))
-      start_turn(site, token, 0) -- its request may have left at any time
-      end_turn(worker, token, site, 'unknown', 0)
+      local site = site_named(call('HGET', permits, token))
+      start_permit(site, token, 0) -- its request may have left at any time
+      end_permit(worker, token, site, 'unknown', 0)
     end
   end
   for _, token in ipairs(call('HKEYS', leases)) do
@@ -35,7 +35,7 @@ local function free(worker, held, lapsed)
   return true
 end
 
-local function dismiss(worker)
+local function remove_worker(worker)
   call('ZREM', prefix .. 'workers', worker)
   call('SREM', prefix .. 'seeders', worker)
   call('HDEL', prefix .. 'adds', worker)
@@ -50,7 +50,7 @@ if args.status then call('HSET', prefix .. 'status', args.worker, args.status) e
 sample_history(args.leaving)
 
 local is_done = free(args.worker, held, false)
-if is_done and args.leaving then dismiss(args.worker) end
+if is_done and args.leaving then remove_worker(args.worker) end
 local lapsed = args.reaps and call('ZRANGE', prefix .. 'workers', 0, now, 'BYSCORE', 'LIMIT', 0, 1)[1]
-if lapsed and free(lapsed, {}, true) then dismiss(lapsed) end
+if lapsed and free(lapsed, {}, true) then remove_worker(lapsed) end
 return reply(not is_done or not not lapsed)

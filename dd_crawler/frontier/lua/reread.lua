@@ -6,7 +6,7 @@
 local pages, queued = call('LRANGE', prefix .. 'audited', -args.skip - args.most, -args.skip - 1), 0
 for _, packed in ipairs(pages) do
   local entry, worker, serials = unpack(cmsgpack.unpack(packed))
-  if worker == args.worker and (serials[args.other] or 0) > args.kept then queued = queued + revive(entry, true) end
+  if worker == args.worker and (serials[args.other] or 0) > args.kept then queued = queued + queue_again(entry, true) end
 end
 if queued > 0 then state.epoch = state.epoch + 1 end -- workers may remember the lost links as queued
 return reply({#pages, queued})

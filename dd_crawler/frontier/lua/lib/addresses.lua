@@ -1,13 +1,13 @@
 -- The limits of a server address, which many sites may share: requests at once, and a second.
 --
--- A site remembers the address of its latest request, and each of its turns takes a place there,
--- with a time at which to leave. worker/permits.py says how addresses are named.
+-- A site remembers the address of its latest request, and each of its permits takes a slot there,
+-- with a time at which to send. worker/permits.py says how addresses are named.
 local BOOKED_AHEAD = 100 -- a request that waits for its time takes up room in its worker
 local WAIT_PER_SITE = 20
-local MOST_TRIED = 20 -- waiting sites, some of which wait no more, for one freed place
+local MOST_TRIED = 20 -- waiting sites, some of which wait no more, for one freed slot
 local ADDRESSES = prefix .. 'addresses'
 
--- `flight` is the places taken, `next` the next time to leave, and no claim comes before `hold`.
+-- `flight` is the slots taken, `next` the next time to send, and no claim comes before `hold`.
 local function load_address(name)
   local packed = call('HGET', ADDRESSES, name)
   return packed and cmsgpack.unpack(packed) or {flight = 0, next = 0, hold = 0}
@@ -21,14 +21,14 @@ local function save_address(name, address)
   end
 end
 
-local function has_place(address)
+local function has_slot(address)
   return address.flight < rules.address_concurrency and address.next <= now + BOOKED_AHEAD
 end
 
--- Gives the time until the request may leave, or nil if the address has no place.
-local function take_place(name, token)
+-- Gives the time until the request may be sent, or nil if the address has no free slot.
+local function take_slot(name, token)
   local address = load_address(name)
-  if not has_place(address) then return end
+  if not has_slot(address) then return end
   local leaves = math.max(now, address.next)
   address.flight, address.next, address.hold = address.flight + 1, leaves + rules.address_gap, 0
   save_address(name, address)
@@ -36,8 +36,8 @@ local function take_place(name, token)
   return leaves - now
 end
 
--- Frees the turn's place, if it has one, and lets the best of the waiting sites be claimed again.
-local function free_place(worker, token)
+-- Frees the permit's slot, if it has one, and lets the best of the waiting sites be claimed again.
+local function free_slot(worker, token)
   local name = call('HGET', prefix .. 'places:' .. worker, token)
   if not name then return end
   call('HDEL', prefix .. 'places:' .. worker, token)
@@ -53,12 +53,13 @@ local function free_place(worker, token)
   end
 end
 
--- Whether a claim may take from the site. If not, it rests, out of the way of other addresses'
--- sites. It comes back by itself in case no freed place calls it: the more wait, the later.
+-- Whether a claim may take from the site. If not, it is put off, so that it does not crowd out
+-- sites at other addresses. A freed slot wakes it; failing that, a timeout that grows with the
+-- number of waiting sites.
 local function passes_address(name, site)
   if not site.address or refusal_of(site) then return true end
   local address = load_address(site.address)
-  if has_place(address) and (address.hold <= now or address.flight == 0) then return true end
+  if has_slot(address) and (address.hold <= now or address.flight == 0) then return true end
   local waiting = prefix .. 'waiting:' .. site.address
   call('ZADD', waiting, best_of(name), name)
   site.hold = math.ceil(now) + WAIT_PER_SITE * call('ZCARD', waiting)

@@ -1,6 +1,6 @@
 -- The sites' queues. An entry is {site, priority, record, evidence}; codec.py lays out a record.
 --
--- A queue is a sorted set with two kinds of member. 'L' .. priority stands for a lane: a list of
+-- A queue is a sorted set with two kinds of member. 'L' .. priority stands for a FIFO list of
 -- all the records of that priority, which costs a few bytes each. 'R' .. fingerprint stands for
 -- one entry with evidence, kept in the hash `ranked`, whose priority can change.
 local LAPSES, ATTEMPTS = 9, 10
@@ -59,9 +59,9 @@ local function pop(name, which)
     call('HDEL', prefix .. 'ranked', fingerprint)
     call('ZREM', queue, member)
   else
-    local lane = prefix .. member .. ':' .. name
-    entry = {name, tonumber(string.sub(member, 2)), call(which == BEST and 'LPOP' or 'RPOP', lane), ''}
-    if call('EXISTS', lane) == 0 then call('ZREM', queue, member) end
+    local fifo = prefix .. member .. ':' .. name
+    entry = {name, tonumber(string.sub(member, 2)), call(which == BEST and 'LPOP' or 'RPOP', fifo), ''}
+    if call('EXISTS', fifo) == 0 then call('ZREM', queue, member) end
   end
   local site = site_named(name)
   site.queued = site.queued - 1
@@ -113,7 +113,7 @@ local function enqueue(entry, depth, has_item)
 end
 
 -- Queues an entry whose lease ended earlier, with a clean history, unless it is on its way already.
-local function revive(entry, keep_item)
+local function queue_again(entry, keep_item)
   local depth, status, has_item = look_up(fingerprint_of(entry[3]))
   if not depth or status <= TOO_DEEP then return 0 end
   local record = with_byte(with_byte(entry[3], LAPSES, 0), ATTEMPTS, 0)

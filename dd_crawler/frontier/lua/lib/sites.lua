@@ -1,9 +1,10 @@
--- A site's shared state, and where it stands: `ready` by its best priority, `resting` by the
--- time of its next turn, or in neither while it waits for a request to end.
+-- A site's shared state, and its place in the schedule: in the sorted set `ready` by its best
+-- priority, in `resting` by the time of its next permit, or in neither until a request ends.
+-- The fields' names are stored.
 local SITE_DEFAULTS = {__index = {
   queued = 0, leased = 0, items = 0,
-  flight = 0, -- turns out; `gate` is the token of one whose request has yet to leave
-  next = 0, hold = 0, -- no turn before `next`; no claim before `hold`, as a request waits
+  flight = 0, -- permits in use. `gate`, if set, is the token of one whose request is not sent yet
+  next = 0, hold = 0, -- no permit before `next`; no claim before `hold`, as a request awaits a permit
   delay = 0, crawl_delay = 0, strikes = 0, failures = 0, refusals = 0, dead_until = 0,
 }} -- and flags: answered, in_scope, banned, kept
 local loaded = {}
@@ -23,7 +24,7 @@ local function delay_of(site)
 end
 
 -- Why the site takes no more URLs, if it does not.
-local function closure_of(site)
+local function why_closed(site)
   if site.banned then return 'banned' end
   if state.restricted == 1 and not site.kept then return 'irrelevant_site' end
   if rules.max_pages_per_site > 0 and site.items >= rules.max_pages_per_site then
@@ -34,7 +35,7 @@ end
 -- Why its queued URLs are to end without a request, if they are.
 local function refusal_of(site)
   if rules.domain_limit and not site.in_scope then return 'offsite' end -- queued before the limit
-  return closure_of(site) or (site.dead_until > now and 'site_dead') or nil
+  return why_closed(site) or (site.dead_until > now and 'site_dead') or nil
 end
 
 local function has_room(site)
@@ -54,7 +55,7 @@ local function best_of(name)
   return tonumber(call('ZRANGE', prefix .. 'queue:' .. name, -1, -1, 'WITHSCORES')[2])
 end
 
-local function place(name, site)
+local function schedule(name, site)
   local best = site.queued > 0 and best_of(name) or nil
   local at = best and claimable_at(site)
   local where = at and (at <= now and 'ready' or 'resting') or nil
@@ -76,7 +77,7 @@ end
 
 local function save_sites()
   for name, site in pairs(loaded) do
-    place(name, site)
+    schedule(name, site)
     for field, default in pairs(SITE_DEFAULTS.__index) do
       if site[field] == default then site[field] = nil end
     end

@@ -1,24 +1,24 @@
--- Records what a worker's turns came to, then grants those that it asks for without a lease.
--- args: worker, seed; news, each {token, age of its start or false, ended, health, pause,
+-- Records how a worker's permits were used, then grants those that it asks for without a lease.
+-- args: worker, seed; updates, each {token, age of its start or false, ended, health, pause,
 --   its host's Crawl-delay or false, its site's new address or false}; wanted, a list of sites,
 --   and of addresses, which begin with '@'.
--- Result: for each that is wanted, {token, as grant_turn gives}, or {false, time to wait}.
---include state sites addresses turns
+-- Result: for each that is wanted, {token, as grant_permit gives}, or {false, time to wait}.
+--include state sites addresses permits
 local POLL = 20
 local HOLD = 250
 math.randomseed(args.seed)
 
-for _, news in ipairs(args.news) do
-  local token, age, ended, health, pause, crawl_delay, moved_to = unpack(news)
+for _, update in ipairs(args.updates) do
+  local token, age, ended, health, pause, crawl_delay, moved_to = unpack(update)
   local name = call('HGET', prefix .. 'turns:' .. args.worker, token)
   if name then
     local site = site_named(name)
     if moved_to then
       site.address = moved_to
-      free_place(args.worker, token)
+      free_slot(args.worker, token)
     end
-    if age then start_turn(site, token, age, crawl_delay) end
-    if ended then end_turn(args.worker, token, site, health, pause) end
+    if age then start_permit(site, token, age, crawl_delay) end
+    if ended then end_permit(args.worker, token, site, health, pause) end
   end
 end
 
@@ -27,16 +27,16 @@ local function ask_site(name)
   if has_room(site) and site.next <= now then
     local token = new_token()
     site.hold = 0
-    return {token, grant_turn(name, token)}
+    return {token, grant_permit(name, token)}
   end
   site.hold = math.ceil(math.max(site.next, now)) + HOLD -- work in hand goes before new claims
   return {false, site.next > now and site.next - now or POLL}
 end
 
--- The place is held as a turn is, so that it too comes back if the worker dies.
+-- The slot is held as a permit is, so that it too comes back if the worker dies.
 local function ask_address(name)
   local token = new_token()
-  local wait = take_place(name, token)
+  local wait = take_slot(name, token)
   if wait then
     call('HSET', prefix .. 'turns:' .. args.worker, token, name)
     return {token, {false, name, wait}}

@@ -1,8 +1,8 @@
 -- Discards banned URLs from the queues.
--- args: verdicts, whether each of some fingerprints is banned; lanes, each {site, priority}.
---   The records with a verdict are taken from a lane's head, and those that are not banned go to
---   its tail, so a lane that is sifted all the way round keeps its order. With no lanes, the
---   fingerprints are those of ranked entries.
+-- args: verdicts, whether each of some fingerprints is banned; fifos, each {site, priority}.
+--   Records with a verdict are taken from the head of each FIFO list, and those that are not banned
+--   go to its tail, so a list that is rotated all the way round keeps its order. Without fifos,
+--   the fingerprints are those of ranked entries.
 -- Result: how many were discarded.
 --include state seen sites queue
 local verdicts, discarded = args.verdicts, 0
@@ -13,23 +13,23 @@ local function drop(entry)
   discard(entry, 'banned')
 end
 
-local function sift_lane(name, priority)
-  local lane = prefix .. 'L' .. priority .. ':' .. name
+local function purge_fifo(name, priority)
+  local fifo = prefix .. 'L' .. priority .. ':' .. name
   while true do
-    local record = call('LINDEX', lane, 0)
+    local record = call('LINDEX', fifo, 0)
     if not record then return call('ZREM', prefix .. 'queue:' .. name, 'L' .. priority) end
     local is_banned = verdicts[fingerprint_of(record)]
     if is_banned == nil then return end
     verdicts[fingerprint_of(record)] = nil
     if is_banned then
-      drop({name, priority, call('LPOP', lane)})
+      drop({name, priority, call('LPOP', fifo)})
     else
-      call('LMOVE', lane, lane, 'LEFT', 'RIGHT')
+      call('LMOVE', fifo, fifo, 'LEFT', 'RIGHT')
     end
   end
 end
 
-local function sift_ranked(fingerprint)
+local function purge_ranked(fingerprint)
   local packed = call('HGET', prefix .. 'ranked', fingerprint)
   if not packed then return end
   local entry = cmsgpack.unpack(packed)
@@ -38,9 +38,9 @@ local function sift_ranked(fingerprint)
   drop(entry)
 end
 
-if args.lanes then
-  for _, lane in ipairs(args.lanes) do sift_lane(lane[1], lane[2]) end
+if args.fifos then
+  for _, fifo in ipairs(args.fifos) do purge_fifo(fifo[1], fifo[2]) end
 else
-  for fingerprint in pairs(verdicts) do sift_ranked(fingerprint) end
+  for fingerprint in pairs(verdicts) do purge_ranked(fingerprint) end
 end
 return reply(discarded)
