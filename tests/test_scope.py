@@ -6,7 +6,7 @@ import random
 import string
 from urllib.parse import parse_qsl, urlencode
 
-from dd_crawler.scope.traps import Traps
+from dd_crawler.scope.traps import TrapDetector
 from tests.support.web import Reply, page, redirect, tree
 
 LOOPBACK = {"ALLOWED_NETWORKS": "127.0.0.0/8"}
@@ -188,14 +188,16 @@ def test_a_dated_archive_that_keeps_bringing_new_words_is_crawled_whole(cli, web
 def test_a_calendar_and_a_dated_blog_are_different_families():
     paths = "/events/2027-01", "/events/2027-02?view=list", "/2019/05/post", "/2020/06/"
     links = [f"http://a.org{path}" for path in paths]
-    january, february, post, archive = Traps().families("http://a.org/2019/05/", 0, links, "", str)
+    january, february, post, archive = TrapDetector().families(
+        "http://a.org/2019/05/", 0, links, "", str
+    )
     assert 0 != january == february != post == archive != 0
 
 
 def test_a_flood_of_subdomains_is_one_suspect_family():
     links = [f"http://h{n}.example.org/" for n in range(100)]
     links += ["http://example.org/a", "http://www.example.org/", "http://other.org/"]
-    families = Traps().families("http://example.org/", 0, links, "", lambda: "")
+    families = TrapDetector().families("http://example.org/", 0, links, "", lambda: "")
     assert not any(families[:15] + families[100:])
     assert len(set(families[20:100])) == 1
     assert families[20] != 0

@@ -19,7 +19,7 @@ from dd_crawler.frontier.stored_settings import change_settings
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.records import Candidate, Outcome
-from dd_crawler.scope.bans import ban_of_pattern, ban_of_place
+from dd_crawler.scope.bans import ban_of_address, ban_of_pattern
 from dd_crawler.scope.seed_arguments import seeds_in
 from tests.support.topologies import cluster
 
@@ -79,7 +79,7 @@ async def take_all(crawl):
     ],
 )
 def test_a_ban_covers_what_was_typed_and_no_more(typed, name, hits, misses):
-    ban = ban_of_place(typed)
+    ban = ban_of_address(typed)
     assert ban.name == name
     assert (ban.pattern is None) == (hits is None)
     for url in hits or ():
@@ -91,7 +91,7 @@ def test_a_ban_covers_what_was_typed_and_no_more(typed, name, hits, misses):
 def test_a_ban_that_cannot_be_meant_is_refused():
     for typed in ("", "/forum/", "example.com/*/print", "calendar"):
         with pytest.raises(UserError, match="Cannot ban"):
-            ban_of_place(typed)
+            ban_of_address(typed)
     for typed in ("", "*.pdf", ".", "a|", "^http", "(" * 3000):
         with pytest.raises(UserError):
             ban_of_pattern(typed)
@@ -154,7 +154,10 @@ def test_a_banned_site_takes_no_urls_until_the_ban_is_lifted(on_crawl):
     async def scenario(crawl):
         await add(crawl, [Candidate(f"http://{n}.bad.com/") for n in range(450)])
         seeds = ["good.com", "https://www.bad.com/", "good.com"]
-        assert await impose(crawl, ban_of_place("bad.com")) == {"banned": "bad.com", "purged": 450}
+        assert await impose(crawl, ban_of_address("bad.com")) == {
+            "banned": "bad.com",
+            "purged": 450,
+        }
         added = await queue_seeds(crawl, seeds)
         assert added == {"queued": 1, "known": 1, "refused": {"banned": 1}}
         assert [site for site, *_ in (await crawl_status(crawl))["queues"]] == ["good.com"]

@@ -10,7 +10,7 @@ import pytest
 
 from dd_crawler.extract.media import shown_media
 from dd_crawler.extract.page import Page
-from dd_crawler.scope.traps import Traps
+from dd_crawler.scope.traps import TrapDetector
 from dd_crawler.urls import fingerprint, site_of
 from tests.support.web import page
 
@@ -20,7 +20,7 @@ FIRST = datetime.date(2020, 1, 1)
 
 def crawl(start, serve):
     """The number of pages fetched, with the frontier's rule for closing a family."""
-    traps, barren, queue, seen, count = Traps(), Counter(), deque([(start, 0)]), set(), 0
+    traps, barren, queue, seen, count = TrapDetector(), Counter(), deque([(start, 0)]), set(), 0
     while queue and count < 2 * SIZE:
         url, family = queue.popleft()
         if barren[family] >= TRAP_PAGES:
@@ -37,8 +37,8 @@ def crawl(start, serve):
         queue += found
         if family:
             ordinary = [link for link, its_family in found if not its_family]
-            is_barren = traps.is_barren(url, family, read.text, media, ordinary)
-            barren[family] = max(0, barren[family] + (1 if is_barren else -REFUND))
+            is_unproductive = traps.is_unproductive(url, family, read.text, media, ordinary)
+            barren[family] = max(0, barren[family] + (1 if is_unproductive else -REFUND))
     return count
 
 

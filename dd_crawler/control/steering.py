@@ -15,7 +15,7 @@ from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.overview import statistics
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Role
-from dd_crawler.scope.bans import Ban, ban_of_pattern, ban_of_place
+from dd_crawler.scope.bans import Ban, ban_of_address, ban_of_pattern
 from dd_crawler.scope.seeds import seed_url
 from dd_crawler.worker.seeding import add_seeds
 
@@ -78,7 +78,7 @@ async def queue_urls(crawl: Crawl, urls: Iterable[str], role: Role) -> dict[str,
 
 
 def ban_of(target: str, is_pattern: bool) -> Ban:
-    return ban_of_pattern(target) if is_pattern else ban_of_place(target)
+    return ban_of_pattern(target) if is_pattern else ban_of_address(target)
 
 
 async def impose(crawl: Crawl, ban: Ban) -> dict[str, Any]:
@@ -94,7 +94,7 @@ async def lift(crawl: Crawl, target: str, is_pattern: bool) -> dict[str, Any]:
     if target.startswith("pattern:"):
         name = target
     else:  # a pattern is not compiled, so that a bad one can be lifted
-        name = f"pattern:{target}" if is_pattern else ban_of_place(target).name
+        name = f"pattern:{target}" if is_pattern else ban_of_address(target).name
     if not await steering.lift_ban(crawl, name):
         raise UserError(f"There is no ban on {name!r}: `dd-crawler ban` lists the bans")
     return {"unbanned": name}

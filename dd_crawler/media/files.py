@@ -70,7 +70,7 @@ class Files:
             raise _RefusedHere("leaves_tor")
         if len(url) > scope.urllength_limit:
             raise _RefusedHere("too_long")
-        if reason := self._services.settings.link_filter.prohibition(url):
+        if reason := self._services.settings.link_filter.forbidden_reason(url):
             raise _RefusedHere(reason)
 
     async def _fetch_and_save(

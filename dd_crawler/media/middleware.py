@@ -16,7 +16,7 @@ from dd_crawler.media.options import MediaOptions
 from dd_crawler.media.stores import open_store
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.urls import host_of, site_of
-from dd_crawler.worker.acting import without_actions
+from dd_crawler.worker.action_links import without_actions
 from dd_crawler.worker.engine import is_dropping_requests
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.nofollow import is_nofollow

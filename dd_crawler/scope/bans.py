@@ -18,7 +18,7 @@ class Ban:
     pattern: Pattern | None = None  # without one, the name is a whole site's
 
 
-def ban_of_place(text: str) -> Ban:
+def ban_of_address(text: str) -> Ban:
     """A site, one of its hosts with those below it, or the URLs that start with an address."""
     try:
         url = seed_url(text.strip().removeprefix("*.").removesuffix("*"))

@@ -28,7 +28,7 @@ class LinkFilter:
     def allows_action(self, url: str) -> bool:
         return bool(search_any(self._options.allow_actions, url))
 
-    def prohibition(self, url: str) -> str | None:
+    def forbidden_reason(self, url: str) -> str | None:
         """The reason never to ask for this URL, whether as a page or as a page's file."""
         if self._banned and (reason := self.ban(url)):
             return reason
@@ -46,7 +46,7 @@ class LinkFilter:
         path = location[location.index("/", 8) :]
         if without_route(path).lower().endswith(self._endings):
             return "ending"
-        if reason := self.prohibition(url):
+        if reason := self.forbidden_reason(url):
             return reason
         if options.allow_urls and not (found := search_any(options.allow_urls, url)):
             return "slow_pattern" if found is None else "not_allowed"

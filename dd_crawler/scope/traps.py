@@ -43,7 +43,7 @@ def _family(name: str) -> int:
 _SUBDOMAINS = _family("subdomains")
 
 
-class Traps:
+class TrapDetector:
     """One worker's memory of what it has read, all of it bounded."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class Traps:
             families.append(family)
         return families
 
-    def is_barren(
+    def is_unproductive(
         self, url: str, family: int, text: str, media: list[str], ordinary_links: list[str]
     ) -> bool:
         from dd_crawler.scope.novelty import Novelty  # slow to load, and many crawls never ask

@@ -18,14 +18,14 @@ from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Candidate, Lease, Outcome
 from dd_crawler.scope.seeds import read_seeds
-from dd_crawler.scope.traps import Traps
+from dd_crawler.scope.traps import TrapDetector
 from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
-from dd_crawler.worker.acting import without_actions
+from dd_crawler.worker.action_links import without_actions
 from dd_crawler.worker.feature import Feature
 from dd_crawler.worker.following import follow, leave_out, links_in_scope
 from dd_crawler.worker.nofollow import is_nofollow
-from dd_crawler.worker.paging import put_pages_first
+from dd_crawler.worker.pagination import prioritise_pagination
 from dd_crawler.worker.request_state import (
     lease_of,
     state_of,
@@ -50,7 +50,7 @@ class BaseSpider(Spider, Feature):
 
     seeds: str | None = None
     seed_urls: Iterator[str] | None = None  # the scheduler streams these to the frontier
-    _traps: Traps
+    _traps: TrapDetector
     _has_middlewares: bool
 
     @classmethod
@@ -69,7 +69,7 @@ class BaseSpider(Spider, Feature):
         spider = super().from_crawler(crawler, *args, **kwargs)
         runtime = runtime_of(crawler)
         runtime.hooks.append(spider)
-        spider._traps = Traps()
+        spider._traps = TrapDetector()
         spider.prepare()
         if crawler.settings.getint("QUEUE_MAX_RELEVANT_DOMAINS") and not spider.scores_pages:
             raise UserError(
@@ -119,7 +119,7 @@ class BaseSpider(Spider, Feature):
         if self._services.options(ScopeOptions).trap_pages:
             self._mark_suspects(lease, page, candidates)
         if self._services.options(ScopeOptions).autopager:
-            candidates = await put_pages_first(self._services, lease, page, links, candidates)
+            candidates = await prioritise_pagination(self._services, lease, page, links, candidates)
         follow(self._services, lease, candidates, page.url)
         for reason, count in page.dropped.items():
             self._services.count(f"dropped/{reason}", count)
@@ -169,7 +169,7 @@ class BaseSpider(Spider, Feature):
             ordinary = [url for url, family in zip(urls, families, strict=True) if not family]
             if self.weighs_every_link:  # links to queued URLs are among them, and show nothing new
                 ordinary = []
-            lease.result.barren = self._traps.is_barren(
+            lease.result.barren = self._traps.is_unproductive(
                 page.url, own_family, page.text, shown_media(page), ordinary
             )
 

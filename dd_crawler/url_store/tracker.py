@@ -19,7 +19,7 @@ from dd_crawler.url_store.client import UNKNOWN, Client
 from dd_crawler.url_store.coverage import ALL, Node, depths
 from dd_crawler.url_store.scopes import NARROW_REFUSALS, WIDE_REFUSALS, Scopes, scopes_of
 from dd_crawler.urls import fingerprint, site_of, site_of_host
-from dd_crawler.worker.acting import without_actions
+from dd_crawler.worker.action_links import without_actions
 from dd_crawler.worker.services import Services
 
 logger = logging.getLogger("dd_crawler")

@@ -11,7 +11,7 @@ from dd_crawler.worker.services import Services
 _SCORE = 5  # above any other link's, and below a seed's
 
 
-async def put_pages_first(
+async def prioritise_pagination(
     services: Services, lease: Lease, page: Page, links: list[str], candidates: list[Candidate]
 ) -> list[Candidate]:
     """`links` are all that the page allows: one that is known deeper down still moves up."""
