@@ -15,6 +15,7 @@ _HEADER = struct.Struct(">8sBBI16s")
 # After the URL of a candidate with `no_referrer`. A URL never has a tab of its own.
 _NO_REFERRER = b"\t"
 _NO_PARENT = bytes(16)
+_REFRESH_BOOST = 10**13  # as in lua/lib/state.lua
 UNKNOWN_PARENT = b"\xff" * 16  # of a page that is kept only to be read for its links
 FAILED_LIST = "failed"
 # Skips that leave no page missing: it has none, or the user has it or dropped it.
@@ -65,6 +66,8 @@ def decode_lease(claimed: list[Any]) -> tuple[Lease, list[Any]]:
     token, (site, priority, record, evidence, depth), has_item, on_seed_host, refusal, grant = (
         claimed
     )
+    if priority > _REFRESH_BOOST // 2:
+        priority -= _REFRESH_BOOST
     candidate = decode_record(record, depth, priority)
     candidate.evidence = evidence
     lease = Lease(token.decode(), site.decode(), candidate, record[9], record[8])
@@ -110,4 +113,5 @@ def encode_result(lease: Lease) -> dict[str, Any]:
     if result.validators is not None:
         extras = {**(lease.candidate.extras or {}), "validators": result.validators}
         encoded["record"] = record_of(lease.candidate, extras)
+        encoded["recrawl_factor"] = extras.get("recrawl_factor")
     return {key: value for key, value in encoded.items() if value is not None}

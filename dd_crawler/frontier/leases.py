@@ -43,6 +43,8 @@ class Leases:
 
     async def claim(self, want: int, *, seeding: bool = False, takes_suspect: bool = True) -> Claim:
         budget = self._intake.options.max_pages
+        if self.totals["refreshing"] and 0 < budget <= self.totals["items"]:
+            return await self._claim(want, seeding, takes_suspect, is_at_limit=True)
         if not (want and budget and len(self._crawl.partitions) > 1):
             return await self._claim(want, seeding, takes_suspect)
         # Only claims raise items + leased, so under a lock their sum over partitions is exact.
@@ -56,7 +58,9 @@ class Leases:
         # Another worker may have had the same room. The next heartbeat gives these leases back.
         return Claim(wait=0) if lock.lapsed else claim
 
-    async def _claim(self, want: int, seeding: bool, takes_suspect: bool) -> Claim:
+    async def _claim(
+        self, want: int, seeding: bool, takes_suspect: bool, is_at_limit: bool = False
+    ) -> Claim:
         partitions = self._crawl.partitions
         quotas = self._quotas(want)
         suspects_from = random.choice(list(quotas) or [0]) if takes_suspect else None
@@ -70,6 +74,7 @@ class Leases:
                 want=quotas[partition],
                 seed=random.getrandbits(30),
                 seeding=seeding,
+                is_at_limit=is_at_limit,
                 takes_suspect=partition == suspects_from,
                 lists_offers=lists_offers,
             )
@@ -115,6 +120,7 @@ class Leases:
         for partition, result in enumerate(results):
             for name in ("queued", "leased", "awaited", "items", "ended", "seen", "paused"):
                 totals[name] += result[name]
+            totals["refreshing"] += result["refreshing"]
             totals["awaited"] += await self._intake.check(partition, result, serials[partition])
         return totals
 

@@ -128,6 +128,9 @@ class BaseSpider(Spider, Feature):
         if lease.has_item:
             return None
         for hooks in self._services.features:
+            if await hooks.is_unchanged(lease, page, response):
+                return None
+        for hooks in self._services.features:
             hooks.on_page(lease, page, response)
         return self._item(lease, page, response)
 

@@ -50,6 +50,10 @@ class WorkerHooks:
     async def on_claimed(self, leases: list[Lease]) -> None:
         """Before these leases start. One that is given an outcome here ends without a request."""
 
+    async def is_unchanged(self, lease: Lease, page: Page, response: Response) -> bool:
+        """Before `on_page`: whether the page is stored already as it is, and so gets no item."""
+        return False
+
     def on_page(self, lease: Lease, page: Page, response: Response) -> None:
         """When one of our spiders has taken a page's links, and is about to make its item."""
 

@@ -196,7 +196,7 @@ class Worker:
 
     async def _end_reason(self, options: CrawlOptions) -> str | None:
         totals = self.leases.totals
-        if options.max_pages and totals["items"] >= options.max_pages and not self._feeding:
+        if 0 < options.max_pages <= totals["items"] and not (self._feeding or totals["refreshing"]):
             await self._keep_up()
             return "max_pages"
         if (

@@ -103,6 +103,10 @@ local function offer(i, entry, depth, role)
       return 'offsite'
     end
     if role ~= 'link' and args.full then return 'redis_full' end -- whoever gave the seed is told
+    if state.new_links > 0 then -- a refresh follows this many past MAX_PAGES; see revisit.lua
+      state.new_links, entry[4] = state.new_links - 1, ''
+      if not is_boosted(entry[2]) then entry[2] = entry[2] + REFRESH_BOOST end
+    end
     return admit(i, entry, depth, false)
   end
   former[i] = {has_item, reason}

@@ -39,10 +39,14 @@ local function queue_what_is_due()
   save_sites()
 end
 
+-- How many more pages MAX_PAGES allows. The URLs of a refresh do not need any.
+local pages_left = rules.max_pages > 0 and rules.max_pages - state.items - state.leased
+  or args.is_at_limit and 0 or math.huge
+
 local function allowance()
   if state.paused == 1 then return 0 end
   local most = args.want
-  if rules.max_pages > 0 then most = math.min(most, rules.max_pages - state.items - state.leased) end
+  if state.refreshing == 0 then most = math.min(most, pages_left) end
   -- With few sites, a worker that claims as it finishes would leave a newcomer nothing.
   local workers = call('ZCOUNT', prefix .. 'workers', now + rules.lease_timeout - RECENTLY, '+inf')
   if workers > 1 then
@@ -106,7 +110,9 @@ local function draw(most)
     if not drawn then break end
     local name = drawn[2]
     local site = site_named(name)
+    site.boosted = is_boosted(drawn[3]) or nil
     if site.queued > 0 and (claimable_at(site) or now + 1) <= now
+      and (site.boosted or #leases < pages_left)
       and passes_address(name, site) and admits(drawn[3]) then
       leases[#leases + 1] = lease_from(name, site)
       if site.queued > 0 and not site.gate then

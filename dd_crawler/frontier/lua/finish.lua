@@ -62,7 +62,7 @@ local function record_outcome(entry, leased_depth, site, result)
   local name, fingerprint = entry[1], fingerprint_of(entry[3])
   local depth, _, has_item = look_up(fingerprint)
   local status = STATUS[result.outcome]
-  if result.item then
+  if result.item and not has_item then -- a new version of a page is no new page
     has_item, site.items, state.items = true, site.items + 1, state.items + 1
     if result.score then count_score(name, result.score) end
   end
@@ -72,7 +72,9 @@ local function record_outcome(entry, leased_depth, site, result)
   if result.requeue_list then keep_for_requeue(result.requeue_list, entry, result) end
   if result.outcome == 'failed' and result.requeue_list ~= 'failed' then keep_for_requeue('failed', entry, result) end
   if result.record then
-    call('ZADD', prefix .. 'fetched', now, cmsgpack.pack({name, entry[2], result.record, entry[4]}))
+    local priority = entry[2] - (is_boosted(entry[2]) and REFRESH_BOOST or 0)
+    local time = now + ((result.recrawl_factor or 1) - 1) * rules.recrawl_after
+    call('ZADD', prefix .. 'fetched', time, cmsgpack.pack({name, priority, result.record, entry[4]}))
   end
   if depth < leased_depth and rules.depth_limit > 0 and status <= SKIPPED then
     enqueue(entry, depth, has_item) -- a shorter path turned up while it was being fetched

@@ -138,6 +138,8 @@ local function progress()
   return {
     queued = state.queued, leased = state.leased, items = state.items, ended = state.ended,
     awaited = call('SCARD', prefix .. 'seeders') + due + (parked_depth_within_limit() and 1 or 0),
+    refreshing = state.refreshing == 0 and 0 or state.leased + call('ZCARD', prefix .. 'delayed')
+      + call('ZCOUNT', prefix .. 'active', REFRESH_BOOST / 2, '+inf'),
     seen = state.seen, epoch = state.epoch, paused = state.paused,
     adds = args.worker and tonumber(call('HGET', prefix .. 'adds', args.worker)) or 0,
   }

@@ -35,7 +35,7 @@ end
 -- Why its queued URLs are to end without a request, if they are.
 local function refusal_of(site)
   if rules.domain_limit and not site.in_scope then return 'offsite' end -- queued before the limit
-  return why_closed(site) or (site.dead_until > now and 'site_dead') or nil
+  return (site.banned or not site.boosted) and why_closed(site) or (site.dead_until > now and 'site_dead') or nil
 end
 
 local function has_room(site)
@@ -46,7 +46,7 @@ end
 local function claimable_at(site)
   if refusal_of(site) then return 0 end
   local cap = rules.max_pages_per_site
-  if has_room(site) and (cap == 0 or site.items + site.leased < cap) then
+  if has_room(site) and (cap == 0 or site.boosted or site.items + site.leased < cap) then
     return math.max(site.next, site.hold)
   end
 end
@@ -57,6 +57,7 @@ end
 
 local function schedule(name, site)
   local best = site.queued > 0 and best_of(name) or nil
+  site.boosted = best and is_boosted(best) or nil -- its next URL belongs to a refresh
   local at = best and claimable_at(site)
   local where = at and (at <= now and 'ready' or 'resting') or nil
   if best ~= site.best then

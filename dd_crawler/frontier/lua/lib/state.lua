@@ -8,7 +8,7 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
 
-local TOTALS = {'queued', 'leased', 'items', 'ended', 'seen', 'splits', 'epoch', 'paused', 'restricted'}
+local TOTALS = {'queued', 'leased', 'items', 'ended', 'seen', 'splits', 'epoch', 'paused', 'restricted', 'refreshing', 'new_links'}
 local stored = call('HMGET', KEYS[1], 'id', unpack(TOTALS))
 if stored[1] ~= rules.crawl_id then
   return redis.error_reply('CRAWLGONE')
@@ -18,6 +18,10 @@ for i, name in ipairs(TOTALS) do
   stored[name] = tonumber(stored[i + 1]) or 0
   state[name] = stored[name]
 end
+
+-- A refresh adds this to the priority of its URLs. They go first, and no limit on pages stops them.
+local REFRESH_BOOST = 1e13
+local function is_boosted(priority) return priority > REFRESH_BOOST / 2 end
 
 local counts = {}
 local function count(name, amount)
