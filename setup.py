@@ -49,6 +49,7 @@ setup(
         "python-socks>=2.4",
         "pyarrow>=17",
         "pycurl>=7.49",
+        "pypdfium2>=5",
         "pyyaml>=6",
         "redis[hiredis]>=8",
         "regex>=2024.4",

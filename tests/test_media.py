@@ -135,11 +135,13 @@ def test_a_document_whose_url_has_no_ending_is_an_item_of_its_own(cli, web):
     others = {"/feed": file(b"<rss/>", "application/rss+xml"), "/get?id=3": file(b"PK", unknown)}
     site = web.site({"/": page(*list(documents)[:3], *others)} | documents | others)
     cli.crawl([site("/")], FILES_STORE="files")
-    bodies = dict(zip(map(site, documents), [b"typed", b"named", b"moved"], strict=False))
+    typed, named, _, moved = map(site, documents)
+    bodies = {typed: b"typed", named: b"named", moved: b"moved"}
     assert stored(cli.folder / "files") == {name_of(body): body for body in bodies.values()}
     found = {url: [e["obj_stored_url"] for e in of.values()] for url, of in objects(cli).items()}
     assert found == {site("/"): []} | {url: [name_of(body)] for url, body in bodies.items()}
-    assert {cli.outcomes()[url] for url in bodies} == {("skipped", "saved_as_file")}
+    reasons = ["pdf_broken", "saved_as_file", "saved_as_file"]
+    assert [cli.outcomes()[url] for url in bodies] == [("skipped", reason) for reason in reasons]
     assert cli.outcomes()[site("/feed")] == ("skipped", "not_a_page")
 
 

@@ -17,7 +17,7 @@ def test_each_dropped_link_is_counted_under_its_reason(cli, web):
     dropped = {
         "/private/x": "denied",
         "/elsewhere": "not_allowed",
-        "/docs/a.PDF": "ending",
+        "/docs/a.ZIP": "ending",
         "/docs/index.html": "ending",
         "/docs/" + "x" * 3000: "too_long",
         "/docs" + "/a/b" * 4: "repeated_path",

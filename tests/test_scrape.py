@@ -29,7 +29,7 @@ def test_it_follows_redirects_and_retries_and_prints_the_item_text_or_links(cli,
     assert [hit.path for hit in site.hits] == ["/robots.txt", "/", "/a", "/a"]
 
     bare_host = site("/a").removeprefix("http://")
-    assert cli.run("scrape", bare_host, "--text").stdout.startswith("Title café /b")
+    assert cli.run("scrape", bare_host, "--text").stdout.startswith("café")
     assert cli.run("scrape", site("/a"), "--links").stdout.split() == [site("/b"), site("/c.pdf")]
 
 

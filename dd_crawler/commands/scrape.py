@@ -10,7 +10,7 @@ from dd_crawler.errors import UserError
 
 
 class Command(Plain, ScrapyCommand):
-    """Fetch one page as a crawl would, and print its item, text or links.
+    """Fetch one page as a crawl would, and print its item, main content or links.
 
     It needs no Redis.
     """
@@ -20,7 +20,8 @@ class Command(Plain, ScrapyCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         shown = parser.add_mutually_exclusive_group()
-        shown.add_argument("--text", action="store_true", help="print the page's text")
+        shown.add_argument("--text", action="store_true", help="print its main content")
+        shown.add_argument("--markdown", action="store_true", help="print that as Markdown")
         shown.add_argument("--links", action="store_true", help="print its links, one on each line")
         parser.add_argument("--render", metavar="HOW", help=f"one of {', '.join(MODES)} (auto)")
 
@@ -53,6 +54,7 @@ class Command(Plain, ScrapyCommand):
         import orjson
         from scrapy.utils.serialize import ScrapyJSONEncoder
 
+        from dd_crawler.extract.content.pages import content_of
         from dd_crawler.scrape.scraper import Scraper
 
         assert self.settings
@@ -60,8 +62,9 @@ class Command(Plain, ScrapyCommand):
             scraped = await scraper.scrape(url, as_seed=True)
             if not scraped.page:
                 raise UserError(scraped.problem)
-            if opts.text:
-                return [scraped.page.text.encode()]
+            if opts.text or opts.markdown:
+                content = await content_of(scraped.page, with_markdown=opts.markdown)
+                return [(content.markdown if opts.markdown else content.text).encode()]
             if opts.links:
                 return [link.encode() for link in scraped.page.links]
             if (item := await scraper.as_stored(scraped.item)) is None:

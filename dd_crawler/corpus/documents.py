@@ -67,7 +67,7 @@ def document_of(item: Item, template: Container[int] = ()) -> Document:
         content = page.main_content(template)
         text, markdown = content.text, content.markdown(declared.base)
     else:
-        title = heading = item.title if isinstance(item.title, str) else ""
+        title = heading = _given(item.title) or ""
         text = markdown = item.content.strip()
     fetched_at = datetime.fromtimestamp(item.fetched_at, UTC).isoformat(timespec="microseconds")
     row = Row(
@@ -76,8 +76,8 @@ def document_of(item: Item, template: Container[int] = ()) -> Document:
         text=text,
         markdown=markdown,
         language=_language(text, (declared.language or item.header("content-language"))),
-        published=declared.published,
-        author=declared.author,
+        published=declared.published or _given(item.published),
+        author=declared.author or _given(item.author),
         score=item.score,
         site=site_of(url),
         content_type=(item.content_type or "text/html").partition(";")[0].strip().lower(),
@@ -91,6 +91,10 @@ def document_of(item: Item, template: Container[int] = ()) -> Document:
     junk = "soft_404" if is_soft_404(title, heading, text) else junk
     outline = _hash(title, heading, *_HEADING.findall(markdown))
     return Document(row, outline, declared.canonical, junk)
+
+
+def _given(field: object) -> str | None:
+    return field if isinstance(field, str) else None
 
 
 def _hash(*texts: str) -> str:

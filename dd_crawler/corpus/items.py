@@ -30,6 +30,8 @@ class Item(msgspec.Struct):
     content_type: str | None = None
     timestamp_crawl: str | None = None
     title: Any = None
+    author: Any = None
+    published: Any = None
     response_headers: dict[str, Any] | None = None
     metadata: dict[str, Any] | None = None
     extracted_metadata: dict[str, Any] | None = None

@@ -10,6 +10,14 @@ _NO_TYPES = (b"*/*", b"unknown/unknown", b"application/unknown")
 PAGE_TYPES = (b"text/html", b"application/xhtml+xml")
 # Only the body tells whether these are pages.
 OPEN_TYPES = (b"", b"application/xml", b"text/xml")
+PDF, PLAIN_TEXT = b"application/pdf", b"text/plain"
+_PDF_TYPES = (PDF, b"application/x-pdf", b"text/pdf")
+# Servers give these to any download, so only the body tells whether one is a PDF.
+DOWNLOAD_TYPES = frozenset(
+    b"application/octet-stream binary/octet-stream application/binary application/download "
+    b"application/x-download application/force-download".split()
+)
+DOCUMENT_TYPES = frozenset((*_PDF_TYPES, PLAIN_TEXT, *DOWNLOAD_TYPES))
 
 SNIFFED = 1024  # bytes
 _XHTML = re.compile(rb"""<html\s[^>]*xmlns\s*=\s*["']http://www\.w3\.org/1999/xhtml""")
@@ -32,7 +40,9 @@ def type_and_charset(header: bytes) -> tuple[bytes, bytes]:
 
 
 def is_page(kind: bytes, body: bytes) -> bool:
-    """For one of the page types or the open types. The start of the body is enough."""
+    """For a page type, an open type or a document type. The start of the body is enough."""
+    if kind in DOCUMENT_TYPES:
+        return False
     if kind in PAGE_TYPES:
         return not body.startswith(_FILE_STARTS)
     start = body[:SNIFFED]
@@ -41,6 +51,13 @@ def is_page(kind: bytes, body: bytes) -> bool:
     if start.startswith(_UTF16_MARKS):
         start = start[2:].replace(b"\0", b"")
     return start.lstrip(_BLANK)[:1] in (b"<", b"")
+
+
+def document_type(kind: bytes, body: bytes) -> bytes | None:
+    """PDF or PLAIN_TEXT, if a reply that is not HTML is one. The start of the body is enough."""
+    if kind in _PDF_TYPES or body[:SNIFFED].lstrip(_BLANK).startswith(b"%PDF-"):
+        return PDF
+    return PLAIN_TEXT if kind in (PLAIN_TEXT, b"") and not is_binary(body) else None
 
 
 def is_binary(body: bytes) -> bool:

@@ -15,6 +15,7 @@ class Fetch:
     on_seed_host: bool = False  # so its address may be non-public, and it gets the user's headers
     proxy: str | None = None
     pages_only: bool = False  # drop anything but HTML, at its headers if they tell
+    accepts_documents: bool = False  # with `pages_only`, keep PDFs and plain text too
     max_size: int | None = None
     truncates: bool = False  # keep the start of a body that is too large
     timeout: float | None = None

@@ -126,9 +126,15 @@ class Transfer:
             return
         if self._request.pages_only:
             self._kind = kind = content_types.type_and_charset(self.header(b"content-type"))[0]
-            if kind not in content_types.PAGE_TYPES and kind not in content_types.OPEN_TYPES:
+            may_be_html = kind in content_types.PAGE_TYPES or kind in content_types.OPEN_TYPES
+            may_be_document = (
+                self._request.accepts_documents and kind in content_types.DOCUMENT_TYPES
+            )
+            if not (may_be_html or may_be_document):
                 self._refusal = unwanted("not_a_page", self.status)
                 return
+            if kind in content_types.DOWNLOAD_TYPES:
+                return  # it is too large only if its first bytes show a PDF
         length = self.header(b"content-length")[:30]
         is_over = self._limit and length.isdigit() and int(length) > self._limit
         if is_over and not self._truncates and b"transfer-encoding" not in self.values:
@@ -146,14 +152,20 @@ class Transfer:
             self._is_truncated = True
             return _STOP
         if (
-            self._kind in content_types.OPEN_TYPES
+            self._kind is not None
+            and self._kind not in content_types.PAGE_TYPES
             and spool.size - len(chunk) < content_types.SNIFFED <= spool.size
             and b"content-encoding" not in self.values
-            and not content_types.is_page(self._kind, spool.read())
+            and not self._is_wanted(self._kind, spool.read())
         ):
             self._refusal = unwanted("not_a_page", self.status)
             return _STOP
         return None
+
+    def _is_wanted(self, kind: bytes, body: bytes) -> bool:
+        return content_types.is_page(kind, body) or bool(
+            self._request.accepts_documents and content_types.document_type(kind, body)
+        )
 
     def failure(self) -> FetchError:
         return failure_of(self.code, self.curl, is_sent=self.is_sent, has_head=self.has_head)
@@ -183,7 +195,7 @@ class Transfer:
             return body
         if not is_whole and not (self._is_truncated and body):
             raise self.failure()
-        if self._kind is not None and not content_types.is_page(self._kind, body):
+        if self._kind is not None and not self._is_wanted(self._kind, body):
             raise unwanted("not_a_page", self.status)
         return body
 
@@ -193,7 +205,8 @@ class Transfer:
         has_no_body = self.status in (204, 205) or self._request.method == "HEAD"
         if not data and has_ended and (is_framed or has_no_body):
             return b"", True
-        encoding, is_page = self.header(b"content-encoding"), self._kind is not None
+        encoding = self.header(b"content-encoding")
+        is_page = self._kind is not None and self._kind not in content_types.DOCUMENT_TYPES
         return decoded(data, encoding, limit, has_ended=has_ended, is_page=is_page)
 
     def _has_only_closed(self) -> bool:

@@ -71,6 +71,11 @@ REASONS = {
     "too_long": _limit("too long", "URLLENGTH_LIMIT", "100000"),
     "too_large": _limit("too large", "DOWNLOAD_MAXSIZE"),
     "too_nested": _limit("with elements nested too deep", "MAX_NESTING", "50000"),
+    "pdf_too_long": _limit("with a PDF of too many pages", "PDF_MAX_PAGES"),
+    "pdf_too_slow": _limit("with a PDF that took too long to read", "PDF_TIMEOUT", "600"),
+    "pdf_broken": Reason("with a PDF that is damaged"),
+    "pdf_encrypted": Reason("with a PDF that needs a password", is_rule=True),
+    "pdf_no_text": Reason("with a PDF that has no text, such as a scan", is_rule=True),
     "repeated_path": _limit("with a path that repeats itself", "MAX_DUPLICATE_PATH_SEGMENTS"),
     "repeated_query": _limit("with a query that repeats itself", "MAX_DUPLICATE_QUERY_SEGMENTS"),
     "address_refused": Reason(
@@ -111,7 +116,10 @@ REASONS = {
         "behind a redirect", "-s REDIRECT_ENABLED=1", REDIRECT_ENABLED=_turned_on
     ),
     "not_a_page": _rule(
-        "with a file that is not a page", "-s FILES_STORE=FOLDER", FILES_STORE=_turned_on
+        "with a file that is not a page",
+        "-s FILES_STORE=FOLDER",
+        FILES_STORE=_turned_on,
+        DOCUMENTS_ENABLED=_turned_on,
     ),
     "banned": Reason("banned", first="lift the ban", is_rule=True),
     "irrelevant_site": Reason("on sites that domain discovery dropped", is_rule=True),

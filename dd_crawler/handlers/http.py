@@ -6,13 +6,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from dd_crawler.extract.nesting import nests_deeper_than
+from dd_crawler.fetch.content_types import is_page, type_and_charset
 from dd_crawler.fetch.http import Fetch
-from dd_crawler.records import FetchError, Outcome
+from dd_crawler.records import FetchError, Outcome, Reply
 from dd_crawler.urls import host_of
 from dd_crawler.worker.request_state import (
     state_of,
 )
-from dd_crawler.worker.requests import response_from
+from dd_crawler.worker.requests import headers_of, response_from
 from dd_crawler.worker.runtime import runtime_of
 
 
@@ -37,6 +38,7 @@ class HttpHandler(BaseDownloadHandler):
             on_seed_host=state.seed_host == host_of(request.url),
             proxy=meta.get("proxy"),
             pages_only=state.expects_page,
+            accepts_documents=state.accepts_documents,
             max_size=meta.get("download_maxsize"),
             truncates=state.truncates,
             timeout=meta.get("download_timeout"),
@@ -45,9 +47,19 @@ class HttpHandler(BaseDownloadHandler):
             make_room=self._make_room,
         )
         reply = await self._client.fetch(fetch)
+        if fetch.accepts_documents and _is_document(reply):
+            return Response(reply.url, reply.status, headers_of(reply), reply.body)
         if fetch.pages_only and nests_deeper_than(reply.body, self._client.options.max_nesting):
             raise FetchError("too_nested", outcome=Outcome.SKIPPED, status=reply.status)
         return response_from(reply, is_page=fetch.pages_only)
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _is_document(reply: Reply) -> bool:
+    """For a reply that the client has let through as either a page or a document."""
+    if reply.status >= 300 or reply.status in (204, 205):
+        return False
+    types = b",".join([value for name, value in reply.headers if name.lower() == b"content-type"])
+    return not is_page(type_and_charset(types)[0], reply.body)

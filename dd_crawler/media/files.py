@@ -48,8 +48,13 @@ class Files:
     def _options(self) -> MediaOptions:
         return self._services.options(MediaOptions)
 
-    async def object_for(self, url: str, page: Request, *, any_type: bool) -> dict[str, Any] | None:
-        """The CDR object of a file that is safe in the store, or None if it cannot be had."""
+    async def object_for(
+        self, url: str, page: Request, *, any_type: bool, fetched: Response | None = None
+    ) -> dict[str, Any] | None:
+        """The CDR object of a file that is safe in the store, or None if it cannot be had.
+
+        `fetched` is its reply, if the caller has that already.
+        """
         # What a visitor was refused, a member may get.
         name = f"{self._store.location} {canonical(url)} {bool(state_of(page).session_id)}"
         key = "file:" + xxh3_128_hexdigest(name.encode())
@@ -57,7 +62,7 @@ class Files:
             self._check_scope(url, page.url)
             async with local_lock(self, key):
                 if (note := self._known.get(key)) is None:
-                    making = partial(self._fetch_and_save, url, page, any_type)
+                    making = partial(self._fetch_and_save, url, page, any_type, fetched)
                     note = self._known[key] = await once(self._services.kv, key, making)
         except _RefusedHere as refusal:
             self._services.count(f"files/left_out/{refusal}")
@@ -74,10 +79,10 @@ class Files:
             raise _RefusedHere(reason)
 
     async def _fetch_and_save(
-        self, url: str, page: Request, any_type: bool
+        self, url: str, page: Request, any_type: bool, fetched: Response | None
     ) -> tuple[bytes, float | None]:
         try:
-            response = await self._download(url, page)
+            response = fetched or await self._download(url, page)
         except FetchError as error:
             if error.outcome is Outcome.SKIPPED and error.status is None:  # it was never asked for
                 raise _RefusedHere(error.reason) from None

@@ -34,12 +34,12 @@ _LOOK_FOR_STOP = 0.25
 class MediaMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._store = open_store(self._settings.options(MediaOptions))
+        self.store = open_store(self._settings.options(MediaOptions))
         crawler.signals.connect(self._log_summary, signals.spider_closed)
 
     def on_start(self, services: Services) -> None:
         super().on_start(services)
-        self._files = Files(services, self._store)
+        self._files = Files(services, self.store)
 
     @property
     def _options(self) -> MediaOptions:
@@ -84,7 +84,12 @@ class MediaMiddleware(Component):
         return True
 
     async def objects_for(
-        self, urls: list[str], page: Request, *, any_type: bool = True
+        self,
+        urls: list[str],
+        page: Request,
+        *,
+        any_type: bool = True,
+        fetched: Response | None = None,
     ) -> list[dict[str, Any]] | None:
         """The objects, or None if the worker stops first: an item never lacks files for that."""
         found: dict[str, dict[str, Any] | None] = dict.fromkeys(urls)
@@ -93,7 +98,9 @@ class MediaMiddleware(Component):
         async def take_next() -> None:
             try:
                 for url in remaining:
-                    found[url] = await self._files.object_for(url, page, any_type=any_type)
+                    found[url] = await self._files.object_for(
+                        url, page, any_type=any_type, fetched=fetched
+                    )
             except UserError as error:
                 if not self._services.shutdown.error:
                     self._services.fail(error)

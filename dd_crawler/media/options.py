@@ -44,5 +44,9 @@ class MediaOptions(OptionGroup):
             return {}
         return {
             "SPIDER_MIDDLEWARES": {"dd_crawler.media.middleware.MediaMiddleware": 900},
-            "DOWNLOADER_MIDDLEWARES": {"dd_crawler.media.documents.DocumentMiddleware": 60},
+            "DOWNLOADER_MIDDLEWARES": {
+                "dd_crawler.media.documents.FileItemMiddleware": 60,
+                "dd_crawler.media.documents.StoredDocumentMiddleware": 595,
+                "dd_crawler.media.documents.SaveDocumentMiddleware": 660,
+            },
         }

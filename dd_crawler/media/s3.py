@@ -49,6 +49,13 @@ class Bucket:
             raise self._unwritable(error) from None
         return f"{self.location}/{name}"
 
+    def get(self, stored_url: str) -> bytes | None:
+        key = self._prefix + stored_url.rpartition("/")[2]
+        try:
+            return bytes(self._client.get_object(Bucket=self._bucket, Key=key)["Body"].read())
+        except (BotoCoreError, ClientError):  # the key may only allow writing
+            return None
+
     def _unwritable(self, error: Exception) -> UserError:
         code = error.response["Error"].get("Code") if isinstance(error, ClientError) else None
         return UserError(

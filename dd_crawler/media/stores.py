@@ -21,6 +21,9 @@ class Store(Protocol):
         Gives its `obj_stored_url`.
         """
 
+    def get(self, stored_url: str) -> bytes | None:
+        """Blocks. None if it cannot be read."""
+
 
 def open_store(options: MediaOptions) -> Store:
     """Raises UserError unless it can be written to."""
@@ -61,3 +64,9 @@ class Folder:
         except OSError as error:
             raise unwritable(self._path, error, "FILES_STORE") from None
         return name
+
+    def get(self, stored_url: str) -> bytes | None:
+        try:
+            return (self._path / stored_url).read_bytes()
+        except OSError:
+            return None

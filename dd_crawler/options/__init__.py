@@ -11,7 +11,17 @@ from functools import cache
 from dd_crawler.options.declare import OptionGroup
 
 # A feature is registered here and nowhere else. Its options name its Scrapy components.
-FEATURES = ("browser", "focus", "login", "media", "monitoring", "scrape", "sitemaps", "url_store")
+FEATURES = (
+    "browser",
+    "documents",
+    "focus",
+    "login",
+    "media",
+    "monitoring",
+    "scrape",
+    "sitemaps",
+    "url_store",
+)
 
 
 @cache

@@ -11,7 +11,9 @@ class OutputOptions(OptionGroup):
 
     cdr_crawler: str = option("dd-crawler", "The `crawler` field of each item.")
     cdr_team: str = option("", "The `team` field of each item.")
-    item_text: bool = option(False, "Add the page's `title` and `text` to each item.")
+    item_text: bool = option(
+        False, "Add the page's `title`, and its main content as `text`, to each item."
+    )
     response_log_file: str = option("", "A JSON lines file with a line for each URL taken.")
     queue_scores_log: str = option("", "A gzipped JSON lines file with a line for each claim.")
     warc_file: str = option(

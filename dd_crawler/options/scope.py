@@ -4,7 +4,7 @@ from dd_crawler.options.declare import OptionGroup, Patterns, option
 
 _MEDIA = """
     7z aac apk avi avif bin bmp bz2 css deb dmg doc docx eot epub exe flac flv gif gz ico iso jar
-    jpeg jpg m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx ps psd rar
+    jpeg jpg m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf png ppt pptx ps psd rar
     rpm svg swf tar tgz tif tiff ttf wav webm webp wma wmv woff woff2 xls xlsx xz zip zst
 """
 

@@ -10,6 +10,7 @@ from scrapy.http import Response
 
 from dd_crawler.errors import UserError
 from dd_crawler.export.cdr import cdr_item
+from dd_crawler.extract.content.pages import content_of
 from dd_crawler.extract.media import shown_media
 from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
@@ -132,7 +133,7 @@ class BaseSpider(Spider, Feature):
                 return None
         for hooks in self._services.features:
             hooks.on_page(lease, page, response)
-        return self._item(lease, page, response)
+        return await self._item(lease, page, response)
 
     def _links(self, lease: Lease, page: Page, response: Response) -> list[str]:
         links = list(page.links)
@@ -176,14 +177,16 @@ class BaseSpider(Spider, Feature):
                 page.url, own_family, page.text, shown_media(page), ordinary
             )
 
-    def _item(self, lease: Lease, page: Page, response: Response) -> dict[str, Any]:
+    async def _item(self, lease: Lease, page: Page, response: Response) -> dict[str, Any]:
         options = self._services.options(OutputOptions)
         content_type = (response.headers.get(b"Content-Type") or b"").decode(errors="replace")
         item = cdr_item(
             lease, page.url, content_type, dict.items(response.headers), page.html, options
         )
         if options.item_text:
-            item |= {"title": page.title, "text": page.text}
+            item |= {"title": page.title, "text": (await content_of(page)).text}
+        assert response.request
+        item |= state_of(response.request).item_fields or {}
         return item
 
 

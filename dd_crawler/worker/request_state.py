@@ -34,6 +34,7 @@ class RequestState:
     on_sent: Callable[[], None] | None = None  # the handler calls this as the request leaves
     render: Callable[[], Awaitable[Response]] | None = None  # fetches the page in place of HTTP
     truncates: bool = False  # a body that is too large is cut short, and not refused
+    accepts_documents: bool = False  # a PDF or plain text is as welcome as HTML
     probes_host: bool = False  # its failure says nothing of the site's other hosts
     for_unsent_page: bool = False  # it precedes a page that can still go back to the queue
 
@@ -42,6 +43,7 @@ class RequestState:
     is_login: bool = False  # a step of logging in
     ignores_nofollow: bool = False
     is_escalated: bool = False  # the browser feature has taken over its download
+    item_fields: dict[str, Any] | None = None  # what features add to its item
 
     @property
     def expects_page(self) -> bool:

@@ -8,11 +8,13 @@ from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 from scrapy.responsetypes import responsetypes
 from w3lib.encoding import html_encoding
 
+from dd_crawler.extract.document import DocumentPage
 from dd_crawler.extract.page import Page
 from dd_crawler.fetch.content_types import type_and_charset
 from dd_crawler.fetch.headers import location_text
 from dd_crawler.records import Candidate, Lease, Outcome, Reply, Role
 from dd_crawler.urls import digest, fingerprint, host_of, resolve
+from dd_crawler.worker.document_response import DocumentResponse
 from dd_crawler.worker.request_state import STATE_KEY, RequestKind, RequestState, state_of
 from dd_crawler.worker.stored_requests import pack_request, unpack_request
 
@@ -80,7 +82,11 @@ def page_of(request: Request, response: Response) -> Page:
     parsed = state.parsed
     if parsed is None or parsed[0] != id(response.body):
         assert isinstance(response, TextResponse)
-        page = Page(response.url, response.text, response.encoding)
+        page = (
+            DocumentPage(response.url, response.text, response.info)
+            if isinstance(response, DocumentResponse)
+            else Page(response.url, response.text, response.encoding)
+        )
         parsed = state.parsed = id(response.body), page
     return parsed[1]
 
@@ -91,16 +97,21 @@ def redirect_target(response: Response) -> str | None:
     return resolve(location_text(location), response.url) if location else None
 
 
-def response_from(reply: Reply, *, is_page: bool) -> Response:
+def headers_of(reply: Reply) -> Headers:
     grouped: dict[bytes, list[bytes]] = {}
     spellings: dict[bytes, bytes] = {}
     for name, value in reply.headers:
         grouped.setdefault(spellings.setdefault(name.lower(), name), []).append(value)
     headers = Headers()
     dict.update(headers, grouped)  # Headers.update takes time quadratic in their number
+    return headers
+
+
+def response_from(reply: Reply, *, is_page: bool) -> Response:
+    headers = headers_of(reply)
     kind = HtmlResponse if is_page else responsetypes.from_args(headers, reply.url, body=reply.body)
     response = kind(reply.url, status=reply.status, body=reply.body)
-    types = b",".join(grouped.get(spellings.get(b"content-type", b""), ()))
+    types = b",".join([value for name, value in reply.headers if name.lower() == b"content-type"])
     # Scrapy reads only one Content-Type, and its search for a charset panics at a last `<meta`.
     if isinstance(response, TextResponse) and (
         b"," in types or reply.body[-5:].lower() == b"<meta"
@@ -116,4 +127,5 @@ def response_from(reply: Reply, *, is_page: bool) -> Response:
 
 def reply_from(response: Response) -> Reply:
     headers = [(name, value) for name, values in dict.items(response.headers) for value in values]
-    return Reply(response.url, response.status, headers, response.body)
+    body = response.original if isinstance(response, DocumentResponse) else response.body
+    return Reply(response.url, response.status, headers, body)

@@ -1,0 +1,1 @@
+"""PDFs and plain text as pages."""

@@ -1,0 +1,42 @@
+"""The main content of a page that has just been fetched. The extractor loads at its first use."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+
+from dd_crawler.extract.document import DocumentPage
+from dd_crawler.extract.page import Page
+
+_LARGE_PAGE = 50_000  # characters; a smaller page takes a few milliseconds at most
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    text: str
+    markdown: str  # empty unless it was asked for
+
+
+async def content_of(page: Page, *, with_markdown: bool = False) -> Content:
+    if isinstance(page, DocumentPage):
+        text = page.content.strip()
+        return Content(text, text if with_markdown else "")
+    if len(page.html) < _LARGE_PAGE:
+        return _extract(page.html, page.base, with_markdown)
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(_thread(), _extract, page.html, page.base, with_markdown)
+
+
+@cache
+def _thread() -> ThreadPoolExecutor:
+    """Only one: more would each hold a large tree, and take turns with the event loop."""
+    return ThreadPoolExecutor(1, "main-content")
+
+
+def _extract(html: str, base: str, with_markdown: bool) -> Content:
+    import turbohtml
+
+    from dd_crawler.extract.content.main import PageBlocks
+
+    content = PageBlocks(turbohtml.parse(html, positions=False)).main_content()
+    return Content(content.text, content.markdown(base) if with_markdown else "")
