@@ -137,6 +137,19 @@ def test_render_and_actions_reach_the_ladder(scrape, web):
     assert private.hits == []
 
 
+def test_one_callers_login_reaches_no_other_caller(scrape, web):
+    def echo(hit):
+        shows_storage = "<script>document.write(localStorage.token || '')</script>"
+        return page(text=f"Welcome {hit.headers.get('Cookie', '')} {shows_storage}")
+
+    site = web.site(echo, host="127.0.10.102")
+    log_in = {"eval_js": "document.cookie = 'sid=mine'; localStorage.token = 'stored'"}
+    _, own = scrape(site("/"), actions=[log_in, {"goto": site("/account")}])
+    assert own["text"] == "Welcome sid=mine stored"
+    for other in ({"render": "http"}, {"render": "browser"}, {"actions": [{"eval_js": "1"}]}):
+        assert scrape(site("/account"), **other)[1]["text"] == "Welcome"
+
+
 def test_equal_orders_share_a_fetch_and_too_many_are_refused(scrape, web):
     release = threading.Event()
     site = web.site(lambda hit: None if "robots" in hit.path else release.wait(60) and page())

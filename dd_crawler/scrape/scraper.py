@@ -112,6 +112,8 @@ class Scraper:
         the user's credentials. `validators` are conditional headers, by URL.
         """
         meta = {key: value for key, value in (("render", render), ("actions", actions)) if value}
+        if actions and not as_seed:  # they may log in, which must not log in other callers
+            meta["dont_merge_cookies"] = "1"
         priority = self._runtime.settings.options(CrawlOptions).seed_priority
         candidate = Candidate(url, 0, priority, extras={"seed": True})
         retries = 0 if actions else self._politeness.retry_times  # an action may submit a form

@@ -120,7 +120,7 @@ class Renderer:
                 # Unless it hangs, the page has replaced or broken what page.js gave it.
                 reason = "render_timeout" if isinstance(error, TimeoutError) else "render_failed"
                 raise FetchError(reason, retry=True) from None
-            if window.pages < self._options.render_context_pages:
+            if window.pages < self._options.render_context_pages and not visit.is_private:
                 with contextlib.suppress(TimeoutError, CommandError):
                     await _within(_CLOSE_SECONDS, window, window.clear())
                     self._idle.append((key, window))
@@ -131,8 +131,9 @@ class Renderer:
                 await self._discard(window)
 
     async def _window_for(self, key: Key, visit: Visit) -> Window:
+        wants_new = visit.is_fresh or visit.is_private
         for entry in reversed(self._idle):
-            if entry[0] == key and not (visit.is_fresh or entry[1].tab.gone.is_set()):
+            if entry[0] == key and not (wants_new or entry[1].tab.gone.is_set()):
                 self._idle.remove(entry)
                 return entry[1]
         while self._idle and len(self._idle) + self._busy > self._size:

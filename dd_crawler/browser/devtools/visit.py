@@ -65,6 +65,11 @@ class Visit:
     solve: Solve | None = None
     on_sent: Callable[[], None] | None = None
 
+    @property
+    def is_private(self) -> bool:
+        """Its steps may log in, and no other page is to share its cookies or its storage."""
+        return bool(self.steps) and not self.uses_cookies
+
 
 @dataclass(slots=True)
 class Rendering:
