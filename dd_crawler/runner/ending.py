@@ -13,7 +13,7 @@ from dd_crawler.reports.summary import Summary
 from dd_crawler.reports.terminal import print_table
 from dd_crawler.reports.wording import counted, duration, rate, share
 from dd_crawler.runner.plan import Plan
-from dd_crawler.worker.missing import ending_lines
+from dd_crawler.worker.missing import ending_lines, stop_sentence
 
 _BEST = 8
 # A flag of `run` overrides -s, so the advice for these names the flag.
@@ -35,7 +35,7 @@ def sum_up(
     has_failed: bool = False,
 ) -> None:
     """Write the report and print its gist. Both cover all the runs in the folder."""
-    stopped = _stop(options.max_pages, after)
+    stopped = stop_sentence(options.max_pages, after)
     if has_failed and not stopped:  # as when the last upload fails
         stopped = "Stopped by an error: the same command resumes."
     summary = write_report(plan.folder, options.page_relevancy_threshold)
@@ -68,14 +68,3 @@ def _figures(summary: Summary) -> list[str]:
         harvest = share(summary.relevant, summary.pages)
         lines.append(f"{summary.relevant:,} relevant: a harvest of {harvest}.")
     return lines
-
-
-def _stop(max_pages: int, after: Overview) -> str | None:
-    left = counted(after.queued + after.leased, "URL")
-    if (after.queued or after.leased) and 0 < max_pages <= after.items:
-        return (
-            f"Reached {counted(max_pages, 'page')}, with {left} queued: raise --max-pages to go on."
-        )
-    if after.queued or after.leased or not after.done:
-        return f"Stopped with {left} queued: the same command resumes."
-    return None

@@ -77,3 +77,14 @@ def _advice(name: str, crawl: str, own_flags: str | None) -> str:
     command = ["dd-crawler", "retry", crawl]
     command += [] if name in ("failed", *RETRIED) else ["--reason", name]
     return f": {reason.first}{', ' * bool(reason.first)}run `{shlex.join(command)}`, then run again"
+
+
+def stop_sentence(max_pages: int, crawl: Overview) -> str | None:
+    left = counted(crawl.queued + crawl.leased, "URL")
+    if (crawl.queued or crawl.leased) and 0 < max_pages <= crawl.items:
+        return (
+            f"Reached {counted(max_pages, 'page')}, with {left} queued: raise --max-pages to go on."
+        )
+    if crawl.queued or crawl.leased or not crawl.done:
+        return f"Stopped with {left} queued: the same command resumes."
+    return None
