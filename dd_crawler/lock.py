@@ -13,7 +13,7 @@ _RELEASE_TIMEOUT = 1
 
 
 class Lock:
-    """A note that holds its owner's token. It is renewed while held, and lapses if the owner dies.
+    """A key that holds its owner's token. It is renewed while held, and lapses if the owner dies.
 
     An owner that stalls for `seconds` may lose it to another, and then cannot disturb that one.
     """

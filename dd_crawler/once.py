@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from dd_crawler.lock import Lock
 from dd_crawler.records import KeyValueStore
 
-# Gives a note's value, and its lifetime in seconds or None.
+# Gives the value, and its lifetime in seconds or None.
 Make = Callable[[], Awaitable[tuple[bytes, float | None]]]
 
 _local_locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
@@ -19,7 +19,7 @@ def local_lock(*key: Hashable) -> asyncio.Lock:
 
 
 async def once(kv: KeyValueStore, key: str, make: Make) -> bytes:
-    """The note of that key, made first if there is none. If `make` raises, another may try."""
+    """The value of that key, made first if there is none. If `make` raises, another may try."""
     async with local_lock(id(kv), key):  # so that one task in each worker asks Redis
         poll = 0.01
         while (stored := await kv.get(key)) is None:
@@ -31,7 +31,7 @@ async def once(kv: KeyValueStore, key: str, make: Make) -> bytes:
 
 
 async def _made(kv: KeyValueStore, key: str, make: Make) -> bytes:
-    # Another worker may have stored it and let go between our two questions.
+    # Another worker may have stored it and released the lock since our first read.
     if (stored := await kv.get(key)) is not None:
         return stored
     made, ttl = await make()

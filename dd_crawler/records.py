@@ -42,11 +42,11 @@ class Candidate:
     priority: int = 0
     parent: bytes = b""  # urls.digest of the page that linked to it
     role: Role = Role.LINK
-    # What is known for a link whose priority may still change. See lua/lib/evidence.lua.
+    # The features of a link whose priority may still change. See lua/lib/evidence.lua.
     evidence: bytes = b""
     # Non-zero for a URL that may be part of a trap. See scope/traps.py.
     family: int = 0
-    # Rare baggage, as plain msgpack values. Each key belongs to the part that writes it.
+    # What only some candidates have.
     extras: dict[str, Any] | None = None
     # Stands in for urls.fingerprint where the URL alone does not identify the request.
     fingerprint: bytes = b""
@@ -68,7 +68,7 @@ class LeaseResult:
     found: list[Candidate] = field(default_factory=list)
     # By reason, links that the frontier does not keep. It keeps this page, to read it again.
     left_out: dict[str, list[str]] = field(default_factory=dict)
-    # For each other partition, the worker's latest call to `add` once this page's links were in.
+    # For each partition, the serial number of the write that added this page's links there.
     relies_on: dict[int, int] | None = None
     # Seconds after which to try again. The outcome is then not final, and is not logged.
     retry_in: float | None = None
@@ -111,11 +111,11 @@ class Lease:
 
 @dataclass(slots=True, eq=False)
 class Permit:
-    """Leave to send one request to a site, within its delay and concurrency for all workers."""
+    """Permission to send one request to a site, within the limits that all workers share."""
 
     token: str
     site: str
-    # The site waits to hear when the request left, to count its delay from that moment.
+    # The site gets no other permit until this request leaves, as its delay counts from then.
     holds_gate: bool
     granted_at: float  # time.monotonic
     started_at: float | None = None
@@ -123,7 +123,7 @@ class Permit:
     ended: bool = False
     health: Health = Health.UNKNOWN
     pause: float = 0  # seconds for which the whole site is to be left alone
-    address: str | None = None  # the server address at which it has a place
+    address: str | None = None  # where it holds a slot
     leaves_at: float = 0  # time.monotonic; the address's rate allows no earlier start
     moved_to: str | None = None  # the request's address, if that turned out to be another
 
@@ -162,14 +162,14 @@ class PostponedError(FetchError):
     """The page was not asked for, as it has to wait. It gets more tries than one that failed."""
 
 
-# A note that changes whenever failed URLs are queued again: earlier failures no longer count.
+# A key whose value changes whenever failed URLs are queued again: earlier failures no longer count.
 REQUEUE_KEY = "requeued"
 
 
 class KeyValueStore(Protocol):
     """Small facts that a crawl's workers share: in Redis, or in memory where there is no crawl.
 
-    A note stands alone and may expire. A table is read whole by commands, and never expires.
+    A key stands alone and may expire. A table holds fields, can be read whole, and never expires.
     """
 
     async def get(self, key: str) -> bytes | None: ...
@@ -180,7 +180,7 @@ class KeyValueStore(Protocol):
         """True for exactly one of the workers that try."""
 
     async def expire_if(self, key: str, value: bytes, ttl: float) -> bool:
-        """Give the note a new lifetime if it has this value, and say whether it has. 0 ends it."""
+        """Give the key a new lifetime if it has this value, and say if it has. 0 deletes it."""
 
     async def delete(self, key: str) -> None: ...
 

@@ -28,9 +28,7 @@ from dd_crawler.worker import engine
 from dd_crawler.worker.feature import start_features
 from dd_crawler.worker.outcomes import conclude
 from dd_crawler.worker.progress import log_progress, log_summary
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import candidate_for, request_for
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
@@ -122,7 +120,7 @@ class Scheduler(BaseScheduler):
             )
 
     async def _watch(self) -> None:
-        """Apart from the loop, which stands still while Redis is away."""
+        """Log progress and notice a stop. The worker's loop cannot, as it may wait for Redis."""
         assert self._worker
         interval = self._runtime.settings.options(OutputOptions).progress_interval
         logged_at = time.monotonic()
@@ -149,7 +147,7 @@ class Scheduler(BaseScheduler):
             await worker.leave()
         except UserError as error:
             self._runtime.shutdown.record_error(error)
-        # Components may still use their notes as the spider closes.
+        # Components may still use the key-value store as the spider closes.
         worker.crawl.connection.patient = False
         await self._feeds.close(is_finished=reason == "finished")
         if self._tasks:

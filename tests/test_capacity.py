@@ -60,7 +60,7 @@ def test_bodies_on_a_full_link_do_not(in_flight):
 
 
 def test_a_gain_counts_though_it_comes_in_small_steps():
-    link = capacity.Link(100)
+    link = capacity.Bandwidth(100)
     for transfers in range(100, 400, 5):
         link.observe(600 * transfers, transfers)
         assert link.most_transfers > transfers

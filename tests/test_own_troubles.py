@@ -35,7 +35,7 @@ def test_a_worker_waits_for_a_proxy_that_dies(cli, web):
 
 
 def test_a_proxy_that_stays_dead_stops_the_worker_and_nothing_is_lost(cli, web):
-    patience = "from dd_crawler.fetch import uplink\nuplink._PATIENCE = 0.1"
+    patience = "from dd_crawler.fetch import connectivity\nconnectivity._MAX_WAIT = 0.1"
     (cli.folder / "sitecustomize.py").write_text(patience)
     site = web.site(tree(5))
     env = {"http_proxy": f"socks5://127.0.0.1:{(port := free_port())}"}

@@ -1,4 +1,4 @@
-"""Scrapes (politeness/pace.py) and crawls (lua/lib/turns.lua) pace a site alike."""
+"""Scrapes (politeness/throttle.py) and crawls (lua/lib/turns.lua) pace a site alike."""
 
 import time
 
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dd_crawler.frontier import codec
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.politeness.pace import Pace
+from dd_crawler.politeness.throttle import Throttle
 from dd_crawler.records import Health, Permit
 from dd_crawler.worker.permits import Permits
 from tests.support.frontier import Frontier
@@ -36,7 +36,7 @@ def test_the_same_answers_lead_to_the_same_pace(shared_redis, given_settings, ev
     frontier = Frontier(shared_redis, **given_settings)
     leases, key = frontier.worker().leases, frontier.crawl.key(0, "sites")
     permits = Permits(frontier.crawl, leases, lambda: None)
-    pace = Pace(PolitenessOptions.read(frontier.settings))
+    pace = Throttle(PolitenessOptions.read(frontier.settings))
 
     async def request(health, pause, crawl_delay):
         ((_, permit),) = await leases.sync_permits([], [SITE])

@@ -12,7 +12,7 @@ _IN_MEMORY = 32 * 2**20  # for all bodies that are coming in
 _ALWAYS_IN_MEMORY = 64 * 1024  # for each
 
 
-class Incoming:
+class BodyTotals:
     """What all of a client's unfinished bodies come to."""
 
     def __init__(self) -> None:
@@ -21,13 +21,13 @@ class Incoming:
         self.received = 0  # bytes, of finished ones too
 
 
-class Spool:
+class BodyBuffer:
     """Once memory is used up a body goes to a temporary file. To pause its transfer instead would
     let slow sites hold up all others, and servers time out."""
 
     __slots__ = ("_chunks", "_file", "_incoming", "size")
 
-    def __init__(self, incoming: Incoming) -> None:
+    def __init__(self, incoming: BodyTotals) -> None:
         self.size = 0
         self._incoming = incoming
         self._chunks: list[bytes] = []

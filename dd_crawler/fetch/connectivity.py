@@ -23,13 +23,13 @@ logger = logging.getLogger("dd_crawler")
 
 _NO_ANSWER = ("dns", "cannot_connect", "timeout", "connection_lost")
 _NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH)
-_WITNESSES = 3
-_NOTE = "witnesses"
+_PROBE_HOSTS = 3
+_KEY = "witnesses"
 _CHECK_INTERVAL = 1
 _CHECK_TIMEOUT = 5
 _ERROR_PAGE = 65536
-_PATIENCE = 3600
-_FIRST_PATIENCE = 60  # for a network that has never worked
+_MAX_WAIT = 3600
+_FIRST_MAX_WAIT = 60  # for a network that has never worked
 _LONGEST_PAUSE = 5
 _FORGOTTEN = 300  # seconds without a failure, after which a trouble has passed
 _CAUSES = {
@@ -41,12 +41,12 @@ _CAUSES = {
 
 
 class ConnectivityMonitor:
-    """The last servers that answered are witnesses: if they are out of reach too, the fault is
-    here. They are only connected to, and no other host is ever contacted."""
+    """The last servers that answered are the probe hosts: if they are out of reach too, the fault
+    is here. They are only connected to, and no other host is ever contacted."""
 
     def __init__(self) -> None:
-        self._witnesses: dict[str, tuple[str, int]] = {}  # host and port by address, oldest first
-        self._noted: set[str] = set()
+        self._probe_hosts: dict[str, tuple[str, int]] = {}  # host and port by address, oldest first
+        self._saved: set[str] = set()
         self._worked_at = -math.inf
         self._check: asyncio.Task[bool] | None = None
         self._outage: asyncio.Task[None] | None = None
@@ -61,7 +61,7 @@ class ConnectivityMonitor:
         self._unanswered = host
 
     def troubled(self, error: FetchError, proxy: str | None = None) -> FetchError:
-        """Note the error if it is one of this machine's own, for `wait`. Gives it back."""
+        """Record the error if it is one of this machine's own, for `wait`. Gives it back."""
         if error.reason in _CAUSES:
             where = "{}:{}".format(*proxy_address(proxy)) if proxy else ""
             folder = tempfile.tempdir or "the temporary folder"
@@ -78,20 +78,20 @@ class ConnectivityMonitor:
 
     def answered(self, host: str, address: str, port: int) -> None:
         self._worked_at = time.monotonic()
-        self._witnesses.pop(address, None)
-        self._witnesses[address] = host, port
-        if len(self._witnesses) > _WITNESSES:
-            del self._witnesses[next(iter(self._witnesses))]
+        self._probe_hosts.pop(address, None)
+        self._probe_hosts[address] = host, port
+        if len(self._probe_hosts) > _PROBE_HOSTS:
+            del self._probe_hosts[next(iter(self._probe_hosts))]
 
-    async def note_witnesses(self, kv: KeyValueStore) -> None:
-        if self._noted != self._witnesses.keys():
-            self._noted = set(self._witnesses)
-            await kv.put(_NOTE, orjson.dumps(self._witnesses))
+    async def save_probe_hosts(self, kv: KeyValueStore) -> None:
+        if self._saved != self._probe_hosts.keys():
+            self._saved = set(self._probe_hosts)
+            await kv.put(_KEY, orjson.dumps(self._probe_hosts))
 
-    async def recall_witnesses(self, kv: KeyValueStore) -> None:
+    async def load_probe_hosts(self, kv: KeyValueStore) -> None:
         """A worker that starts with no network has none of its own, and would fail every URL."""
-        if not self._witnesses and (noted := await kv.get(_NOTE)):
-            self._witnesses = orjson.loads(noted) | self._witnesses
+        if not self._probe_hosts and (saved := await kv.get(_KEY)):
+            self._probe_hosts = orjson.loads(saved) | self._probe_hosts
 
     async def is_to_blame(self, reason: str) -> bool:
         """Whether a request that failed for this reason did so through no fault of its site."""
@@ -123,7 +123,7 @@ class ConnectivityMonitor:
         if now - last > _FORGOTTEN:
             first = now
             logger.warning("%s: waiting, and trying again", cause)
-        if now - first > _PATIENCE:
+        if now - first > _MAX_WAIT:
             first = now
             give_up(UserError(f"{cause}: once that is mended, the same command resumes"))
         self._troubles[cause] = first, now
@@ -131,11 +131,11 @@ class ConnectivityMonitor:
 
     async def _wait(self, give_up: Callable[[UserError], None]) -> None:
         logger.warning("Paused until the network is back")
-        patience, span = (
-            (_PATIENCE, "an hour") if self._witnesses else (_FIRST_PATIENCE, "a minute")
+        max_wait, span = (
+            (_MAX_WAIT, "an hour") if self._probe_hosts else (_FIRST_MAX_WAIT, "a minute")
         )
         error = UserError(f"No network for {span}: once it is back, the same command resumes")
-        timer = asyncio.get_running_loop().call_later(patience, give_up, error)
+        timer = asyncio.get_running_loop().call_later(max_wait, give_up, error)
         while await self.is_to_blame("timeout"):
             await asyncio.sleep(_CHECK_INTERVAL)
         timer.cancel()
@@ -143,11 +143,11 @@ class ConnectivityMonitor:
         logger.warning("The network is back: carrying on")
 
     async def _is_down(self) -> bool:
-        if not self._witnesses:
+        if not self._probe_hosts:
             can_tell = bool(self._unanswered) and not self._has_proxy
             return can_tell and await _is_cut_off_from(self._unanswered)
         is_local = False
-        for address, (host, port) in reversed(list(self._witnesses.items())):
+        for address, (host, port) in reversed(list(self._probe_hosts.items())):
             try:
                 async with asyncio.timeout(_CHECK_TIMEOUT):
                     await look_up(host)
@@ -161,7 +161,7 @@ class ConnectivityMonitor:
                 continue
             self._worked_at = time.monotonic()
             return False
-        return is_local or len(self._witnesses) > 1  # one silent server may just be down
+        return is_local or len(self._probe_hosts) > 1  # one silent server may just be down
 
     def close(self) -> None:
         for task in (self._check, self._outage, *self._proxy_checks.values()):
@@ -202,7 +202,7 @@ async def _lacks_tor(reader: asyncio.StreamReader, writer: asyncio.StreamWriter)
 
 
 async def _is_cut_off_from(host: str) -> bool:
-    """What can be told with no witness: that no resolver answers, or that there is no route."""
+    """What can be told with no probe host: that no resolver answers, or that there is no route."""
     try:
         addresses = await look_up(host)
     except (OSError, UnicodeError) as error:

@@ -20,7 +20,7 @@ from dd_crawler.fetch.onion import (
 )
 from dd_crawler.fetch.request import Fetch
 from dd_crawler.fetch.routes import Routes, proxy_address
-from dd_crawler.fetch.sender import Errand, Sender
+from dd_crawler.fetch.sender import PreparedRequest, Sender
 from dd_crawler.fetch.transfer import Transfer
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.records import FetchError, Outcome, Reply
@@ -101,14 +101,14 @@ class HttpClient:
             keeps_cookies = request.uses_cookies and (
                 self.options.cookies_enabled or self.cookies.has_session(request.url)
             )
-            errand = await self._prepare(request, host, proxy, keeps_cookies)
-            transfer = await self._sender.send(errand)
+            prepared = await self._prepare(request, host, proxy, keeps_cookies)
+            transfer = await self._sender.send(prepared)
             try:
                 if transfer.status and not proxy:
                     number = int(port or (443 if scheme == "https" else 80))
-                    self.connectivity.answered(host, errand.address, number)
-                    if errand.address is not errand.addresses[0]:
-                        self._resolver.prefer(host, errand.address)
+                    self.connectivity.answered(host, prepared.address, number)
+                    if prepared.address is not prepared.addresses[0]:
+                        self._resolver.prefer(host, prepared.address)
                 if keeps_cookies and (given := transfer.values.get(b"set-cookie")):
                     self.cookies.store(request.url, map(as_text, given))
                 body = await transfer.body(self._large_bodies)
@@ -126,7 +126,7 @@ class HttpClient:
 
     async def _prepare(
         self, request: Fetch, host: str, proxy: str | None, keeps_cookies: bool
-    ) -> Errand:
+    ) -> PreparedRequest:
         options = self.options
         to_onion = bool(proxy) and is_onion(request.url)
         seconds = request.timeout or (
@@ -149,7 +149,7 @@ class HttpClient:
         limit = options.download_maxsize if request.max_size is None else request.max_size
         lines = header_lines(self._headers(request, keeps_cookies))
         addresses = addresses[:_MOST_ADDRESSES]
-        return Errand(request, host, lines, proxy, addresses, limit, deadline, seconds)
+        return PreparedRequest(request, host, lines, proxy, addresses, limit, deadline, seconds)
 
     async def server_address(self, url: str, proxy: str | None, seed_host: str | None) -> str:
         """Behind a proxy, only names that are looked up anyway go to DNS, which leaves out onions
@@ -211,17 +211,19 @@ class HttpClient:
                 return FetchError("bad_onion_address")
         return self.connectivity.troubled(error, proxy)
 
-    async def _download_certificate(self, errand: Errand, url: str) -> bytes:
+    async def _download_certificate(self, prepared: PreparedRequest, url: str) -> bytes:
         """By the same route as the page, and with no more right to a private address."""
         if not (target := resolve(url)):
             return b""
-        request = Fetch(target, proxy=errand.proxy, max_size=_CERTIFICATE_SIZE, uses_cookies=False)
+        request = Fetch(
+            target, proxy=prepared.proxy, max_size=_CERTIFICATE_SIZE, uses_cookies=False
+        )
         request.is_for_certificate = True
-        request.on_seed_host = errand.request.on_seed_host and host_of(target) == errand.host
-        request.timeout = max(0.01, errand.deadline - asyncio.get_running_loop().time())
+        request.on_seed_host = prepared.request.on_seed_host and host_of(target) == prepared.host
+        request.timeout = max(0.01, prepared.deadline - asyncio.get_running_loop().time())
         if (
-            is_onion(errand.request.url)
-            and self.routes.proxy_for(target, errand.proxy) != errand.proxy
+            is_onion(prepared.request.url)
+            and self.routes.proxy_for(target, prepared.proxy) != prepared.proxy
         ):
             return b""  # to fetch it directly would tell the site our address
         try:

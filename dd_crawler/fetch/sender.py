@@ -12,10 +12,10 @@ import pycurl
 from cachetools import TTLCache
 
 from dd_crawler.fetch import tls
-from dd_crawler.fetch.body import Incoming
+from dd_crawler.fetch.body import BodyTotals
 from dd_crawler.fetch.connections import Connections
 from dd_crawler.fetch.failures import MALFORMED
-from dd_crawler.fetch.mending import run_mended
+from dd_crawler.fetch.head_repair import run_repaired
 from dd_crawler.fetch.request import Fetch
 from dd_crawler.fetch.routes import proxy_address
 from dd_crawler.fetch.transfer import Transfer
@@ -30,7 +30,7 @@ _REMEMBERED = 3600  # seconds
 
 
 @dataclass(slots=True)
-class Errand:
+class PreparedRequest:
     """A request that is ready to leave."""
 
     request: Fetch
@@ -42,10 +42,10 @@ class Errand:
     deadline: float
     connect_timeout: float
     address: str = ""  # the one that was tried last
-    was_mended: bool = False
+    was_repaired: bool = False
 
     @property
-    def is_mendable(self) -> bool:
+    def is_repairable(self) -> bool:
         """An HTTP proxy writes a plain reply's head itself, and may not tunnel to its port."""
         return _is_plain_get(self.request) and not self.is_relayed
 
@@ -66,9 +66,9 @@ class Sender:
     """libcurl is always given the very address to connect to, so it looks no name up, and a
     second answer from DNS cannot differ from the one that was judged."""
 
-    def __init__(self, download: Callable[[Errand, str], Awaitable[bytes]]) -> None:
-        """`download` fetches a certificate for an errand, and gives b"" if it cannot."""
-        self.incoming = Incoming()
+    def __init__(self, download: Callable[[PreparedRequest, str], Awaitable[bytes]]) -> None:
+        """`download` fetches a certificate for a request, and gives b"" if it cannot."""
+        self.incoming = BodyTotals()
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         # A request may need a socket and a temporary file, and leaves an idle socket behind.
         self.most_requests = 10**6 if files < 0 else max(2, (files - _OTHER_FILES) // 3)
@@ -88,7 +88,7 @@ class Sender:
         self._idle: list[Transfer] = []
         self._reusable: set[Transfer] = set()
         self._issuers: TTLCache[str, bytes] = TTLCache(_SERVERS, _REMEMBERED)
-        self._sloppy: TTLCache[str, bool] = TTLCache(_SERVERS, _REMEMBERED)
+        self._needs_repair: TTLCache[str, bool] = TTLCache(_SERVERS, _REMEMBERED)
         self._has_quirks = False  # whether either was ever written to
 
     def verify_certificates(self, verifies: bool) -> None:
@@ -102,98 +102,100 @@ class Sender:
             self._connections = Connections(min(self.most_requests, _MOST_CONNECTIONS))
         return self._connections
 
-    async def send(self, errand: Errand) -> Transfer:
+    async def send(self, prepared: PreparedRequest) -> Transfer:
         """The transfer has ended, well or badly. Give it to `release` afterwards."""
-        for address in errand.addresses:
-            errand.address = address
-            transfer = await self._try(errand)
+        for address in prepared.addresses:
+            prepared.address = address
+            transfer = await self._try(prepared)
             if not transfer.has_head:
-                transfer = await self._try_again(errand, transfer)
-            is_late = asyncio.get_running_loop().time() >= errand.deadline
-            if transfer.is_sent or is_late or address is errand.addresses[-1]:
+                transfer = await self._try_again(prepared, transfer)
+            is_late = asyncio.get_running_loop().time() >= prepared.deadline
+            if transfer.is_sent or is_late or address is prepared.addresses[-1]:
                 break
             self.release(transfer)
         return transfer
 
-    async def _try_again(self, errand: Errand, failed: Transfer) -> Transfer:
+    async def _try_again(self, prepared: PreparedRequest, failed: Transfer) -> Transfer:
         """Learn what a browser would forgive this server, and try again if that is anything."""
-        server = errand.request.url.split("/", 3)[2]
+        server = prepared.request.url.split("/", 3)[2]
         if (
             failed.code == pycurl.E_PEER_FAILED_VERIFICATION
             and failed.curl.getinfo(pycurl.SSL_VERIFYRESULT) in tls.NO_ISSUER
-            and not errand.request.is_for_certificate
+            and not prepared.request.is_for_certificate
         ):
             self.release(failed)
-            if not (issuers := await self._find_issuers(errand)):
+            if not (issuers := await self._find_issuers(prepared)):
                 raise FetchError("bad_certificate")
             self._issuers[server], self._has_quirks = issuers, True
-            failed = await self._try(errand)
+            failed = await self._try(prepared)
         if (
             not failed.has_head
             and failed.failure().reason == MALFORMED
-            and errand.is_mendable
-            and not errand.was_mended
+            and prepared.is_repairable
+            and not prepared.was_repaired
         ):
-            self._sloppy[server] = self._has_quirks = True
+            self._needs_repair[server] = self._has_quirks = True
             self.release(failed)
-            failed = await self._try(errand)
+            failed = await self._try(prepared)
         return failed
 
-    async def _try(self, errand: Errand) -> Transfer:
-        request = errand.request
+    async def _try(self, prepared: PreparedRequest) -> Transfer:
+        request = prepared.request
         extra = {} if _is_plain_get(request) else _method_settings(request)
         if self._has_quirks:
             server = request.url.split("/", 3)[2]
-            errand.was_mended = errand.is_mendable and server in self._sloppy
+            prepared.was_repaired = prepared.is_repairable and server in self._needs_repair
             if issuers := self._issuers.get(server):
                 extra |= tls.trusting(issuers)
-        is_usual = not (extra or errand.proxy or errand.was_mended)
+        is_usual = not (extra or prepared.proxy or prepared.was_repaired)
         if is_usual and self._idle:
             transfer = self._idle.pop()
         else:
             transfer = Transfer(self._settings | extra, self.incoming)
             if is_usual:
                 self._reusable.add(transfer)
-        transfer.prepare(request, errand.limit, errand.deadline)
+        transfer.prepare(request, prepared.limit, prepared.deadline)
         try:
-            transfer.curl.setopt(pycurl.REQUEST_TARGET, errand.target)
-            if errand.was_mended:
-                await self._run_mended(errand, transfer, extra)
+            transfer.curl.setopt(pycurl.REQUEST_TARGET, prepared.target)
+            if prepared.was_repaired:
+                await self._run_repaired(prepared, transfer, extra)
             else:
-                _aim(transfer.curl, errand)
-                transfer.curl.setopt(pycurl.HTTPHEADER, errand.header_lines)
+                _set_destination(transfer.curl, prepared)
+                transfer.curl.setopt(pycurl.HTTPHEADER, prepared.header_lines)
                 await transfer.run(self.connections)
         except BaseException:
             self.release(transfer)
             raise
         return transfer
 
-    async def _run_mended(
-        self, errand: Errand, transfer: Transfer, extra: dict[int, object]
+    async def _run_repaired(
+        self, prepared: PreparedRequest, transfer: Transfer, extra: dict[int, object]
     ) -> None:
-        async with self._connect(errand, extra | {pycurl.SSL_ENABLE_ALPN: 0}) as connection:
+        async with self._connect(prepared, extra | {pycurl.SSL_ENABLE_ALPN: 0}) as connection:
             if connection.code:
                 raise connection.failure()
-            transfer.curl.setopt(pycurl.HTTPHEADER, [*errand.header_lines, b"Connection: close"])
-            await run_mended(transfer, errand.request.url, connection.curl, self.connections)
+            transfer.curl.setopt(pycurl.HTTPHEADER, [*prepared.header_lines, b"Connection: close"])
+            await run_repaired(transfer, prepared.request.url, connection.curl, self.connections)
 
-    async def _find_issuers(self, errand: Errand) -> bytes:
+    async def _find_issuers(self, prepared: PreparedRequest) -> bytes:
         """Nothing is sent over the unverified connection that shows the certificate."""
         showing = {**tls.verifying(False), pycurl.OPT_CERTINFO: 1, pycurl.SSL_SESSIONID_CACHE: 0}
-        async with self._connect(errand, showing) as opened:
+        async with self._connect(prepared, showing) as opened:
             if opened.code:
                 raise opened.failure()
             facts = opened.curl.getinfo_raw(pycurl.INFO_CERTINFO)
         presented = [value for one in facts for name, value in one if name == b"Cert"]
-        return await tls.complete_chain(errand.host, presented, partial(self._download, errand))
+        return await tls.complete_chain(prepared.host, presented, partial(self._download, prepared))
 
     @contextlib.asynccontextmanager
-    async def _connect(self, errand: Errand, extra: dict[int, object]) -> AsyncIterator[Transfer]:
+    async def _connect(
+        self, prepared: PreparedRequest, extra: dict[int, object]
+    ) -> AsyncIterator[Transfer]:
         """A connection and no request. It lasts while its handle is among the connections'."""
         only = {pycurl.CONNECT_ONLY: 1, pycurl.HTTPPROXYTUNNEL: 1}
         transfer = Transfer({**self._settings, **extra, **only}, self.incoming)
-        transfer.prepare(Fetch(errand.request.url), 0, errand.deadline)
-        _aim(transfer.curl, errand)
+        transfer.prepare(Fetch(prepared.request.url), 0, prepared.deadline)
+        _set_destination(transfer.curl, prepared)
         try:
             await transfer.run(self.connections, stays=True)
             transfer.is_sent = False
@@ -217,22 +219,22 @@ class Sender:
         self._connections, self._idle, self._reusable = None, [], set()
 
 
-def _aim(curl: pycurl.Curl, errand: Errand) -> None:
-    address = f"[{errand.address}]" if ":" in errand.address else errand.address
-    seconds = errand.connect_timeout
-    if errand.address is not errand.addresses[-1]:
+def _set_destination(curl: pycurl.Curl, prepared: PreparedRequest) -> None:
+    address = f"[{prepared.address}]" if ":" in prepared.address else prepared.address
+    seconds = prepared.connect_timeout
+    if prepared.address is not prepared.addresses[-1]:
         seconds = min(seconds, _NEXT_ADDRESS_AFTER)
-    curl.setopt(pycurl.URL, errand.request.url)
+    curl.setopt(pycurl.URL, prepared.request.url)
     curl.setopt(pycurl.CONNECTTIMEOUT_MS, int(min(seconds, 86400) * 1000) + 1)
-    if not errand.proxy:
+    if not prepared.proxy:
         curl.setopt(pycurl.CONNECT_TO, [f"::{address}:"])
         return
-    host, port = proxy_address(errand.proxy)
+    host, port = proxy_address(prepared.proxy)
     # In these spellings it is the proxy that resolves the site's name.
-    proxy = errand.proxy.replace("socks5:", "socks5h:", 1).replace("socks4:", "socks4a:", 1)
+    proxy = prepared.proxy.replace("socks5:", "socks5h:", 1).replace("socks4:", "socks4a:", 1)
     curl.setopt(pycurl.PROXY, proxy.encode())
     curl.setopt(pycurl.PROXYPORT, port)
-    if host != errand.address:
+    if host != prepared.address:
         curl.setopt(pycurl.RESOLVE, [f"{host}:{port}:{address}"])
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import pycurl
 
 from dd_crawler.fetch import content_types
-from dd_crawler.fetch.body import Incoming, Spool, decoded
+from dd_crawler.fetch.body import BodyBuffer, BodyTotals, decoded
 from dd_crawler.fetch.connections import Connections
 from dd_crawler.fetch.failures import (
     NO_DISK,
@@ -22,7 +22,7 @@ from dd_crawler.records import FetchError
 
 _ERROR_BODY = 256 * 1024
 _LARGE_BODY = 256 * 1024
-_REDIRECT_PATIENCE = 2  # seconds for a body that nobody needs, to keep its connection
+_REDIRECT_BODY_WAIT = 2  # seconds for a body that nobody needs, to keep its connection
 _STOP = -1  # a callback's answer that ends the transfer
 _READ_HEADERS = frozenset(
     b"content-type content-length content-encoding transfer-encoding location set-cookie "
@@ -33,14 +33,14 @@ _READ_HEADERS = frozenset(
 class Transfer:
     """libcurl calls the `_on` methods. They must not raise, nor touch the handle."""
 
-    def __init__(self, settings: Mapping[int, object], incoming: Incoming) -> None:
+    def __init__(self, settings: Mapping[int, object], incoming: BodyTotals) -> None:
         self.curl = pycurl.Curl()
         self.set(settings)
         self.curl.setopt(pycurl.PREREQFUNCTION, self._on_connected)
         self.curl.setopt(pycurl.HEADERFUNCTION, self._on_header)
         self.curl.setopt(pycurl.WRITEFUNCTION, self._on_data)
         self._incoming = incoming
-        self._spool = Spool(incoming)
+        self._buffer = BodyBuffer(incoming)
         self._is_receiving = False
 
     def set(self, settings: Mapping[int, object]) -> None:
@@ -61,7 +61,7 @@ class Transfer:
         self._kind: bytes | None = None  # the content type, if only a page will do
         self._refusal: FetchError | None = None
         self._is_truncated = False
-        self._spool.clear()
+        self._buffer.clear()
 
     async def run(self, connections: Connections, *, stays: bool = False) -> None:
         """With `stays`, it is for the caller to remove the handle from the connections."""
@@ -103,7 +103,7 @@ class Transfer:
         elif self.status < 200:  # such as 103 Early Hints: the reply is still to come
             self.status, self.headers, self.values = 0, [], {}
         elif not line.strip():
-            self._judge_head()
+            self._check_head()
             return _STOP if self._refusal else None
         return None
 
@@ -114,7 +114,7 @@ class Transfer:
     def _is_redirect(self) -> bool:
         return 300 <= self.status < 400 and b"location" in self.values
 
-    def _judge_head(self) -> None:
+    def _check_head(self) -> None:
         self.has_head = self._is_receiving = True
         self._incoming.count += 1
         if self.status >= 300:
@@ -122,7 +122,7 @@ class Transfer:
             if self._is_redirect:
                 self._timer.cancel()
                 loop = asyncio.get_running_loop()
-                self._timer = loop.call_later(_REDIRECT_PATIENCE, self._time_out)
+                self._timer = loop.call_later(_REDIRECT_BODY_WAIT, self._time_out)
             return
         if self._request.pages_only:
             self._kind = kind = content_types.type_and_charset(self.header(b"content-type"))[0]
@@ -141,22 +141,22 @@ class Transfer:
             self._refusal = unwanted("too_large", self.status)
 
     def _on_data(self, chunk: bytes) -> int | None:
-        spool = self._spool
+        buffer = self._buffer
         try:
-            spool.write(chunk)
+            buffer.write(chunk)
         except OSError as error:
             is_files = error.errno in (errno.EMFILE, errno.ENFILE)
             self._refusal = own_trouble(NO_FILES if is_files else NO_DISK)
             return _STOP
-        if self._limit and spool.size > self._limit:
+        if self._limit and buffer.size > self._limit:
             self._is_truncated = True
             return _STOP
         if (
             self._kind is not None
             and self._kind not in content_types.PAGE_TYPES
-            and spool.size - len(chunk) < content_types.SNIFFED <= spool.size
+            and buffer.size - len(chunk) < content_types.SNIFFED <= buffer.size
             and b"content-encoding" not in self.values
-            and not self._is_wanted(self._kind, spool.read())
+            and not self._is_wanted(self._kind, buffer.read())
         ):
             self._refusal = unwanted("not_a_page", self.status)
             return _STOP
@@ -176,7 +176,7 @@ class Transfer:
             raise self._refusal
         if not self.has_head and not self._is_redirect:
             raise self.failure()
-        limit, size = self._limit, self._spool.size
+        limit, size = self._limit, self._buffer.size
         if self._is_truncated and not self._truncates:
             raise unwanted("too_large", self.status)
         if size <= _LARGE_BODY:
@@ -200,7 +200,7 @@ class Transfer:
         return body
 
     def _decode(self, limit: int) -> tuple[bytes, bool]:
-        data, has_ended = self._spool.read(), not self.code or self._has_only_closed()
+        data, has_ended = self._buffer.read(), not self.code or self._has_only_closed()
         is_framed = b"content-length" in self.values or b"transfer-encoding" in self.values
         has_no_body = self.status in (204, 205) or self._request.method == "HEAD"
         if not data and has_ended and (is_framed or has_no_body):
@@ -219,6 +219,6 @@ class Transfer:
         )
 
     def clear(self) -> None:
-        self._spool.clear()
+        self._buffer.clear()
         self._refusal = None
         del self._request

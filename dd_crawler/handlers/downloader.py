@@ -1,4 +1,4 @@
-"""Scrapy's downloader without its per-process slots: each request waits for the crawl's turn."""
+"""Scrapy's downloader without its per-process slots: each request waits for a permit."""
 
 import asyncio
 import time
@@ -18,11 +18,7 @@ from dd_crawler.urls import site_of
 from dd_crawler.worker.feature import Feature, start_features
 from dd_crawler.worker.outcomes import LeaseDone, give_back
 from dd_crawler.worker.permits import PermitSource
-from dd_crawler.worker.request_state import (
-    is_unsent,
-    lease_of,
-    state_of,
-)
+from dd_crawler.worker.request_state import is_unsent, lease_of, state_of
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
 
@@ -77,7 +73,7 @@ class Downloader(ScrapyDownloader, Feature):
             self._tasks.discard(asyncio.current_task())
 
     async def send(self, request: Request) -> Response:
-        """Download in the site's turn, below all middlewares."""
+        """Download with a permit for the site, below all middlewares."""
         services = self._services
         while (response := await self._send_with_permit(request, services.permits)) is None:
             await services.http.connectivity.wait(give_up=services.fail)
@@ -116,19 +112,19 @@ class Downloader(ScrapyDownloader, Feature):
             permits.end(permit, health, pause)
 
     async def on_heartbeat(self) -> bool:
-        await self._services.http.connectivity.note_witnesses(self._services.kv)
+        await self._services.http.connectivity.save_probe_hosts(self._services.kv)
         return False
 
     async def _has_lost_network(self, request: Request, error: FetchError) -> bool:
         http = self._services.http
-        # Witnesses are contacted directly, which a worker behind a proxy must not begin to do.
+        # Probe hosts are contacted directly, which a worker behind a proxy must not begin to do.
         if not http.routes.proxy_for(request.url, request.meta.get("proxy")):
-            await http.connectivity.recall_witnesses(self._services.kv)
+            await http.connectivity.load_probe_hosts(self._services.kv)
         return await http.connectivity.is_to_blame(error.reason)
 
     async def _take_permit(self, request: Request, permits: PermitSource) -> Permit:
         """A page whose robots.txt asks for a long delay waits in the frontier: here it would hold
-        a place in the worker, and one of MAX_PAGES."""
+        capacity in the worker, and one of MAX_PAGES."""
         is_leased = self._services.worker and is_unsent(request)
         may_leave = is_leased and not lease_of(request).attempts
         try:

@@ -10,9 +10,7 @@ from dd_crawler.fetch.content_types import is_page, type_and_charset
 from dd_crawler.fetch.http import Fetch
 from dd_crawler.records import FetchError, Outcome, Reply
 from dd_crawler.urls import host_of
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import headers_of, response_from
 from dd_crawler.worker.runtime import runtime_of
 

@@ -21,9 +21,7 @@ from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import FetchError, Outcome
 from dd_crawler.urls import canonical, is_onion, site_of
 from dd_crawler.worker.fetcher import follow_location
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import side_request
 from dd_crawler.worker.services import Services
 
@@ -55,19 +53,19 @@ class Files:
 
         `fetched` is its reply, if the caller has that already.
         """
-        # What a visitor was refused, a member may get.
+        # A file that is refused to the public may be served after a login.
         name = f"{self._store.location} {canonical(url)} {bool(state_of(page).session_id)}"
         key = "file:" + xxh3_128_hexdigest(name.encode())
         try:
             self._check_scope(url, page.url)
             async with local_lock(self, key):
-                if (note := self._known.get(key)) is None:
+                if (stored := self._known.get(key)) is None:
                     making = partial(self._fetch_and_save, url, page, any_type, fetched)
-                    note = self._known[key] = await once(self._services.kv, key, making)
+                    stored = self._known[key] = await once(self._services.kv, key, making)
         except _RefusedHere as refusal:
             self._services.count(f"files/left_out/{refusal}")
             return None
-        return {"obj_original_url": url, **orjson.loads(note)} if note else None
+        return {"obj_original_url": url, **orjson.loads(stored)} if stored else None
 
     def _check_scope(self, url: str, page_url: str) -> None:
         scope = self._services.options(ScopeOptions)
@@ -92,8 +90,8 @@ class Files:
             raise _RefusedHere("other_type")
         name = await asyncio.to_thread(save, self._store, response.body)
         self._services.count("files/saved")
-        note = orjson.dumps(cdr_object(name, dict.items(response.headers)))
-        return note, self._services.options(CrawlOptions).recrawl_after or None
+        stored = orjson.dumps(cdr_object(name, dict.items(response.headers)))
+        return stored, self._services.options(CrawlOptions).recrawl_after or None
 
     def _is_wanted(self, response: Response) -> bool:
         endings, names = self._options.endings, ("Content-Type", "Content-Disposition")
@@ -118,7 +116,7 @@ class Files:
         return response
 
     async def _send(self, request: Request) -> Response:
-        """A file waits for its turn while its site answers others. A dead one holds no page up."""
+        """A file waits as long as its site answers others, so a dead site holds no page up."""
         site = site_of(request.url)
         if site in self._silent:
             raise _RefusedHere("site_silent")

@@ -20,9 +20,7 @@ from dd_crawler.worker.action_links import without_actions
 from dd_crawler.worker.engine import is_dropping_requests
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.nofollow import is_nofollow
-from dd_crawler.worker.request_state import (
-    lease_of,
-)
+from dd_crawler.worker.request_state import lease_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 
@@ -104,22 +102,26 @@ class MediaMiddleware(Component):
             except UserError as error:
                 if not self._services.shutdown.error:
                     self._services.fail(error)
-                await asyncio.Event().wait()  # for the stop that follows
+                raise
 
         takers = [asyncio.create_task(take_next()) for _ in urls[:_AT_ONCE]]
         all_done = asyncio.gather(*takers, return_exceptions=True)
         try:
-            while not (all_done.done() or is_dropping_requests(self._crawler.engine)):
+            while not (all_done.done() or self._is_stopping):
                 await asyncio.wait([all_done], timeout=_LOOK_FOR_STOP)
         finally:
             for taker in takers:
                 taker.cancel()
         errors = [error for error in await all_done if error]
-        if errors and is_dropping_requests(self._crawler.engine):
+        if errors and self._is_stopping:
             return None
         if errors:
             raise errors[0]
         return [entry for entry in found.values() if entry]
+
+    @property
+    def _is_stopping(self) -> bool:
+        return bool(self._services.shutdown.error) or is_dropping_requests(self._crawler.engine)
 
     def _log_summary(self) -> None:
         stats, prefix = self._crawler.stats.get_stats(), "dd/files/left_out/"

@@ -1,4 +1,4 @@
-"""Holds each request to its site's robots.txt."""
+"""Refuses a request that its site's robots.txt forbids."""
 
 from scrapy import Request
 

@@ -1,4 +1,4 @@
-"""Turns for a process that has no Redis: each request waits for its site's Pace."""
+"""Permits for a process that has no Redis: each request waits for its site's Throttle."""
 
 import asyncio
 import contextlib
@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.politeness.pace import Pace
 from dd_crawler.politeness.spacing import Spacing
+from dd_crawler.politeness.throttle import Throttle
 from dd_crawler.records import FetchError, Health, Outcome, Permit
 
 COOLING = "site_cooling"
@@ -20,31 +20,31 @@ _SITES = 10_000
 
 @dataclass(slots=True)
 class _Site:
-    pace: Pace
+    throttle: Throttle
     gate: asyncio.Lock = field(default_factory=asyncio.Lock)  # held until a request has left
     freed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class LocalPermits:
-    """A TurnSource. A turn more than `patience` seconds away is refused."""
+    """A PermitSource. A permit more than `max_wait` seconds away is refused."""
 
-    def __init__(self, options: PolitenessOptions, patience: float) -> None:
+    def __init__(self, options: PolitenessOptions, max_wait: float) -> None:
         self._options = options
-        self._patience = patience
+        self._max_wait = max_wait
         self._sites: LRUCache[str, _Site] = LRUCache(_SITES)
         self._held: dict[Permit, _Site] = {}
         self._addresses: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._places: dict[Permit, asyncio.Semaphore] = {}
+        self._address_slots: dict[Permit, asyncio.Semaphore] = {}
         self._spacing = Spacing()
 
     def _site(self, name: str) -> _Site:
         if name not in self._sites:
-            self._sites[name] = _Site(Pace(self._options))
+            self._sites[name] = _Site(Throttle(self._options))
         return self._sites[name]
 
     def rest_of(self, site: str) -> float:
         """Seconds until the site may be asked again."""
-        return max(0, self._site(site).pace.next_at - time.monotonic())
+        return max(0, self._site(site).throttle.next_at - time.monotonic())
 
     async def take(self, site: str) -> Permit:
         state = self._site(site)
@@ -54,16 +54,16 @@ class LocalPermits:
         except BaseException:
             state.gate.release()
             raise
-        state.pace.flight += 1
+        state.throttle.flight += 1
         permit = Permit("", site, holds_gate=True, granted_at=time.monotonic())
         self._held[permit] = state
-        if not state.pace.delay:
+        if not state.throttle.delay:
             self._open_gate(permit)
         return permit
 
     async def _wait_for(self, site: _Site) -> None:
-        while (wait := site.pace.next_at - time.monotonic()) > 0 or not site.pace.has_room:
-            if wait > self._patience:
+        while (wait := site.throttle.next_at - time.monotonic()) > 0 or not site.throttle.has_room:
+            if wait > self._max_wait:
                 raise FetchError(COOLING, outcome=Outcome.SKIPPED)
             site.freed.clear()
             await (asyncio.sleep(wait) if wait > 0 else site.freed.wait())
@@ -71,10 +71,10 @@ class LocalPermits:
     async def admit(
         self, permit: Permit, address: str, options: PolitenessOptions, *, may_leave: bool = False
     ) -> bool:
-        places = asyncio.Semaphore(options.concurrent_requests_per_address)
-        places = self._addresses.setdefault(address, places)
-        await places.acquire()
-        self._places[permit] = places
+        slots = asyncio.Semaphore(options.concurrent_requests_per_address)
+        slots = self._addresses.setdefault(address, slots)
+        await slots.acquire()
+        self._address_slots[permit] = slots
         await self._spacing.wait(address, options.address_gap)
         return True
 
@@ -92,19 +92,19 @@ class LocalPermits:
 
     def start(self, permit: Permit) -> None:
         if permit.holds_gate:
-            self._held[permit].pace.start(time.monotonic(), permit.crawl_delay)
+            self._held[permit].throttle.start(time.monotonic(), permit.crawl_delay)
             self._open_gate(permit)
 
     def end(self, permit: Permit, health: Health = Health.UNKNOWN, pause: float = 0) -> None:
         self._open_gate(permit)
         site = self._held.pop(permit)
-        site.pace.end(time.monotonic(), health, pause)
+        site.throttle.end(time.monotonic(), health, pause)
         site.freed.set()
-        if permit in self._places:
-            self._places.pop(permit).release()
+        if permit in self._address_slots:
+            self._address_slots.pop(permit).release()
 
     async def set_crawl_delay(self, site: str, origin: str, seconds: float) -> None:
-        self._site(site).pace.set_crawl_delay(time.monotonic(), origin, seconds)
+        self._site(site).throttle.set_crawl_delay(time.monotonic(), origin, seconds)
 
     async def pause(self, site: str, seconds: float) -> None:
-        self._site(site).pace.pause(time.monotonic(), seconds)
+        self._site(site).throttle.pause(time.monotonic(), seconds)

@@ -75,8 +75,8 @@ class Robots:
         """The origin's Crawl-delay. Raises a FetchError unless the URL may be fetched now."""
         rules = await self.rules_for(origin, get)
         if rules.problem:
-            has_hope = rules.failures <= self._options().site_failure_limit
-            raise PostponedError(rules.problem, retry=has_hope)
+            may_recover = rules.failures <= self._options().site_failure_limit
+            raise PostponedError(rules.problem, retry=may_recover)
         if not rules.parsed.allows(url):
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
         return rules.parsed.crawl_delay

@@ -13,9 +13,7 @@ from dd_crawler.sitemaps.parser import Entry, feeds_named_by
 from dd_crawler.sitemaps.reader import USUAL_FEEDS, Listings
 from dd_crawler.urls import origin_of, site_of
 from dd_crawler.worker.following import follow, links_in_scope
-from dd_crawler.worker.request_state import (
-    lease_of,
-)
+from dd_crawler.worker.request_state import lease_of
 from dd_crawler.worker.requests import page_of, response_from
 from dd_crawler.worker.services import Services
 

@@ -22,9 +22,7 @@ from dd_crawler.sitemaps.options import SitemapOptions
 from dd_crawler.sitemaps.parser import MAX_SIZE, Entry, Listing, feeds_named_by, read_listing
 from dd_crawler.urls import origin_of, resolve, site_of
 from dd_crawler.worker.nofollow import is_nofollow
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of, side_request
 from dd_crawler.worker.services import Services
 

@@ -1,1 +1,1 @@
-"""One Scrapy process's part in a crawl: the leases and turns that it holds."""
+"""One Scrapy process's part in a crawl: the leases and permits that it holds."""

@@ -11,19 +11,21 @@ from dd_crawler.worker.runtime import Runtime
 _STALLED_AFTER = 0.5
 _BUSY_SHARE = 0.8
 _RATES_KEPT = 3  # so that one poor reading is not taken for a drop
-_GROWTH = 1.5  # more bodies are tried for as long as they bring this gain:
-_GAIN = 1.15
-_DRIP = 200  # bytes a second for each body; a link that slow would bring no page in time anyway
+_GROWTH = 1.5  # the number of bodies at once is multiplied by this...
+_GAIN = 1.15  # ...for as long as that multiplies the rate by this
+_LEAST_RATE = (
+    200  # bytes a second for each body; a link that slow would bring no page in time anyway
+)
 
 
-class Link:
+class Bandwidth:
     """Tells a full network link from sites that send slowly: on a full one, more bodies at once
     bring no more bytes a second, and would only make them all time out."""
 
     def __init__(self, limit: int) -> None:
         self.most_transfers = 0
         self._limit = limit  # this many are let in whatever the link does
-        self._rate = 0.0  # the one to beat
+        self._rate = 0.0  # bytes a second at the last gain
         self._rates: deque[float] = deque(maxlen=_RATES_KEPT)
         self._proven = 0  # `most_transfers` before any second trial
         self._level_for = 0  # readings in a row with all the room used, and no gain
@@ -31,7 +33,7 @@ class Link:
     def observe(self, rate: float, transfers: int) -> None:
         self._rates.append(rate)
         recent, more = max(self._rates), int(transfers * _GROWTH)
-        if rate > self._rate * _GAIN or recent < max(self._rate / 2, _DRIP * transfers):
+        if rate > self._rate * _GAIN or recent < max(self._rate / 2, _LEAST_RATE * transfers):
             self.most_transfers = self._proven = more
             self._rate, self._level_for = rate, 0
         elif transfers >= 0.9 * max(self._proven, self._limit):
@@ -62,7 +64,7 @@ class Capacity:
         )
         self._sampled = time.monotonic(), time.process_time(), 0
         self._is_busy = False
-        self._link = Link(self._limit)
+        self._bandwidth = Bandwidth(self._limit)
         self._runtime = runtime
         self._permits = permits
 
@@ -83,7 +85,7 @@ class Capacity:
         if now - then > _STALLED_AFTER:
             self._sampled = now, time.process_time(), http.received
             self._is_busy = self._sampled[1] - used > _BUSY_SHARE * (now - then)
-            self._link.observe((http.received - received) / (now - then), http.transfers)
+            self._bandwidth.observe((http.received - received) / (now - then), http.transfers)
         # On a busy processor every request looks slow, and more of them would only queue up.
         age = _STALLED_AFTER * (10 if self._is_busy else 1)
         stalled = 0
@@ -91,6 +93,6 @@ class Capacity:
             if now - since < age:
                 break
             stalled += 1
-        making_way = max(0, self._link.most_transfers - self._limit)
+        making_way = max(0, self._bandwidth.most_transfers - self._limit)
         stalled -= max(0, http.transfers - making_way)
         return min(max(stalled, self._permits.awaiting_addresses), self._extra)

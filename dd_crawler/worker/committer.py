@@ -1,5 +1,5 @@
-"""The way back for a lease whose work is done: its links are added, its item is flushed, and only
-then does it end. That order is why no page is lost."""
+"""Commits finished leases in three steps: add their links, flush their items, and only then end
+them in the frontier. That order is why no page is lost."""
 
 import asyncio
 import logging
@@ -29,9 +29,9 @@ class Committer:
     ) -> None:
         self.tally = Tally()
         self.held: set[Lease] = set()  # from its claim until the frontier has its end
-        self.pending: list[Candidate] = []  # to be added before any lease that is done by now ends
+        self.pending: list[Candidate] = []  # a spider's requests, added before their leases end
         self.last_overview: Overview | None = None  # as the worker left
-        self._has_loose = False
+        self._has_added_pending = False
         self._runtime = runtime
         self._intake = intake
         self._leases = leases
@@ -97,14 +97,14 @@ class Committer:
         if unique:
             await self._intake.add(unique.values(), lambda c, why: unkept.update({c.url: why}))
         del self._done[: len(done)], self.pending[: len(pending)]
-        self._has_loose |= bool(pending)  # any page may be where those came from
+        self._has_added_pending |= bool(pending)  # they may have come from any of these pages
         serials = self._intake.serials() if len(self._intake.crawl.partitions) > 1 else None
         for lease in done:
             result = lease.result
             for candidate in result.found if unkept else ():
                 if reason := unkept.pop(candidate.url, None):
                     result.left_out.setdefault(reason, []).append(candidate.url)
-            if serials and (result.found or self._has_loose):
+            if serials and (result.found or self._has_added_pending):
                 result.relies_on = serials
             result.found = []
         self._unflushed += done

@@ -1,4 +1,4 @@
-"""Letting a burst of replies go on a few at a time."""
+"""Passes a burst of replies on to the parser a few at a time."""
 
 import asyncio
 from collections import deque

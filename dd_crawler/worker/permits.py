@@ -1,4 +1,4 @@
-"""The turns that a worker holds. Every request waits here for its site and its server address."""
+"""The permits that a worker holds. Every request waits here for its site and its server address."""
 
 import asyncio
 import contextlib
@@ -14,19 +14,19 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.spacing import Spacing
 from dd_crawler.records import Health, Permit
 
-_SPARE_SECONDS = 1  # an unused turn holds its site up, so it is given back
-_MOST_ASKED = 16  # turns of one site in one round trip
+_SPARE_SECONDS = 1  # an unused permit holds its site up, so it is given back
+_MOST_ASKED = 16  # permits of one site in one round trip
 
 
 class PermitSource(Protocol):
-    """What components may ask of `context.turns`: Turns in a crawl, LocalTurns in a scrape."""
+    """What `services.permits` offers. It is Permits in a crawl, and LocalPermits in a scrape."""
 
     async def take(self, site: str) -> Permit: ...
 
     async def admit(
         self, permit: Permit, address: str, options: PolitenessOptions, *, may_leave: bool = False
     ) -> bool:
-        """Wait for a place at the request's server address, which lasts as long as the turn.
+        """Wait for a slot at the request's server address, which lasts as long as the permit.
 
         False if the request `may_leave`, and had better wait in the frontier.
         """
@@ -46,14 +46,15 @@ class PermitSource(Protocol):
 
 
 class Permits:
-    """Each lease comes with a turn, which lies spare until any request to its site takes it.
+    """Each lease includes one permit. Any request to that site may use it.
 
     A request that finds none, such as a page after its robots.txt, has the worker ask for one.
 
-    A place at an address is named `@address`. It comes with the turn once the site's address is
-    known, and is otherwise asked for as a turn is. With several partitions an address's sites are
-    spread over them, so it is always asked for, from the partition of its name. Turns then have
-    places at `~address`, which only keep each partition from leasing more than can be sent.
+    A request also needs a slot at its server address, which is a permit named `@address`. Once a
+    site's address is known, its permits include that slot; until then it is asked for separately.
+    With several partitions it is always asked for separately, as an address's sites are spread
+    over them. Permits then include a slot at `~address`, which only keeps each partition from
+    leasing more than can be sent.
     """
 
     def __init__(self, crawl: Crawl, leases: Leases, wake: Callable[[], None]) -> None:
@@ -64,8 +65,8 @@ class Permits:
         self._spare: defaultdict[str, deque[Permit]] = defaultdict(deque)
         self._waiters: defaultdict[str, deque[asyncio.Future[Permit]]] = defaultdict(deque)
         self._ask_at: dict[str, float] = {}
-        self._news: set[Permit] = set()
-        self._places: dict[Permit, Permit] = {}  # those that were asked for, by their site's turn
+        self._changed: set[Permit] = set()
+        self._address_slots: dict[Permit, Permit] = {}  # asked for separately, by site permit
         self._spacing = Spacing()
         self._mark = "@" if len(crawl.partitions) == 1 else "~"
 
@@ -88,7 +89,7 @@ class Permits:
         return None
 
     async def take(self, site: str) -> Permit:
-        """The caller reports the request's `start` as it leaves, and must `end` the turn."""
+        """The caller reports the request's `start` as it leaves, and must `end` the permit."""
         if permit := self.take_spare(site):
             return permit
         waiter: asyncio.Future[Permit] = asyncio.get_running_loop().create_future()
@@ -104,18 +105,18 @@ class Permits:
     async def admit(
         self, permit: Permit, address: str, options: PolitenessOptions, *, may_leave: bool = False
     ) -> bool:
-        name, place = f"@{address}", permit
+        name, slot = f"@{address}", permit
         if permit.address != name:
             if permit.address != self._mark + address:
                 permit.moved_to = self._mark + address
-                if permit.address:  # its place at the other address is freed before it waits
-                    self._news.add(permit)
+                if permit.address:  # its slot at the other address is freed before it waits
+                    self._changed.add(permit)
                 waiting = len(self._waiters.get(name, ()))
                 if may_leave and waiting >= options.concurrent_requests_per_address:
                     return False
-            place = self._places[permit] = await self.take(name)
+            slot = self._address_slots[permit] = await self.take(name)
         if gap := options.address_gap:
-            await self._spacing.wait(address, gap, place.leaves_at)
+            await self._spacing.wait(address, gap, slot.leaves_at)
         return True
 
     @contextlib.asynccontextmanager
@@ -130,21 +131,21 @@ class Permits:
 
     @property
     def awaiting_addresses(self) -> int:
-        """How many requests wait for a place at their address."""
+        """How many requests wait for a slot at their address."""
         return sum(len(waiters) for name, waiters in self._waiters.items() if name[0] == "@")
 
     def start(self, permit: Permit) -> None:
         if permit.started_at is None:
             permit.started_at = time.monotonic()
             if permit.holds_gate:
-                self._news.add(permit)
+                self._changed.add(permit)
                 self._wake()
 
     def end(self, permit: Permit, health: Health = Health.UNKNOWN, pause: float = 0) -> None:
         permit.ended, permit.health, permit.pause = True, health, pause
-        self._news.add(permit)
-        if place := self._places.pop(permit, None):
-            self.end(place)
+        self._changed.add(permit)
+        if slot := self._address_slots.pop(permit, None):
+            self.end(slot)
         if pause:
             self.drop_spares(permit.site)
         self._wake()
@@ -173,7 +174,7 @@ class Permits:
         )
 
     async def sync(self) -> float:
-        """Tell Redis the news and ask for the turns wanted. Gives seconds until the next asking."""
+        """Report changes to Redis and ask for permits. Gives seconds until the next sync."""
         now = time.monotonic()
         for site in [
             s for s, permits in self._spare.items() if now - permits[0].granted_at > _SPARE_SECONDS
@@ -181,14 +182,16 @@ class Permits:
             self.drop_spares(site)
         waiting = [site for site in list(self._waiters) if self._is_wanted(site)]
         freed = (
-            {n for permit in self._news for n in (permit.site, permit.address)} if waiting else ()
+            {n for permit in self._changed for n in (permit.site, permit.address)}
+            if waiting
+            else ()
         )
         due = [site for site in waiting if site in freed or self._ask_at.get(site, 0) <= now]
         wanted = [site for site in due for _ in range(min(len(self._waiters[site]), _MOST_ASKED))]
-        if self._news or wanted:
-            news, self._news = list(self._news), set()
-            ended = [permit for permit in news if permit.ended]
-            for site, answer in await self._leases.sync_permits(news, wanted):
+        if self._changed or wanted:
+            changed, self._changed = list(self._changed), set()
+            ended = [permit for permit in changed if permit.ended]
+            for site, answer in await self._leases.sync_permits(changed, wanted):
                 if isinstance(answer, Permit):
                     self._ask_at.pop(site, None)
                     self.receive(answer)

@@ -1,4 +1,4 @@
-"""A worker's part in keeping a crawl's settings: it stores its own, and brings what is needed."""
+"""Stores a worker's settings with its crawl, and checks for those that Redis cannot keep."""
 
 import os
 from collections.abc import Mapping
@@ -37,10 +37,10 @@ class SettingsKeeper:
         self._runtime = runtime
         self._crawl = crawl
         self._unset = runtime.settings.options(KeepingOptions).unset
-        self._brought = _brought(runtime)
-        # A setting that is given as empty is lifted.
+        self._supplied = _supplied(runtime)
+        # A setting that is given as empty is no longer required.
         priority_of = runtime.crawler.settings.getpriority
-        self._answered = {*self._brought, *self._unset} | {
+        self._answered = {*self._supplied, *self._unset} | {
             name
             for name in (*NEEDED, _USES_THEM)
             if (priority_of(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
@@ -50,7 +50,7 @@ class SettingsKeeper:
         """Change what this worker was given, leave the rest, and say which is which."""
         before, after = await change_settings(self._crawl, self._changed)
         self._unset = ()  # another worker may set them again
-        given = {*self._brought, *self._runtime.settings.shared_settings()}
+        given = {*self._supplied, *self._runtime.settings.shared_settings()}
         return differences(_described(before), _described(after), given)
 
     def without_unset(self, stored: Stored) -> Stored:
@@ -61,7 +61,7 @@ class SettingsKeeper:
         own = {
             name: as_text(value) for name, value in self._runtime.settings.shared_settings().items()
         }
-        return self.without_unset(stored) | own | {NEEDS: self._brought}
+        return self.without_unset(stored) | own | {NEEDS: self._supplied}
 
     def check(self, stored: Mapping[str, Any], *, is_at_work: bool) -> None:
         """Once at work, only a pipeline stops a worker: it may hold back what must not be kept."""
@@ -89,13 +89,13 @@ def _described(stored: Stored) -> Stored:
     return followed_in(stored) | needs_in(stored)
 
 
-def _brought(runtime: Runtime) -> dict[str, str]:
+def _supplied(runtime: Runtime) -> dict[str, str]:
     """The needed settings that this worker has, each with its label."""
-    brought = {name: label for name in NEEDED if (label := _label(runtime, name))}
+    supplied = {name: label for name in NEEDED if (label := _label(runtime, name))}
     has_proxy = any(value for name, value in os.environ.items() if name.lower() in _PROXY_VARIABLES)
     if has_proxy and runtime.settings.options(NetworkOptions).httpproxy_enabled:
-        brought[_USES_THEM] = _UNLABELLED
-    return brought
+        supplied[_USES_THEM] = _UNLABELLED
+    return supplied
 
 
 def _label(runtime: Runtime, name: str) -> str:

@@ -1,4 +1,4 @@
-"""A worker's loop: hand back what is done, then claim what can start soon."""
+"""A worker's loop: commit finished leases, then claim what can start soon."""
 
 import asyncio
 import contextlib
@@ -61,10 +61,10 @@ class Worker:
         self.committer = Committer(runtime, self.intake, self.leases, self.wake)
         self._runtime = runtime
         self._capacity = Capacity(runtime, self.permits)
-        self._keeping = SettingsKeeper(runtime, crawl)
+        self._settings_keeper = SettingsKeeper(runtime, crawl)
         self._is_at_work = False
         self._woken = asyncio.Event()
-        self._feeding: asyncio.Task[object] | None = None
+        self._seeding: asyncio.Task[object] | None = None
         self._start_urls: StartUrls | None = None
         self._shared: dict[str, object] | None = None
         self._has_seeds = False
@@ -95,24 +95,24 @@ class Worker:
         totals = await self.leases.look()
         is_resuming = totals["seen"] > 0
         if not is_resuming:  # others must find the settings before any URL
-            await self._keeping.store()
+            await self._settings_keeper.store()
         await self._follow_shared_settings()
         self.ended_at_join = totals["ended"]
         if totals["items"] and not self._runtime.settings.options(CrawlOptions).recrawl_after:
             self.committer.refuse_to_replace_items(since=self.crawl.started)
         if is_resuming:  # only now, as a worker that is refused must change nothing
-            for line in await self._keeping.store():
+            for line in await self._settings_keeper.store():
                 logger.info("%s", line)
         if start_urls_key:
             self._start_urls = StartUrls(self.crawl.connection, start_urls_key)
         if seeds is not None:
-            self._feed(asyncio.create_task(add_seeds(self.intake, seeds)))
+            self._start_seeding(asyncio.create_task(add_seeds(self.intake, seeds)))
 
     def wake(self) -> None:
         self._woken.set()
 
     def complete(self, lease: Lease) -> None:
-        """The engine is done with a lease, whatever its report says."""
+        """The engine is done with a lease, whatever its result is."""
         self._capacity.leave(lease)
         if lease.result.status is None:
             self.permits.drop_one_spare(lease.site)
@@ -143,16 +143,16 @@ class Worker:
         options = self._runtime.settings.options(CrawlOptions)
         if time.monotonic() - self._renewed_at > min(1, options.lease_timeout / 4):
             await self._heartbeat()
-        if self._feeding and self._feeding.done():
-            self._feeding.result()
-            self._feeding = None
+        if self._seeding and self._seeding.done():
+            self._seeding.result()
+            self._seeding = None
         # A worker without seeds must see the crawl's settings before it takes its first URL.
         knows_crawl = self._has_seeds or self.leases.totals["seen"] > 0
         takes_work = self.accepts_work and knows_crawl and not self.committer.is_behind
         want = min(self._capacity.room(), options.queue_batch_size) if takes_work else 0
         claim = await self.leases.claim(
             want,
-            seeding=bool(self._feeding or self.committer.pending or is_starting),
+            seeding=bool(self._seeding or self.committer.pending or is_starting),
             takes_suspect=all(
                 lease.lapses < _SUSPECT_LAPSES for lease in self._capacity.in_progress
             ),
@@ -178,7 +178,7 @@ class Worker:
             self._idle_since, self._is_at_work = None, True
             self.committer.held.add(lease)
             if _is_refused(self._runtime.settings.link_filter, lease):
-                if not lease.refusal:  # it came with a turn
+                if not lease.refusal:  # it came with a permit
                     self.permits.drop_one_spare(lease.site)
                 self.committer.complete(lease)
             else:
@@ -196,31 +196,31 @@ class Worker:
 
     async def _end_reason(self, options: CrawlOptions) -> str | None:
         totals = self.leases.totals
-        if 0 < options.max_pages <= totals["items"] and not (self._feeding or totals["refreshing"]):
-            await self._keep_up()
+        if 0 < options.max_pages <= totals["items"] and not (self._seeding or totals["refreshing"]):
+            await self._run_heartbeat_hooks()
             return "max_pages"
         if (
             not await self.leases.is_finished()
             or await self._look_for_start_urls()
-            or await self._keep_up()
+            or await self._run_heartbeat_hooks()
         ):
             self._idle_since = None
             return None
         self._idle_since = self._idle_since or time.monotonic()
-        patience = options.scheduler_idle_before_close or (
+        max_idle = options.scheduler_idle_before_close or (
             0 if totals["seen"] else _FIRST_SEEDS_WAIT
         )
-        if time.monotonic() - self._idle_since < patience:
+        if time.monotonic() - self._idle_since < max_idle:
             return None
         return "finished" if totals["seen"] else "no_seeds"
 
     async def _look_for_start_urls(self) -> bool:
-        if self._start_urls and not self._feeding and await self._start_urls.peek():
-            self._feed(asyncio.create_task(take_start_urls(self.intake, self._start_urls)))
-        return self._feeding is not None
+        if self._start_urls and not self._seeding and await self._start_urls.peek():
+            self._start_seeding(asyncio.create_task(take_start_urls(self.intake, self._start_urls)))
+        return self._seeding is not None
 
-    def _feed(self, task: asyncio.Task[object]) -> None:
-        self._feeding = task
+    def _start_seeding(self, task: asyncio.Task[object]) -> None:
+        self._seeding = task
         task.add_done_callback(lambda _: self.wake())
 
     async def _heartbeat(self, *, leaving: bool = False) -> None:
@@ -245,24 +245,24 @@ class Worker:
             await self._look_for_start_urls()
 
     async def _follow_shared_settings(self) -> None:
-        shared = self._keeping.without_unset(await self.crawl.shared_settings())
+        shared = self._settings_keeper.without_unset(await self.crawl.shared_settings())
         if shared != self._shared:
-            self._keeping.check(shared, is_at_work=self._is_at_work)
+            self._settings_keeper.check(shared, is_at_work=self._is_at_work)
             self._shared = shared
             self._runtime.settings.inherit(shared)
             self._runtime.http.obey(self._runtime.settings.options(NetworkOptions))
             self.crawl.obey(self._runtime.settings)
             self.intake.options = self._runtime.settings.options(CrawlOptions)
             self.intake.forget()
-        await self._keep_up()
+        await self._run_heartbeat_hooks()
 
-    async def _keep_up(self) -> bool:
+    async def _run_heartbeat_hooks(self) -> bool:
         return any([await hooks.on_heartbeat() for hooks in self._runtime.hooks])
 
     async def leave(self) -> None:
         """Flush, end the leases that are done, and give the others back."""
-        if self._feeding:
-            self._feeding.cancel()
+        if self._seeding:
+            self._seeding.cancel()
         try:
             async with asyncio.timeout(_LEAVE_TIMEOUT):
                 try:

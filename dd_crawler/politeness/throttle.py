@@ -12,14 +12,14 @@ from dd_crawler.records import Health
 
 _LEAST_GROWN_DELAY = 0.05
 _FORGIVEN_PER_SUCCESS = 0.1
-_PATIENCE = 3  # cool-downs for a site that has answered before; one that never has gets one
-_PATIENCE_WITH_REFUSALS = 20
+_COOLDOWNS = 3  # cool-downs for a site that has answered before; one that never has gets one
+_REFUSAL_ROUNDS = 20
 
 
 @dataclass(slots=True)
-class Pace:
+class Throttle:
     options: PolitenessOptions
-    flight: int = 0  # turns out
+    flight: int = 0  # permits in use
     next_at: float = 0
     grown_delay: float = 0
     crawl_delay: float = 0  # the longest that any of its hosts asks for
@@ -42,8 +42,8 @@ class Pace:
     def is_dead(self) -> bool:
         limit = self.options.site_failure_limit
         return (
-            self.failures > limit * (_PATIENCE if self.has_answered else 1)
-            or self.refusals > limit * _PATIENCE_WITH_REFUSALS
+            self.failures > limit * (_COOLDOWNS if self.has_answered else 1)
+            or self.refusals > limit * _REFUSAL_ROUNDS
         )
 
     def pause(self, now: float, seconds: float) -> None:
@@ -66,20 +66,20 @@ class Pace:
     def end(self, now: float, health: Health, pause: float) -> None:
         self.flight -= 1
         if health is Health.WELL:
-            self._note_success()
+            self._record_success()
         elif health is not Health.UNKNOWN:
-            self._note_trouble(now, is_down=health is Health.DOWN)
+            self._record_trouble(now, is_down=health is Health.DOWN)
         if pause:
             self.pause(now, pause)
 
-    def _note_success(self) -> None:
+    def _record_success(self) -> None:
         self.has_answered, self.failures, self.refusals = True, 0, 0
         self.strikes = max(0, self.strikes - _FORGIVEN_PER_SUCCESS)
         self.grown_delay *= self.options.download_delay_decay
         if self.grown_delay < max(self.options.download_delay, _LEAST_GROWN_DELAY):
             self.grown_delay = 0
 
-    def _note_trouble(self, now: float, *, is_down: bool) -> None:
+    def _record_trouble(self, now: float, *, is_down: bool) -> None:
         options = self.options
         self.strikes = min(self.strikes + 1, 2)
         if self.strikes > 1:  # one stray error changes nothing

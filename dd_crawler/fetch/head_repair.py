@@ -24,7 +24,7 @@ _FIELD = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*(.*?)[ \t]*")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 
 
-def mend(head: bytes) -> bytes:
+def repair_head(head: bytes) -> bytes:
     """What Chromium makes of a head. What it refuses too, such as two lengths, is left as it is."""
     if not (status := _STATUS.match(head)):
         return head
@@ -43,7 +43,7 @@ def mend(head: bytes) -> bytes:
     return b"HTTP/1.1 %s \r\n%s\r\n" % (status[1] or b"200", b"".join(fields.values()))
 
 
-async def run_mended(
+async def run_repaired(
     transfer: Transfer, url: str, connection: pycurl.Curl, connections: Connections
 ) -> None:
     """Run a transfer over `connection`, a handle that has connected with CONNECT_ONLY."""
@@ -91,7 +91,7 @@ async def _relay(near: socket.socket, far: pycurl.Curl) -> int:
                 if len(data) > _LONGEST_HEAD or not (chunk := await _receive(far)):
                     return pycurl.E_RECV_ERROR
                 data += chunk
-            head, data = mend(data[: end.end()]), data[end.end() :]
+            head, data = repair_head(data[: end.end()]), data[end.end() :]
             status = head[9:10]
             await loop.sock_sendall(near, head)
         await loop.sock_sendall(near, data)
