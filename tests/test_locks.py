@@ -8,9 +8,9 @@ import pytest
 from dd_crawler.frontier.kv_store import MemoryKeyValueStore, RedisKeyValueStore
 from dd_crawler.lock import Lock
 from dd_crawler.login.accounts import Account
-from dd_crawler.login.attempt import Attempt
-from dd_crawler.login.authenticator import Entry
-from dd_crawler.login.store import Store
+from dd_crawler.login.attempt import LoginAttempt
+from dd_crawler.login.authenticator import Authenticator
+from dd_crawler.login.store import LoginStore
 from dd_crawler.login.vault import Vault
 from dd_crawler.once import once
 from tests.support.frontier import Frontier
@@ -118,13 +118,16 @@ def test_a_budget_is_not_spent_twice_when_its_lock_lapses(frontier):
 def test_a_login_whose_lock_lapsed_sends_no_third_try(frontier, monkeypatch):
     monkeypatch.setenv("DD_CRAWLER_KEY", "the key of this test and no other")
     account = Account("http://a.test/login", "me", "wrong")
-    store, submit = Store(RedisKeyValueStore(frontier.crawl), Vault()), AsyncMock()
+    store, submit = LoginStore(RedisKeyValueStore(frontier.crawl), Vault()), AsyncMock()
 
     async def stall_while_another_worker_tries_twice(_attempt):
         await store.tries(account, 2)
         return Mock()
 
-    monkeypatch.setattr(Attempt, "find_form", stall_while_another_worker_tries_twice)
-    monkeypatch.setattr(Attempt, "submit", submit)
-    assert frontier.run(Entry(account, store, Mock(), "").log_in(Mock(), "http://a.test/")) is None
+    monkeypatch.setattr(LoginAttempt, "find_form", stall_while_another_worker_tries_twice)
+    monkeypatch.setattr(LoginAttempt, "submit", submit)
+    assert (
+        frontier.run(Authenticator(account, store, Mock(), "").log_in(Mock(), "http://a.test/"))
+        is None
+    )
     submit.assert_not_called()

@@ -14,8 +14,8 @@ from dd_crawler.extract.walls import is_login_url, is_login_wall
 from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.login.accounts import Account, read_accounts
 from dd_crawler.login.forms import find_login_form
-from dd_crawler.login.logouts import is_logout_text, is_logout_url, logout_links, marks_of
-from dd_crawler.login.scrub import without_parameters
+from dd_crawler.login.logouts import is_logout_text, is_logout_url, logout_keys, logout_links
+from dd_crawler.login.redaction import redacted, without_parameters
 from dd_crawler.login.vault import Vault
 
 SITE = "https://example.org"
@@ -81,8 +81,8 @@ def test_a_logout_link_is_known_by_any_of_its_labels():
 
 def test_one_logout_link_condemns_others_only_by_a_token():
     def weight(known, other):
-        marks = marks_of(SITE + known)
-        return max(marks.get(name, 0) for name in marks_of(SITE + other))
+        marks = logout_keys(SITE + known)
+        return max(marks.get(name, 0) for name in logout_keys(SITE + other))
 
     assert weight("/?do=end&t=1a2b3c4d5e6f", "/?do=end&t=99ffeeddccbb") == 2
     assert weight("/?do=end&t=1a2b3c4d5e6f", "/?do=view&t=1a2b3c4d5e6f") == 0
@@ -180,10 +180,10 @@ def test_a_bad_credentials_file_is_explained_without_quoting_it(tmp_path, text, 
 def test_a_key_file_and_its_text_are_the_same_key(tmp_path, monkeypatch):
     monkeypatch.delenv("DD_CRAWLER_KEY", raising=False)
     monkeypatch.setenv("DD_CRAWLER_KEY_FILE", str(tmp_path / "keys/key"))
-    sealed = Vault().seal(["secret"])
-    assert Vault().open(sealed) == ["secret"]
+    encrypted = Vault().encrypt(["secret"])
+    assert Vault().decrypt(encrypted) == ["secret"]
     monkeypatch.setenv("DD_CRAWLER_KEY", (tmp_path / "keys/key").read_text())
-    assert Vault().open(sealed) == ["secret"]
+    assert Vault().decrypt(encrypted) == ["secret"]
 
 
 def test_cookies_keep_their_reach_from_one_worker_to_another():
@@ -196,7 +196,7 @@ def test_cookies_keep_their_reach_from_one_worker_to_another():
         urls = ("https://www.example.org/in", "http://www.example.org/in", f"{SITE}/")
         return [second.header_for(url) for url in (*urls, "https://example.com/")]
 
-    assert asyncio.run(move()) == ['b=2; a="x y"; c=3', 'b=2; a="x y"', "b=2", ""]
+    assert asyncio.run(move()) == ['c=3; a="x y"; b=2', 'a="x y"; b=2', "b=2", ""]
 
 
 @pytest.mark.parametrize(
@@ -204,4 +204,28 @@ def test_cookies_keep_their_reach_from_one_worker_to_another():
     [("?s=KEY", ""), ("?s=KEY&a=1", "?a=1"), ("?a=1&s=KEY", "?a=1"), (";s=KEY?a=1", "?a=1")],
 )
 def test_a_link_loses_the_sessions_cookie(given, clean):
-    assert without_parameters(f"{SITE}/a{given}", ["KEY"]) == f"{SITE}/a{clean}"
+    cookie = {"value": "0123456789abcdef", "httpOnly": True}
+    url = f"{SITE}/a{given}".replace("KEY", cookie["value"])
+    assert without_parameters(url, "password", [cookie]) == f"{SITE}/a{clean}"
+
+
+@pytest.mark.parametrize(
+    ("password", "given", "clean"),
+    [
+        ("secret", "Your password is <b>secret</b>.", "Your password is <b>***</b>."),
+        ("secret", "<th>Passwort:</th>\n<td>secret</td>", "<th>Passwort:</th>\n<td>***</td>"),
+        ("secret", '<input value="secret" type=password>', '<input value="***" type=password>'),
+        ("1234", '{"user_pwd": "1234", "id": 1234}', '{"user_pwd": "***", "id": 1234}'),
+        ("secret", "A secret garden. Password: secretary", None),
+        ("password", '<input type="password" name="password"> Forgot your password?', None),
+        ("hunter2", "hunter2, not hunter22", "***, not hunter22"),
+        ("correcthorsebattery", "Hello correcthorsebattery", "Hello ***"),
+        ("it's a key&1", "it&#039;s a key&amp;1 or it%27s+a+key%261", "*** or ***"),
+    ],
+)
+def test_a_printed_password_is_redacted_and_ordinary_words_are_not(password, given, clean):
+    assert redacted(given, password, []) == (clean or given)
+
+
+def test_a_link_loses_a_password_that_is_an_ordinary_word():
+    assert without_parameters(f"{SITE}/?q=cat&pass=cat", "cat", []) == f"{SITE}/?q=cat"

@@ -99,6 +99,15 @@ def test_a_link_that_ends_the_session_is_remembered(crawl):
     assert len({path for path in members.site.paths if "/door" in path}) < members.size / 2
 
 
+def test_links_taken_for_logouts_are_fetched_once_they_are_allowed(cli, web):
+    members = Members(web, 2, extra=lambda n, sid: "<a href=/door>Hall</a>")
+    arguments = write_credentials(cli, members("/login"))
+    ending = cli.crawl([members("/")], *arguments, env=KEY).stderr
+    assert "(logout_link): run again with -s ALLOW_ACTIONS=PATTERN" in ending
+    cli.crawl([], *arguments, env=KEY, ALLOW_ACTIONS="/door")
+    assert cli.outcomes()[members("/door")] == ("success", None)
+
+
 def test_nofollow_on_some_of_a_members_pages_is_obeyed(crawl):
     assert member_items(crawl, crawl.picky) == {crawl.picky(f"/m/{n}") for n in range(4)}
 

@@ -51,6 +51,13 @@ def test_a_crawl_skips_only_what_is_covered_as_deep_as_it_needs(cli, web, store,
     assert store.depths(site) == {"/other": 3, "/0": 2, "/1": 2, "/2": 1, "/3": 0}
 
 
+def test_a_crawl_that_is_reset_starts_over(cli, web, fetched):
+    site = web.site(chain(2))
+    assert fetched(site, "first", "/0", DEPTH_LIMIT=1) == ["/0", "/1"]
+    cli.run("reset", "first")
+    assert fetched(site, "first", "/0", DEPTH_LIMIT=1) == ["/0", "/1"]
+
+
 def test_the_store_and_a_crawl_on_redis_cluster(cli, web, tmp_path):
     site = web.site(chain(40))
     with cluster(tmp_path) as nodes:

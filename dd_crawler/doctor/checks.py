@@ -40,12 +40,12 @@ class Finding:
 
 async def examine(settings: Source) -> list[Finding]:
     """Redis comes first: it is all that a plain crawl needs beyond this package."""
-    render, room = RenderOptions.read(settings), asyncio.Semaphore(_AT_ONCE)
+    render, limit = RenderOptions.read(settings), asyncio.Semaphore(_AT_ONCE)
     network = NetworkOptions.read(settings)
     findings = await asyncio.gather(
         _redis(RedisOptions.read(settings)),
         *(_backend(name, render) for name in capabilities.BACKENDS),
-        *(_server(*named, room) for named in _named_servers(settings)),
+        *(_server(*named, limit) for named in _named_servers(settings)),
     )
     return [*findings, *_other_proxies(network), *map(_extra, extras.EXTRAS)]
 
@@ -96,8 +96,8 @@ def _named_servers(settings: Source) -> list[tuple[str, str, str]]:
     return [server for server in servers if server[2]]
 
 
-async def _server(group: str, name: str, url: str, room: asyncio.Semaphore) -> Finding:
-    async with room:
+async def _server(group: str, name: str, url: str, limit: asyncio.Semaphore) -> Finding:
+    async with limit:
         return Finding(group, name, *await _reach(url))
 
 

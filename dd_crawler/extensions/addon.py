@@ -4,11 +4,10 @@ import logging
 from typing import Self
 
 from scrapy.crawler import Crawler
-from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
+from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy.utils.misc import load_object
 
 from dd_crawler.errors import UserError
-from dd_crawler.monitoring.options import STATSD_COLLECTOR, MonitoringOptions
 from dd_crawler.options import option_groups
 
 _COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
@@ -26,9 +25,8 @@ class Addon:
         logging.getLogger("scrapy.crawler").addFilter(_hides_settings)
         for group in option_groups():
             group.read(settings)
+            group.update_settings(settings)
         _check_components(settings)
-        if settings["STATS_CLASS"] == STATSD_COLLECTOR:
-            _ask_for_statsd(settings)
         if (settings.getpriority("LOG_LEVEL") or 0) > SETTINGS_PRIORITIES["project"]:
             settings["LOG_LEVELS"].set("scrapy", "DEBUG", "project")
         if _is_one_off(self._crawler):
@@ -60,10 +58,3 @@ def _is_one_off(crawler: Crawler) -> bool:
 def _hides_settings(record: logging.LogRecord) -> bool:
     """Scrapy would list the settings that were given, passwords and keys among them."""
     return not str(record.msg).startswith("Overridden settings")
-
-
-def _ask_for_statsd(settings: Settings) -> None:
-    """That class runs only on Python 2, so our extension does its work."""
-    settings.set("STATS_CLASS", default_settings.STATS_CLASS, "cmdline")
-    settings.set("STATSD_HOST", settings["STATSD_HOST"] or "localhost", "cmdline")
-    settings["EXTENSIONS"].update(MonitoringOptions.read(settings).components()["EXTENSIONS"])

@@ -9,14 +9,20 @@ from dd_crawler.extract.walls import is_login_url
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.forms import LoginForm, find_login_form, login_links
 from dd_crawler.login.logouts import logout_links
+from dd_crawler.login.replies import (
+    AuthState,
+    LoginClient,
+    LoginReply,
+    LoginRequest,
+    auth_state_of,
+)
 from dd_crawler.login.scripted import steps_for
-from dd_crawler.login.store import Proof
-from dd_crawler.login.visits import Standing, Step, Visit, Visitor, standing_of, visit
+from dd_crawler.login.store import ProofPage
 from dd_crawler.urls import origin_of, site_of
 
 _MOST_PAGES = 4
 _LINKS_FOR_PROOF = 3
-_COMPLAINT = re.compile(r"incorrect|invalid|wrong|failed|denied|try again|not recogni", re.I)
+_ERROR_MESSAGE = re.compile(r"incorrect|invalid|wrong|failed|denied|try again|not recogni", re.I)
 
 
 class LoginError(Exception):
@@ -28,77 +34,81 @@ class LoginError(Exception):
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundForm:
     form: LoginForm
     rendered: bool
 
 
-class Attempt:
-    def __init__(self, visitor: Visitor, account: Account) -> None:
-        self._visitor = visitor
+class LoginAttempt:
+    def __init__(self, client: LoginClient, account: Account) -> None:
+        self._client = client
         self._account = account
 
-    async def _get(self, url: str, *, rendered: bool, anonymous: bool = False) -> Visit:
-        step = Step(url, anonymous=anonymous, rendered=rendered)
-        return await visit(self._visitor, self._account, step)
+    async def _get(self, url: str, *, rendered: bool, anonymous: bool = False) -> LoginReply:
+        request = LoginRequest(url, anonymous=anonymous, rendered=rendered)
+        return await self._client.fetch(request)
 
-    async def find_form(self) -> Found:
+    async def find_form(self) -> FoundForm:
         """At the account's URL or behind its login links; in the browser if HTTP shows none."""
         may_be_scripted = False
         for rendered in (False, True):
             urls = [self._account.url]
             for url in urls:
-                seen = await self._get(url, rendered=rendered)
-                if seen.location and is_login_url(seen.location):
+                reply = await self._get(url, rendered=rendered)
+                if reply.location and is_login_url(reply.location):
                     raise LoginError("form_on_other_site")
-                if form := find_login_form(seen.page):
+                if form := find_login_form(reply.page):
                     return self._checked(form, rendered)
-                may_be_scripted = may_be_scripted or bool(seen.page.tree.tags("script"))
-                onward = [*login_links(seen.page), f"{origin_of(url)}/"]
+                may_be_scripted = may_be_scripted or bool(reply.page.tree.tags("script"))
+                onward = [*login_links(reply.page), f"{origin_of(url)}/"]
                 urls += [u for u in dict.fromkeys(onward) if u not in urls and self._is_own(u)]
                 del urls[_MOST_PAGES:]
             if not may_be_scripted:
                 break
-            if not self._visitor.can_render:
+            if not self._client.can_render:
                 raise LoginError("needs_browser")
         raise LoginError("no_login_form")
 
     def _is_own(self, url: str) -> bool:
         return site_of(url) == self._account.site
 
-    def _checked(self, form: LoginForm, rendered: bool) -> Found:
+    def _checked(self, form: LoginForm, rendered: bool) -> FoundForm:
         page = form.page.url
         if not all(self._account.may_go_to(url, page) for url in (page, form.action or page)):
             raise LoginError("unsafe_form")
         rendered = rendered or form.needs_browser
-        if rendered and not self._visitor.can_render:
+        if rendered and not self._client.can_render:
             raise LoginError("needs_browser")
-        return Found(form, rendered or (form.prefers_browser and self._visitor.can_render))
+        return FoundForm(form, rendered or (form.prefers_browser and self._client.can_render))
 
-    async def submit(self, found: Found) -> Visit:
+    async def submit(self, found: FoundForm) -> LoginReply:
         form, account = found.form, self._account
         page, action = form.page.url, form.action or ""
         if found.rendered:
-            step = Step(page, rendered=True, actions=steps_for(form, account))
+            request = LoginRequest(page, rendered=True, actions=steps_for(form, account))
         elif form.method == "POST":
-            step = Step(action, form.filled(account), referer=page)
+            request = LoginRequest(action, form.filled(account), referer=page)
         else:
-            step = Step(f"{action.partition('?')[0]}?{form.filled(account)}", referer=page)
-        return await visit(self._visitor, account, step)
+            request = LoginRequest(
+                f"{action.partition('?')[0]}?{form.filled(account)}", referer=page
+            )
+        return await self._client.fetch(request)
 
-    async def prove(self, found: Found | None, landing: Visit, wanted: str) -> Proof | None:
-        """A page that treats us better than it does a visitor without cookies.
+    async def prove(
+        self, found: FoundForm | None, landing: LoginReply, wanted: str
+    ) -> ProofPage | None:
+        """Find a page whose AuthState is higher with our cookies than without.
 
-        None means that nothing tells either way. Raises LoginError if the site refused us.
+        Returns None if no page differs. Raises LoginError if the site refused us.
         """
         page = landing.page
-        is_refused = standing_of(landing) <= Standing.INVITED or _COMPLAINT.search(
+        is_refused = auth_state_of(landing) <= AuthState.LOGGED_OUT or _ERROR_MESSAGE.search(
             page.text, 0, 2000
         )
         urls = [page.url, self._account.url, wanted]
         if found and found.form.method != "POST" and "?" in page.url:
             del urls[0]  # it may be the very URL that sent the password
-        if standing_of(landing) > Standing.REFUSED:
+        if auth_state_of(landing) > AuthState.REFUSED:
             logouts = logout_links(page)
             onward = [
                 url
@@ -112,11 +122,11 @@ class Attempt:
         for rendered in (False, True) if found and found.rendered else (False,):
             # Some sites end a session when their login page is opened.
             for url in sorted(dict.fromkeys(urls), key=is_login_url):
-                seen = await self._get(url, rendered=rendered)
-                if (ours := standing_of(seen)) > Standing.REFUSED:
-                    theirs = standing_of(await self._get(url, rendered=rendered, anonymous=True))
+                reply = await self._get(url, rendered=rendered)
+                if (ours := auth_state_of(reply)) > AuthState.REFUSED:
+                    theirs = auth_state_of(await self._get(url, rendered=rendered, anonymous=True))
                     if ours > theirs:
-                        return Proof(url, rendered, theirs, seen.nofollow)
+                        return ProofPage(url, rendered, theirs, reply.nofollow)
         if is_refused:
             raise LoginError("wrong_credentials")
         return None

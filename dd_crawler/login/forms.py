@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborNode
 
-from dd_crawler.extract.walls import LOGIN_WORDS, PASSWORD_INPUT, Document, is_login_url
+from dd_crawler.extract.page import Page
+from dd_crawler.extract.walls import LOGIN_WORDS, PASSWORD_INPUT, is_login_url
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.logouts import is_logout_url
 from dd_crawler.urls import resolve
@@ -20,7 +21,7 @@ _OTHER_PURPOSE = re.compile(
 _REMEMBER = re.compile(r"remember|persist|stay|keep|autologin", re.IGNORECASE)
 _TEXT_TYPES = ("text", "email", "tel", "number")
 _BUTTONS = "button:not([type]), button[type=submit i], input[type=submit i], input[type=image i]"
-_UNSEEN = re.compile(r"display: *none|visibility: *hidden|left: *-\d{3}")
+_HIDDEN_STYLE = re.compile(r"display: *none|visibility: *hidden|left: *-\d{3}")
 
 
 def _get(node: LexborNode, name: str) -> str:
@@ -38,7 +39,7 @@ def _words(node: LexborNode) -> str:
 
 @dataclass(frozen=True)
 class LoginForm:
-    page: Document
+    page: Page
     form: LexborNode | None  # None where a script gathers the inputs
     user: LexborNode | None
     password: LexborNode | None  # None in the first of two steps
@@ -115,17 +116,17 @@ def _purpose(words: str) -> int:
     )
 
 
-def _is_seen(node: LexborNode) -> bool:
-    """Traps for robots are hidden, and must stay empty."""
+def _is_visible(node: LexborNode) -> bool:
+    """Honeypot fields are hidden, and must stay empty."""
     return not any(
-        "hidden" in part.attributes or _UNSEEN.search(_get(part, "style"))
+        "hidden" in part.attributes or _HIDDEN_STYLE.search(_get(part, "style"))
         for part in (node, node.parent)
         if part and part.tag != "form"
     )
 
 
 def _text_inputs(scope: LexborNode) -> list[LexborNode]:
-    return [n for n in scope.css("input") if _type(n) in _TEXT_TYPES and _is_seen(n)]
+    return [n for n in scope.css("input") if _type(n) in _TEXT_TYPES and _is_visible(n)]
 
 
 def _names_user(node: LexborNode) -> int:
@@ -150,19 +151,19 @@ def _form_purpose(form: LexborNode) -> int:
     return _purpose(_words(form)) + 3 * max(buttons, default=0)
 
 
-def find_login_form(page: Document) -> LoginForm | None:
+def find_login_form(page: Page) -> LoginForm | None:
     """The likeliest login form. Those for registering, resetting or searching are passed over."""
     found: list[tuple[int, LoginForm]] = []
     for form in page.tree.css("form"):
         passwords = form.css(PASSWORD_INPUT)
-        passwords = list(filter(_is_seen, passwords)) if len(passwords) > 1 else passwords
+        passwords = list(filter(_is_visible, passwords)) if len(passwords) > 1 else passwords
         inputs, purpose = _text_inputs(form), _form_purpose(form)
         if len(passwords) != 1 or purpose < 0 or len(inputs) > 3:
             continue
         if not purpose and "new-password" in _get(passwords[0], "autocomplete"):
             continue
         user = _user_among(form, passwords[0])
-        password = passwords[0] if _is_seen(passwords[0]) else None
+        password = passwords[0] if _is_visible(passwords[0]) else None
         if user or password:
             found.append((purpose + bool(user), LoginForm(page, form, user, password)))
     if found:
@@ -170,7 +171,7 @@ def find_login_form(page: Document) -> LoginForm | None:
     return _formless(page) or _first_step(page)
 
 
-def _formless(page: Document) -> LoginForm | None:
+def _formless(page: Page) -> LoginForm | None:
     passwords = page.tree.css(PASSWORD_INPUT)
     if len(passwords) != 1 or page.tree.css_first(f"form {PASSWORD_INPUT}"):
         return None
@@ -181,7 +182,7 @@ def _formless(page: Document) -> LoginForm | None:
     return LoginForm(page, None, user, passwords[0])
 
 
-def _first_step(page: Document) -> LoginForm | None:
+def _first_step(page: Page) -> LoginForm | None:
     """A lone field for a name is a login's only on a page that says so."""
     headings = " ".join((page.title, *(node.text() for node in page.tree.css("h1, h2"))))
     if not (is_login_url(page.url) or LOGIN_WORDS.search(headings)) or not page.tree.body:
@@ -194,7 +195,7 @@ def _first_step(page: Document) -> LoginForm | None:
     return None
 
 
-def login_links(page: Document) -> list[str]:
+def login_links(page: Page) -> list[str]:
     """Links that lead to a login page, by their URL or their short text."""
     return [
         url

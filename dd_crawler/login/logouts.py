@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.actions.urls import is_action_url
 from dd_crawler.actions.verbs import LOGOUT
-from dd_crawler.extract.walls import Document
+from dd_crawler.extract.page import Page
 
 # In a URL that acts, these mean a logout too.
 _LEAVING = re.compile(
@@ -58,7 +58,7 @@ def is_logout_text(text: str) -> bool:
     return len(text) <= _LONGEST_TEXT and bool(_TEXT.fullmatch(text))
 
 
-def _labelled_logouts(page: Document) -> Iterator[LexborNode]:
+def _labelled_logouts(page: Page) -> Iterator[LexborNode]:
     for node in page.tree.css(_CONTROLS):
         attributes = node.attributes
         labels = [node.text(separator=" ").strip(), *map(attributes.get, _LABELS)]
@@ -68,8 +68,8 @@ def _labelled_logouts(page: Document) -> Iterator[LexborNode]:
             yield node
 
 
-def logout_links(page: Document) -> set[str]:
-    """Those that only a label may give away."""
+def logout_links(page: Page) -> set[str]:
+    """The logout links that are known by their label, and not by their URL."""
     labelled = (page.resolve(node.attributes.get("href") or "") for node in _labelled_logouts(page))
     # A link to the page itself, or to the front page, leaves the work to a script.
     own = {url for url in labelled if url and url != page.url and url.split("/", 3)[3]}
@@ -77,11 +77,11 @@ def logout_links(page: Document) -> set[str]:
     return {url for url in own if not _names_logout(url)}
 
 
-def offers_logout(page: Document) -> bool:
+def offers_logout(page: Page) -> bool:
     return any(map(is_logout_url, page.links)) or next(_labelled_logouts(page), None) is not None
 
 
-def marks_of(url: str) -> dict[str, int]:
+def logout_keys(url: str) -> dict[str, int]:
     """Names under which to remember a link that ended a session, and the weight that it adds.
 
     The URL itself is certain. Its shape, without numbers and tokens, needs a second such link,

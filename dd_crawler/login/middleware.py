@@ -1,4 +1,4 @@
-"""Ends leases at login walls. All else about logins is loaded only once it is needed."""
+"""Detects login walls. The code for sessions is loaded only once the crawl has an account."""
 
 import logging
 from functools import cached_property
@@ -10,23 +10,21 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from dd_crawler.errors import UserError
-from dd_crawler.login.names import ACCOUNTS_VERSION, FORMS_TABLE, requeue_list_of
+from dd_crawler.login.keys import ACCOUNTS_VERSION, FORMS_TABLE, requeue_list_of
 from dd_crawler.login.options import LoginOptions
 from dd_crawler.records import Lease, Outcome
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.following import redirect
-from dd_crawler.worker.outcomes import LeaseDone
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.outcomes import end_lease
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 from dd_crawler.worker.walls import location_of, may_ask_for_password, wall_of
 
 if TYPE_CHECKING:
     from dd_crawler.login.accounts import Account
-    from dd_crawler.login.finder import FormFinder
-    from dd_crawler.login.sessions import Sessions
+    from dd_crawler.login.classifier import FormClassifier
+    from dd_crawler.login.manager import SessionManager
 
 logger = logging.getLogger("dd_crawler")
 _SEEDS_WARNED_OF = 10
@@ -35,85 +33,91 @@ _SEEDS_WARNED_OF = 10
 class LoginMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._sessions: Sessions | None = None
-        self._shelved = 0
+        self._manager: SessionManager | None = None
+        self._listed_pages = 0
         self._walled_seeds = 0
         options = self._settings.options(LoginOptions)
         self._accounts = _accounts_in(options.login_credentials)
         if options.autologin_enabled:
-            _ = self._finder  # says now if it is not installed
+            _ = self._classifier  # fails at once if Formasaurus is not installed
 
     def on_start(self, services: Services) -> None:
         super().on_start(services)
         if self._accounts:
-            self._load_sessions()
+            self._load_manager()
 
     def on_leases_ended(self, leases: list[Lease]) -> None:
-        if self._sessions:
-            self._sessions.note_shelved(leases)
+        if self._manager:
+            self._manager.note_listed_pages(leases)
 
-    def _load_sessions(self) -> None:
-        from dd_crawler.login.sessions import Sessions
+    def _load_manager(self) -> None:
+        from dd_crawler.login.manager import SessionManager
 
-        self._sessions = Sessions(self._services, self._accounts)
+        self._manager = SessionManager(self._services, self._accounts)
 
     @cached_property
-    def _finder(self) -> "FormFinder":
-        from dd_crawler.login.finder import FormFinder
+    def _classifier(self) -> "FormClassifier":
+        from dd_crawler.login.classifier import FormClassifier
 
-        return FormFinder()
+        return FormClassifier()
+
+    async def has_logins(self) -> bool:
+        return bool(self._accounts or await self._services.kv.get(ACCOUNTS_VERSION))
 
     async def on_heartbeat(self) -> bool:
-        if self._services.options(LoginOptions).autologin_enabled:  # it may have been inherited
-            _ = self._finder
-        if not self._sessions and await self._services.kv.get(ACCOUNTS_VERSION):
-            self._load_sessions()
-        return await self._sessions.keep_up() if self._sessions else False
+        if self._services.options(LoginOptions).autologin_enabled:  # another worker may set it
+            _ = self._classifier
+        if not self._manager and await self._services.kv.get(ACCOUNTS_VERSION):
+            self._load_manager()
+        return await self._manager.on_heartbeat() if self._manager else False
 
     async def process_request(self, request: Request) -> None:
         lease = state_of(request).lease
         if lease and lease.candidate.extras and "logs_in" in lease.candidate.extras:
-            if not self._sessions:
-                self._load_sessions()
-            assert self._sessions
-            await self._sessions.run_errand(lease, request)
-        elif self._sessions:
-            await self._sessions.before(request)
+            if not self._manager:
+                self._load_manager()
+            assert self._manager
+            await self._manager.run_login_lease(lease, request)
+        elif self._manager:
+            await self._manager.before_request(request)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if self._sessions:
-            self._sessions.landed(request)
+        if self._manager:
+            self._manager.on_download_ended(request)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if self._sessions:
-            self._sessions.landed(request)
+        if self._manager:
+            self._manager.on_download_ended(request)
         if not (lease := state_of(request).page_lease):
             return response
         options = self._services.options(LoginOptions)
-        if self._sessions:
-            response = await self._sessions.after(request, response)
+        if self._manager:
+            response = await self._manager.after_response(request, response)
         wall = wall_of(request, response)
-        if not state_of(request).session_id and (wall or self._is_worth_shelving(lease, options)):
+        if not state_of(request).session_id and (
+            wall or self._may_refetch_after_login(lease, options)
+        ):
             lease.result.requeue_list = requeue_list_of(lease.site)
         if options.autologin_enabled:
             await self._look_for_form(lease, request, response, wall)
-        if wall:
+        is_kept = options.auth_wall_policy == "keep" and response.status == 200
+        if wall and not is_kept:
             self._end_at_wall(lease, request, response, wall)
         return response
 
-    def _is_worth_shelving(self, lease: Lease, options: LoginOptions) -> bool:
+    def _may_refetch_after_login(self, lease: Lease, options: LoginOptions) -> bool:
         if lease.candidate.extras and "validators" in lease.candidate.extras:
-            return False  # it was shelved at its first visit
+            return False  # it was listed at its first visit
         if options.autologin_enabled or "login_success" in lease.result.facts:
             return True
-        self._shelved += lease.on_seed_host
-        return lease.on_seed_host and self._shelved <= options.login_refetch_pages
+        self._listed_pages += lease.on_seed_host
+        return lease.on_seed_host and self._listed_pages <= options.login_refetch_pages
 
     async def _look_for_form(
         self, lease: Lease, request: Request, response: Response, wall: str | None
     ) -> None:
         kv = self._services.kv
-        found = may_ask_for_password(response) and await self._finder.has_login_form(
+        found = may_ask_for_password(response) and await self._classifier.has_login_form(
             lease.site, page_of(request, response)
         )
         lease.result.facts["has_login_form"] = found
@@ -127,7 +131,6 @@ class LoginMiddleware(Component):
     def _end_at_wall(self, lease: Lease, request: Request, response: Response, wall: str) -> None:
         result, url = lease.result, lease.candidate.url
         result.status, result.latency = response.status, request.meta.get("download_latency")
-        result.end(Outcome.AUTH_WALL, wall)
         if self._services.options(LoginOptions).auth_wall_policy == "abort":
             self._services.fail(
                 UserError(
@@ -139,7 +142,7 @@ class LoginMiddleware(Component):
             self._walled_seeds += 1
             if self._walled_seeds <= _SEEDS_WARNED_OF:
                 logger.warning("Seed %s is behind a login: see `dd-crawler login --help`", url)
-        raise LeaseDone(wall)
+        raise end_lease(lease, Outcome.AUTH_WALL, wall)
 
 
 def _accounts_in(path: str) -> list["Account"]:

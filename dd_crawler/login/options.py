@@ -26,10 +26,10 @@ class LoginOptions(OptionGroup):
     autologin_url: str = option(
         "", "An autologin service that logs in for this worker.", secret=True, parse=_service_url
     )
-    auth_wall_policy: Literal["skip", "abort", "relogin"] = option(
+    auth_wall_policy: Literal["skip", "abort", "relogin", "keep"] = option(
         "skip",
-        "At a login wall: `skip` the page, `abort` the crawl, or `relogin` and try it once more. "
-        "An expired session is renewed under all three.",
+        "At a login wall: `skip` the page, `abort` the crawl, `relogin` and try it once more, or "
+        "`keep` it as a page if its status is 200. An expired session is renewed under all.",
         shared=True,
     )
     login_refetch_pages: int = option(

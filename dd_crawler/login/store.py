@@ -1,4 +1,4 @@
-"""Accounts and sessions in a crawl's notes. Whatever is secret is sealed."""
+"""Accounts and sessions in a crawl's key-value store. Whatever is secret is encrypted."""
 
 import secrets
 import time
@@ -10,7 +10,7 @@ import orjson
 
 from dd_crawler.lock import Lock
 from dd_crawler.login.accounts import Account
-from dd_crawler.login.names import ACCOUNTS_VERSION
+from dd_crawler.login.keys import ACCOUNTS_VERSION
 from dd_crawler.login.vault import Vault
 from dd_crawler.records import KeyValueStore
 
@@ -19,26 +19,26 @@ _MOST_ACCOUNTS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Proof:
-    """A page that shows whether a session lives: without one, it has this `Standing`."""
+class ProofPage:
+    """A page that differs with a login, and so shows whether a session is live."""
 
     url: str
     rendered: bool
-    anonymous: int
-    nofollow: bool = False  # whether it says so to a member
+    anonymous: int  # its AuthState without a session
+    nofollow: bool = False  # whether it says nofollow when logged in
 
 
 @dataclass(frozen=True)
-class Ticket:
+class StoredSession:
     """What a worker needs to use a session that another began."""
 
-    stamp: str
+    id: str
     cookies: list[dict[str, Any]] = field(repr=False)
     proxy: str | None = field(repr=False)
-    proof: Proof | None
+    proof: ProofPage | None
 
 
-class Store:
+class LoginStore:
     def __init__(self, kv: KeyValueStore, vault: Vault) -> None:
         self._kv = kv
         self._vault = vault
@@ -46,38 +46,40 @@ class Store:
     async def add(self, accounts: list[Account], *, afresh: bool = False) -> None:
         """An account that is stored already keeps its count of failed tries, unless `afresh`."""
         kv, vault = self._kv, self._vault
-        await kv.put_if_absent("login:key", vault.seal("key"))
-        vault.open(await kv.get("login:key") or b"")  # one wrong key must not stop all workers
-        stored = await self.accounts()
-        changed = [a for a in accounts if afresh or stored.get(a.site) != a]
+        await kv.put_if_absent("login:key", vault.encrypt("key"))
+        vault.decrypt(await kv.get("login:key") or b"")  # one wrong key must not stop all workers
+        shared = await self.accounts()
+        changed = [a for a in accounts if afresh or shared.get(a.site) != a]
         for account in accounts:
             await kv.delete(self._key("rest", account))
         for account in changed:
-            await kv.put_field("accounts", account.site, vault.seal(astuple(account)))
+            await kv.put_field("accounts", account.site, vault.encrypt(astuple(account)))
             if afresh:
-                await self.forgive(account)
-            if not await self.ticket(account):
-                await self.report(account, "pending")
+                await self.reset_tries(account)
+            if not await self.session(account):
+                await self.set_status(account, "pending")
         if changed:
             await kv.put(ACCOUNTS_VERSION, secrets.token_hex(8).encode())
 
     async def accounts(self) -> dict[str, Account]:
-        cells = await self._kv.read_table("accounts", _MOST_ACCOUNTS)
-        return {site: Account(*self._vault.open(sealed)) for site, sealed in cells.items()}
+        fields = await self._kv.read_table("accounts", _MOST_ACCOUNTS)
+        return {
+            site: Account(*self._vault.decrypt(encrypted)) for site, encrypted in fields.items()
+        }
 
     def _key(self, kind: str, account: Account) -> str:
         return f"login:{kind}:{self._vault.name_for(astuple(account))}"
 
-    async def ticket(self, account: Account) -> Ticket | None:
-        sealed = await self._kv.get(self._key("ticket", account))
-        if not sealed:
+    async def session(self, account: Account) -> StoredSession | None:
+        encrypted = await self._kv.get(self._key("ticket", account))
+        if not encrypted:
             return None
-        stamp, cookies, proxy, proof = self._vault.open(sealed)
-        return Ticket(stamp, cookies, proxy, proof and Proof(*proof))
+        session_id, cookies, proxy, proof = self._vault.decrypt(encrypted)
+        return StoredSession(session_id, cookies, proxy, proof and ProofPage(*proof))
 
-    async def put_ticket(self, account: Account, ticket: Ticket | None) -> None:
-        if ticket:
-            await self._kv.put(self._key("ticket", account), self._vault.seal(astuple(ticket)))
+    async def put_session(self, account: Account, stored: StoredSession | None) -> None:
+        if stored:
+            await self._kv.put(self._key("ticket", account), self._vault.encrypt(astuple(stored)))
         else:
             await self._kv.delete(self._key("ticket", account))
 
@@ -85,35 +87,35 @@ class Store:
         """How often the credentials were sent since they last worked."""
         return await self._kv.add_to_field("login_tries", self._key("tries", account), more)
 
-    async def forgive(self, account: Account) -> None:
+    async def reset_tries(self, account: Account) -> None:
         await self._kv.put_field("login_tries", self._key("tries", account), b"0")
 
-    async def rest(self, account: Account, seconds: float) -> None:
+    async def start_cooldown(self, account: Account, seconds: float) -> None:
         await self._kv.put(self._key("rest", account), b"1", seconds)
 
-    async def is_resting(self, account: Account) -> bool:
+    async def is_cooling_down(self, account: Account) -> bool:
         return bool(await self._kv.get(self._key("rest", account)))
 
-    async def report(self, account: Account, state: str, reason: str | None = None) -> None:
+    async def set_status(self, account: Account, state: str, reason: str | None = None) -> None:
         """For `queue_stats` and the dashboard."""
         logins = await self._kv.add_to_field("login_counts", account.site, +(state == "logged_in"))
         status = {"state": state, "reason": reason, "url": account.url.partition("?")[0]}
-        cell = orjson.dumps({**status, "logins": logins, "time": time.time()})
-        await self._kv.put_field("logins", account.site, cell)
+        encoded = orjson.dumps({**status, "logins": logins, "time": time.time()})
+        await self._kv.put_field("logins", account.site, encoded)
 
-    async def report_spent(self, account: Account) -> str:
-        """No tries are left. Gives the reason, which is kept if one was given at the time."""
+    async def set_out_of_tries(self, account: Account) -> str:
+        """No tries are left. Returns the reason: that of the last failure, if there was one."""
         status = orjson.loads(await self._kv.get_field("logins", account.site) or b"{}")
         if status.get("state") == "failed":
             return str(status["reason"])
-        await self.report(account, "failed", "tried_twice")
+        await self.set_status(account, "failed", "tried_twice")
         return "tried_twice"
 
-    async def logout_marks(self, site: str) -> dict[str, int]:
-        cells = await self._kv.read_table(f"logout_links:{site}")
-        return {name: int(weight) for name, weight in cells.items()}
+    async def logout_weights(self, site: str) -> dict[str, int]:
+        fields = await self._kv.read_table(f"logout_links:{site}")
+        return {name: int(weight) for name, weight in fields.items()}
 
-    async def mark_logout(self, site: str, name: str, weight: int) -> None:
+    async def add_logout_weight(self, site: str, name: str, weight: int) -> None:
         await self._kv.add_to_field(f"logout_links:{site}", name, weight)
 
     def lock(self, site: str, *, wait: bool = True) -> AbstractAsyncContextManager[bool]:

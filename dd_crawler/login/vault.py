@@ -29,12 +29,12 @@ class Vault:
         key = hashlib.scrypt(os.fsencode(phrase), salt=b"dd-crawler", n=2**14, r=8, p=1)
         self._fernet, self._naming_key = Fernet(base64.urlsafe_b64encode(key[:32])), key[32:]
 
-    def seal(self, value: Any) -> bytes:
+    def encrypt(self, value: Any) -> bytes:
         return self._fernet.encrypt(orjson.dumps([_FORMAT, value]))
 
-    def open(self, sealed: bytes) -> Any:
+    def decrypt(self, encrypted: bytes) -> Any:
         try:
-            version, value = orjson.loads(self._fernet.decrypt(sealed))
+            version, value = orjson.loads(self._fernet.decrypt(encrypted))
         except InvalidToken:
             raise UserError(
                 f"This crawl's logins were not encrypted with the key in {self._source}: set "

@@ -27,6 +27,14 @@ class MonitoringOptions(OptionGroup):
         "", "With BASE here or in `-a profile=BASE`, SIGUSR1 starts and stops `BASE_N.vmprof`."
     )
 
+    @classmethod
+    def update_settings(cls, settings: Any) -> None:
+        """scrapy-statsd's collector runs only on Python 2, so our extension stands in for it."""
+        if settings["STATS_CLASS"] == STATSD_COLLECTOR:
+            settings.set("STATS_CLASS", "scrapy.statscollectors.MemoryStatsCollector", "cmdline")
+            settings.set("STATSD_HOST", settings["STATSD_HOST"] or "localhost", "cmdline")
+            settings["EXTENSIONS"].update(cls.read(settings).components()["EXTENSIONS"])
+
     def components(self) -> Components:
         wanted = {
             "dd_crawler.monitoring.statsd.StatsdExtension": self.statsd_host,

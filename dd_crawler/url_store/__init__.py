@@ -1,1 +1,1 @@
-"""The unique-URL store: its protocol, its client, and what a crawl may say to it."""
+"""The unique-URL store: a gRPC service through which crawls skip what others have covered."""

@@ -1,4 +1,4 @@
-"""A worker's calls to the store. Each gives the store's own answer, or raises UserError."""
+"""A worker's calls to the store. A call that fails raises UserError; none guesses."""
 
 import asyncio
 import logging
@@ -16,8 +16,8 @@ import grpc  # after `protocol`, which sets it up
 
 logger = logging.getLogger(__name__)
 _BATCH = 500  # of URLs at their usual limit, this stays under gRPC's 4 MB
-_ONE_TRY = 15
-_PASSING = (
+_CALL_TIMEOUT = 15
+_TRANSIENT = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.DEADLINE_EXCEEDED,
     grpc.StatusCode.CANCELLED,
@@ -33,9 +33,9 @@ UNKNOWN = -1
 class Client:
     def __init__(self, options: UrlStoreOptions) -> None:
         self._options = options
-        self._is_away = False
-        self._asked: list[tuple[str, str, asyncio.Future[int]]] = []
-        self._asking: asyncio.Task[None] | None = None
+        self._is_down = False
+        self._pending: list[tuple[str, str, asyncio.Future[int]]] = []
+        self._sender: asyncio.Task[None] | None = None
         authority = read_pem(options.grpc_ca_file, "CERTIFICATE")
         certificate = read_pem(options.grpc_cert_file or options.grpc_key_file, "CERTIFICATE")
         key = read_pem(options.grpc_key_file or options.grpc_cert_file, "PRIVATE KEY")
@@ -46,27 +46,27 @@ class Client:
             self._channel = grpc.aio.insecure_channel(options.grpc_addr, _CHANNEL)
 
     def depth_of(self, url: str, scope: str) -> asyncio.Future[int]:
-        """The depth to which a URL is covered, or UNKNOWN. Questions share calls."""
+        """The depth to which a URL is covered, or UNKNOWN. Lookups are batched."""
         answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        self._asked.append((url, scope, answer))
-        if not self._asking or self._asking.done():
-            self._asking = asyncio.create_task(self._ask())
+        self._pending.append((url, scope, answer))
+        if not self._sender or self._sender.done():
+            self._sender = asyncio.create_task(self._send_pending())
         return answer
 
-    async def _ask(self) -> None:
-        while batch := self._asked[:_BATCH]:
+    async def _send_pending(self) -> None:
+        while batch := self._pending[:_BATCH]:
             try:
                 asked = [{"url": url, "scope": scope} for url, scope, _ in batch]
                 replies = (await self._call("GetBatch", asked)).replies
                 if len(replies) != len(batch):
-                    raise self._failure("its reply does not fit the question")
+                    raise self._failure("its reply does not fit the request")
             except UserError as error:
-                for *_, answer in self._asked:
+                for *_, answer in self._pending:
                     if not answer.done():
                         answer.set_exception(error)
-                self._asked.clear()
+                self._pending.clear()
                 return
-            del self._asked[: len(batch)]
+            del self._pending[: len(batch)]
             for (*_, answer), reply in zip(batch, replies, strict=True):
                 if not answer.done():
                     answer.set_result(reply.depth if reply.exists else UNKNOWN)
@@ -82,25 +82,27 @@ class Client:
         method: Any = self._channel.unary_unary(
             f"/{SERVICE}/{name}", request.SerializeToString, reply.FromString
         )
-        address, patience = self._options.grpc_addr, self._options.grpc_timeout
-        deadline = time.monotonic() + patience
+        address, timeout = self._options.grpc_addr, self._options.grpc_timeout
+        deadline = time.monotonic() + timeout
         while True:
             try:
-                answer = await method(request(requests=requests), timeout=min(patience, _ONE_TRY))
+                answer = await method(
+                    request(requests=requests), timeout=min(timeout, _CALL_TIMEOUT)
+                )
             except grpc.aio.AioRpcError as error:
                 cause = " ".join((error.details() or error.code().name).split())
                 cause = cause.rpartition("last error: ")[2].removeprefix("UNKNOWN: ")
-                if error.code() not in _PASSING or time.monotonic() > deadline:
+                if error.code() not in _TRANSIENT or time.monotonic() > deadline:
                     raise self._failure(cause) from None
-                if not self._is_away:
-                    self._is_away = True
+                if not self._is_down:
+                    self._is_down = True
                     logger.warning(
-                        "Waiting up to %g s for the URL store at %s (%s)", patience, address, cause
+                        "Waiting up to %g s for the URL store at %s (%s)", timeout, address, cause
                     )
                 await asyncio.sleep(0.2)
             else:
-                if self._is_away:
-                    self._is_away = False
+                if self._is_down:
+                    self._is_down = False
                     logger.warning("The URL store is back: carrying on")
                 return answer
 
@@ -111,6 +113,6 @@ class Client:
         )
 
     async def close(self) -> None:
-        if self._asking:
-            self._asking.cancel()
+        if self._sender:
+            self._sender.cancel()
         await self._channel.close()

@@ -14,11 +14,11 @@ _NEARLY_NOTHING = 1e-9  # to scipy, a weight of 0 can mean no edge
 
 @dataclass(slots=True)
 class Node:
-    """A URL whose lease ended well. With no links, it is covered to `most`."""
+    """A URL whose lease ended well. With no links, it is covered to `max_depth`."""
 
     fingerprint: bytes
     links: bytes = b""  # distinct fingerprints, end to end
-    most: int = ALL
+    max_depth: int = ALL
     is_redirect: bool = False  # its target is at its own level
 
 
@@ -40,7 +40,7 @@ def depths(nodes: Sequence[Node]) -> list[int]:
     is_crawled = known[targets] == links
 
     # One more node, the gap, stands for all that was not crawled. Each node has an edge to it.
-    to_gap = np.array([node.most - _NOT_CRAWLED for node in nodes]) + _NEARLY_NOTHING
+    to_gap = np.array([node.max_depth - _NOT_CRAWLED for node in nodes]) + _NEARLY_NOTHING
     at_gap = sources[~is_crawled]
     to_gap[at_gap] = np.minimum(to_gap[at_gap], steps[at_gap])
     sources, targets, gap = sources[is_crawled], targets[is_crawled], count

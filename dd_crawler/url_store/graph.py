@@ -1,10 +1,12 @@
 """A crawl's graph of links, which is kept only for the URL store: one record for each URL."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
+from dd_crawler.records import KeyValueStore
 
 
 async def put_records(crawl: Crawl, records: Mapping[bytes, bytes]) -> None:
@@ -23,11 +25,22 @@ async def all_records(crawl: Crawl) -> AsyncIterator[tuple[bytes, bytes]]:
     for partition in crawl.partitions:
         key, cursor = crawl.key(partition, "graph"), 0
         while True:
-            cursor, cells = await crawl.connection.read("HSCAN", key, cursor, "COUNT", 1000)
-            for cell in cells.items():
-                yield cell
+            cursor, fields = await crawl.connection.read("HSCAN", key, cursor, "COUNT", 1000)
+            for field in fields.items():
+                yield field
             if not cursor:
                 break
+
+
+async def was_reset(crawl: Crawl, kv: KeyValueStore) -> bool:
+    """Whether an earlier crawl of this name, in this Redis, used the URL store.
+
+    The first one's id is kept outside the crawl's own keys, so `reset` leaves it.
+    """
+    await kv.put_if_absent("url-store-id", secrets.token_hex(8).encode())
+    own, key = await kv.get("url-store-id"), f"dd-url-store:first-crawl:{crawl.name}"
+    await crawl.connection.write("SET", key, own, "NX")
+    return bool(await crawl.connection.read("GET", key) != own)
 
 
 async def count_seed_hosts(crawl: Crawl) -> int:

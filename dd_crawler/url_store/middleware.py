@@ -14,15 +14,13 @@ from dd_crawler.frontier.overview import overview_of
 from dd_crawler.records import Lease
 from dd_crawler.url_store.options import UrlStoreOptions
 from dd_crawler.worker.feature import Component
-from dd_crawler.worker.outcomes import LeaseDone
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.outcomes import LeaseDone, give_back
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 
 if TYPE_CHECKING:
-    from dd_crawler.url_store.tracker import Covering
+    from dd_crawler.url_store.tracker import CoverageTracker
 
 _STOP_GRACE = 2  # seconds that a worker which was told to stop still gives the store
 
@@ -36,42 +34,42 @@ class UrlStoreMiddleware(Component):
         from dd_crawler.url_store.client import Client
 
         self._client = Client(self._settings.options(UrlStoreOptions))
-        self._covering: Covering | None = None
+        self._tracker: CoverageTracker | None = None
         self._saving: set[asyncio.Task[None]] = set()
         crawler.signals.connect(self._closed, signals.spider_closed)
 
     def on_start(self, services: Services) -> None:
-        from dd_crawler.url_store.tracker import Covering
+        from dd_crawler.url_store.tracker import CoverageTracker
 
         super().on_start(services)
         if services.worker:
-            self._covering = Covering(services, services.worker.crawl, self._client)
+            self._tracker = CoverageTracker(services, services.worker.crawl, self._client)
 
     async def on_heartbeat(self) -> bool:
-        return await self._covering.keep_up() if self._covering else False
+        return await self._tracker.requeue_if_needed() if self._tracker else False
 
     async def process_request(self, request: Request) -> None:
-        if self._covering and (lease := _lease_of(request)):
+        if self._tracker and (lease := _lease_of(request)):
             try:
-                is_covered = await self._covering.skips(lease)
+                is_covered = await self._tracker.skips(lease)
             except UserError as error:
                 self._services.fail(error)
-                await asyncio.Future()  # the stop cancels this, and the lease is given back
+                raise give_back(request) from None
             if is_covered:
                 raise LeaseDone
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if self._covering and (lease := _lease_of(request)):
-            self._covering.note_page(lease, page_of(response.request or request, response))
+        if self._tracker and (lease := _lease_of(request)):
+            self._tracker.note_page(lease, page_of(response.request or request, response))
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if self._covering and (lease := _lease_of(request)):
-            self._covering.note_redirect(lease)
+        if self._tracker and (lease := _lease_of(request)):
+            self._tracker.note_redirect(lease)
 
     def on_leases_ended(self, leases: list[Lease]) -> None:
-        if self._covering and (records := self._covering.records_of(leases)):
-            task = asyncio.create_task(self._or_fail(self._covering.save_pages(records)))
+        if self._tracker and (records := self._tracker.records_of(leases)):
+            task = asyncio.create_task(self._or_fail(self._tracker.save_pages(records)))
             self._saving.add(task)
             task.add_done_callback(self._saving.discard)
 
@@ -82,7 +80,7 @@ class UrlStoreMiddleware(Component):
             self._services.fail(error)
 
     async def _closed(self, reason: str) -> None:
-        if not self._covering:
+        if not self._tracker:
             await self._client.close()
             return
         worker, was_stopped = self._services.worker, reason in ("shutdown", "error")
@@ -93,7 +91,7 @@ class UrlStoreMiddleware(Component):
                 return
             # Each worker leaves before it adds its last records, so the last to add finds none.
             if not (await overview_of(worker.crawl)).workers:
-                await self._covering.save_depths()
+                await self._tracker.save_depths()
         except UserError as error:
             self._services.shutdown.record_error(error)
         finally:

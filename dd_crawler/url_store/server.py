@@ -20,20 +20,20 @@ _STEP = 500  # entries in one round trip, so that a large batch holds no other c
 _SERVER = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", 32 * 2**20)]
 
 
-class _Store:
+class _DepthStore:
     """Sorted sets, small enough for Redis to pack, from a URL's 128-bit hash to its depth."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     async def get(self, requests: Sequence[Any]) -> list[dict[str, Any]]:
-        depths = await self._run([("ZSCORE", *_place_of(request)) for request in requests])
+        depths = await self._run([("ZSCORE", *_key_and_member(request)) for request in requests])
         return [{"depth": int(depth or 0), "exists": depth is not None} for depth in depths]
 
     async def save(self, requests: Sequence[Any]) -> None:
         if any(request.depth < 0 for request in requests):
             raise ValueError("A depth is negative: give 0 or more")
-        places = [(*_place_of(request), request.depth) for request in requests]
+        places = [(*_key_and_member(request), request.depth) for request in requests]
         await self._run([("ZADD", key, "GT", depth, member) for key, member, depth in places])
 
     async def _run(self, commands: list[tuple[Any, ...]]) -> list[Any]:
@@ -49,7 +49,7 @@ class _Store:
         return await self._connection.ask(send)
 
 
-def _place_of(request: Any) -> tuple[str, bytes]:
+def _key_and_member(request: Any) -> tuple[str, bytes]:
     url = resolve(request.url)
     if not url:
         raise ValueError(f"{request.url[:80]!r} is not an absolute http(s) URL")
@@ -57,7 +57,7 @@ def _place_of(request: Any) -> tuple[str, bytes]:
     return _PREFIX + digest[:2].hex(), digest[2:]
 
 
-def _handler(store: _Store, name: str) -> Any:
+def _handler(store: _DepthStore, name: str) -> Any:
     request_class, reply_class = methods()[name]
 
     async def handle(message: Any, call: Any) -> Any:
@@ -94,7 +94,7 @@ def credentials_from(cert: str | None, key: str | None, client_ca: str | None) -
 async def serve(
     connection: Connection, host: str, port: int, credentials: Any, stop: asyncio.Event
 ) -> None:
-    store, server = _Store(connection), grpc.aio.server(options=_SERVER)
+    store, server = _DepthStore(connection), grpc.aio.server(options=_SERVER)
     handlers = {name: _handler(store, name) for name in methods()}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, handlers)])
     host = f"[{host.strip('[]')}]" if ":" in host else host

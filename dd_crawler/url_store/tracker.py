@@ -1,4 +1,4 @@
-"""A worker's dealings with the URL store: what it may skip, and what it may say is covered."""
+"""Decides which URLs a worker may skip, and records which it has covered."""
 
 import asyncio
 import logging
@@ -6,38 +6,42 @@ from dataclasses import dataclass
 
 import msgpack
 
-from dd_crawler.browser.options import BlockOptions
 from dd_crawler.extract.page import Page
 from dd_crawler.frontier.crawl import Crawl
-from dd_crawler.login.names import ACCOUNTS_VERSION
-from dd_crawler.login.options import LoginOptions
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Lease, Outcome
 from dd_crawler.url_store import graph
 from dd_crawler.url_store.client import UNKNOWN, Client
 from dd_crawler.url_store.coverage import ALL, Node, depths
-from dd_crawler.url_store.scopes import NARROW_REFUSALS, WIDE_REFUSALS, Scopes, scopes_of
+from dd_crawler.url_store.scopes import (
+    NARROW_REFUSALS,
+    WIDE_REFUSALS,
+    Scopes,
+    changed_settings,
+    scopes_of,
+)
 from dd_crawler.urls import fingerprint, site_of, site_of_host
 from dd_crawler.worker.action_links import without_actions
 from dd_crawler.worker.services import Services
 
 logger = logging.getLogger("dd_crawler")
-COVERED = "covered"  # the reason for a skip, and the shelf of skipped URLs
-_NEEDS_NOTE = "url-store-needs"
+COVERED = "covered"  # the reason for a skip, and the requeue list of skipped URLs
+_NEEDS_KEY = "url-store-needs"
 # No crawl of the same scope gets a page there, so these leave no gap.
 _DEAD_ENDS = ("http_404", "http_410", "no_content", "not_a_page", "saved_as_file", "robots_denied")
+_LISTINGS = ("SITEMAPS_ENABLED", "RSS_ENABLED")
 _MOST_SEED_HOSTS = 10_000
 
 
 @dataclass(slots=True)
-class _Record:
+class _StoredNode:
     """A node of the graph as it is stored, with its greatest coverage in each scope."""
 
     wide: str
     narrow: str
-    most_wide: int = ALL
-    most_narrow: int = ALL
+    max_wide_depth: int = ALL
+    max_narrow_depth: int = ALL
     links: bytes = b""
     is_redirect: bool = False
     url: str = ""  # only of a page that this crawl has stored: no other URL is saved
@@ -47,20 +51,22 @@ class _Record:
         return packed
 
 
-class Covering:
+class CoverageTracker:
     def __init__(self, services: Services, crawl: Crawl, client: Client) -> None:
         self._services = services
         self._crawl = crawl
         self._client = client
-        self._records: dict[str, _Record] = {}  # by URL, until its lease has ended
+        self._records: dict[str, _StoredNode] = {}  # by URL, until its lease has ended
         self._scopes = scopes_of(services.settings, crawl.name, ())
         self._sites: set[str] | None = None  # those in scope, under DOMAIN_LIMIT
         self._has_logins = False
+        self._reads_listings = False
+        self._was_reset: bool | None = None
         self._needs: tuple[object, ...] = ()
-        self._made_from: tuple[ScopeOptions, int] | None = None
+        self._scope_inputs: tuple[ScopeOptions, int] | None = None
         self._refreshing: asyncio.Task[None] | None = None
 
-    async def keep_up(self) -> bool:
+    async def requeue_if_needed(self) -> bool:
         """Queue what was skipped again, once the crawl may need more. True if there was any."""
         services, options = self._services, self._services.options(CrawlOptions)
         await self._current_scopes()
@@ -70,9 +76,9 @@ class Covering:
         if needs == self._needs:
             return False
         self._needs, queued = needs, 0
-        if await services.kv.get(_NEEDS_NOTE) != repr(needs).encode():
+        if await services.kv.get(_NEEDS_KEY) != repr(needs).encode():
             queued = await self._crawl.requeue(COVERED, keep_items=True)
-            await services.kv.put(_NEEDS_NOTE, repr(needs).encode())
+            await services.kv.put(_NEEDS_KEY, repr(needs).encode())
         return queued > 0
 
     async def _current_scopes(self) -> Scopes:
@@ -84,23 +90,32 @@ class Covering:
 
     async def _refresh(self) -> None:
         services, options = self._services, self._services.options(ScopeOptions)
-        if not self._has_logins and (
-            services.options(LoginOptions).login_credentials
-            or await services.kv.get(ACCOUNTS_VERSION)
-        ):
+        if self._was_reset is None:
+            self._was_reset = await graph.was_reset(self._crawl, services.kv)
+            if self._was_reset:
+                logger.info("This crawl was reset, so it skips nothing that the URL store has")
+        if not self._has_logins and any([await f.has_logins() for f in services.features]):
             self._has_logins = True  # what a page shows now depends on the session
             logger.warning("This crawl has logins, so it does not use the URL store")
         count = await graph.count_seed_hosts(self._crawl) if options.domain_limit else 0
         count = min(count, _MOST_SEED_HOSTS)  # from there on, a link that leaves counts as a gap
-        if not self._made_from or self._made_from[0] is not options or self._made_from[1] != count:
+        if (
+            not self._scope_inputs
+            or self._scope_inputs[0] is not options
+            or self._scope_inputs[1] != count
+        ):
             hosts = await graph.seed_hosts(self._crawl) if 0 < count < _MOST_SEED_HOSTS else []
-            self._made_from, self._sites = (options, count), set(map(site_of_host, hosts)) or None
-            self._scopes = scopes_of(self._services.settings, self._crawl.name, hosts)
+            self._scope_inputs, self._sites = (
+                (options, count),
+                set(map(site_of_host, hosts)) or None,
+            )
+            self._scopes = scopes_of(services.settings, self._crawl.name, hosts)
+            self._reads_listings = bool(changed_settings(services.settings, _LISTINGS))
 
     def _depth_needed(self, lease: Lease) -> int | None:
         """None if the page has to be fetched, whatever has been covered."""
-        options, feeds = self._services.options(CrawlOptions), self._services.options(BlockOptions)
-        if options.recrawl_after or feeds.sitemaps_enabled or feeds.rss_enabled:
+        options = self._services.options(CrawlOptions)
+        if options.recrawl_after or self._was_reset or self._reads_listings:
             return None  # it wants a fresh copy, or URLs that no link leads to
         if not options.depth_limit or options.reset_depth:
             return ALL
@@ -119,7 +134,7 @@ class Covering:
         known = await asyncio.gather(*(self._client.depth_of(url, scope) for scope in asked))
         if max(known) < needed:
             return False
-        self._records[url] = _Record(scopes.wide, scopes.narrow, known[0], max(known))
+        self._records[url] = _StoredNode(scopes.wide, scopes.narrow, known[0], max(known))
         lease.result.end(Outcome.SKIPPED, COVERED)
         lease.result.requeue_list = COVERED
         return True
@@ -136,29 +151,31 @@ class Covering:
                 [lease.result.found[-1].url]
             )
             record.is_redirect = True
-            if record.most_wide == 0:  # the target is out of scope, and at the redirect's own level
-                record.most_wide = UNKNOWN
+            if (
+                record.max_wide_depth == 0
+            ):  # the target is out of scope, and at the redirect's own level
+                record.max_wide_depth = UNKNOWN
 
-    def _linking_to(self, urls: list[str]) -> _Record:
-        record, links = _Record(self._scopes.wide, self._scopes.narrow), set()
+    def _linking_to(self, urls: list[str]) -> _StoredNode:
+        record, links = _StoredNode(self._scopes.wide, self._scopes.narrow), set()
         refusal_of, sites = self._services.settings.link_filter.refusal, self._sites
         for url in urls:
             refusal = refusal_of(url)
             if refusal in NARROW_REFUSALS or (not refusal and sites and site_of(url) not in sites):
-                record.most_wide = 0
+                record.max_wide_depth = 0
             elif refusal not in WIDE_REFUSALS:
                 links.add(fingerprint(url))
         record.links = b"".join(links)
         return record
 
-    def records_of(self, leases: list[Lease]) -> dict[bytes, _Record]:
+    def records_of(self, leases: list[Lease]) -> dict[bytes, _StoredNode]:
         """For leases that have ended, and so have their items flushed."""
         records = {}
         for lease in leases:
             candidate, result = lease.candidate, lease.result
             record = self._records.pop(candidate.url, None)
             if result.reason in _DEAD_ENDS or result.outcome is Outcome.AUTH_WALL:
-                record = _Record(self._scopes.wide, self._scopes.narrow)
+                record = _StoredNode(self._scopes.wide, self._scopes.narrow)
             elif record and record.url:
                 is_stored = result.outcome is Outcome.SUCCESS and (
                     result.wrote_item or lease.has_item
@@ -168,7 +185,7 @@ class Covering:
                 records[fingerprint(candidate.url)] = record
         return {} if self._has_logins else records
 
-    async def save_pages(self, records: dict[bytes, _Record]) -> None:
+    async def save_pages(self, records: dict[bytes, _StoredNode]) -> None:
         """All that is known of a page when its lease ends is that it is covered itself."""
         await graph.put_records(self._crawl, {key: r.pack() for key, r in records.items()})
         await self._client.save((r.url, r.wide, 0) for r in records.values() if r.url)
@@ -178,14 +195,17 @@ class Covering:
         if self._has_logins:
             return
         stored = {
-            key: _Record(*msgpack.unpackb(packed))
+            key: _StoredNode(*msgpack.unpackb(packed))
             async for key, packed in graph.all_records(self._crawl)
         }
         records = {key: record for key, record in stored.items() if record.wide == scopes.wide}
         for scope in {scopes.wide, scopes.narrow}:
             nodes = [
                 Node(
-                    key, r.links, r.most_narrow if r.narrow == scope else r.most_wide, r.is_redirect
+                    key,
+                    r.links,
+                    r.max_narrow_depth if r.narrow == scope else r.max_wide_depth,
+                    r.is_redirect,
                 )
                 for key, r in records.items()
             ]

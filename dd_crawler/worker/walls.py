@@ -3,10 +3,20 @@
 from scrapy import Request
 from scrapy.http import Response, TextResponse
 
-from dd_crawler.extract.walls import is_login_wall, redirects_to_login
+from dd_crawler.extract.page import Page
+from dd_crawler.extract.walls import is_login_wall, is_noindex, redirects_to_login
 from dd_crawler.worker.requests import page_of, redirect_target
 
 _SMALL_PAGE = 8000
+_LARGEST_WALL = 500_000
+# Parts of "log in" and "sign in", in the spellings and languages that `ogin` does not cover.
+_LOGIN_WORDS = tuple(
+    word.encode()
+    for word in (
+        *("og in", "og In", "ed in", "ign in", "ign In", "ignin", "ign-in", "ign_in", "embers"),
+        *("meld", "onne", "sesi", "cced", "nlog", "alog", "ойти", "вториз", "ログ", "登", "로그"),
+    )
+)
 
 
 def location_of(request: Request, response: Response) -> str | None:
@@ -32,9 +42,18 @@ def wall_of(request: Request, response: Response) -> str | None:
     target = location_of(request, response) or response.url  # a browser may have moved on
     if target != request.url and redirects_to_login(request.url, target):
         return "login_redirect"
-    is_suspect = may_ask_for_password(response) or (
-        status == 403 and isinstance(response, TextResponse)
-    )
-    return (
-        "login_page" if is_suspect and is_login_wall(status, page_of(request, response)) else None
-    )
+    if not isinstance(response, TextResponse) or status not in (200, 403):
+        return None
+    page = page_of(request, response)
+    is_suspect = status == 403 or _may_be_wall(response, page)
+    return "login_page" if is_suspect and is_login_wall(status, page) else None
+
+
+def _may_be_wall(response: Response, page: Page) -> bool:
+    """Cheap signs, so that most pages are looked at no further."""
+    body = response.body
+    if len(body) > _LARGEST_WALL:
+        return False
+    if is_noindex(page) or b"ogin" in body or may_ask_for_password(response):
+        return True
+    return len(body) < _SMALL_PAGE and any(word in body for word in _LOGIN_WORDS)

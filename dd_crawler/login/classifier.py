@@ -1,4 +1,4 @@
-"""Asking Formasaurus whether a page has a login form."""
+"""Asking Formasaurus, a classifier of forms, whether a page has a login form."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -6,20 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from cachetools import LRUCache
 
 from dd_crawler import extras
-from dd_crawler.extract.walls import PASSWORD_INPUT, Document
+from dd_crawler.extract.page import Page
+from dd_crawler.extract.walls import PASSWORD_INPUT
 
 _MOST_FORMS = 5
 _LARGEST_FORM = 100_000
 
 
-class FormFinder:
+class FormClassifier:
     def __init__(self) -> None:
         extras.require("login")
         self._thread = ThreadPoolExecutor(1)
         # A site repeats its form on every page, with other tokens in it.
         self._verdicts: LRUCache[int, asyncio.Future[bool]] = LRUCache(10_000)
 
-    async def has_login_form(self, site: str, page: Document) -> bool:
+    async def has_login_form(self, site: str, page: Page) -> bool:
         forms = [form for form in page.tree.css("form") if form.css_first(PASSWORD_INPUT)]
         for form in forms[:_MOST_FORMS]:
             names = (node.attributes.get("name") for node in form.css("input"))

@@ -9,7 +9,7 @@ from dd_crawler.login.accounts import Account
 from dd_crawler.login.attempt import LoginError
 from dd_crawler.urls import host_of
 
-_PATIENCE = 300
+_TIMEOUT = 300
 _REASONS = {"badauth": "wrong_credentials", "nologinform": "no_login_form"}
 
 
@@ -26,7 +26,7 @@ async def ask_service(
     if proxy:
         question["settings"] = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
     try:
-        async with asyncio.timeout(_PATIENCE), aiohttp.ClientSession() as client:
+        async with asyncio.timeout(_TIMEOUT), aiohttp.ClientSession() as client:
             while True:
                 async with client.post(
                     f"{service}/login-cookies", json=question, allow_redirects=False
