@@ -80,7 +80,7 @@ def test_totals_sites_pages_and_gaps(tmp_path):
 def test_a_page_fetched_again_for_its_links_counts_once(tmp_path):
     summary = summarise(tmp_path, FIRST + line(11, "https://cars.com/", 0.1, reason="links_only"))
     assert (summary.requests, summary.pages) == (5, 3)
-    assert sum(ending.count for ending in summary.endings) == 5
+    assert sum(ending.count for ending in summary.outcomes) == 5
 
 
 def test_a_threshold_of_zero_makes_every_page_relevant_and_nothing_else(tmp_path):
@@ -157,8 +157,8 @@ def test_many_batches_add_up_as_a_plain_count_does(tmp_path, monkeypatch):
     best = sorted(rows, key=lambda row: -row[2])[:100]
     assert [page.url for page in summary.best_pages] == [url for _, url, _ in best]
     assert all(len(worker.timeline.ticks) <= 4096 for worker in summary.workers)
-    assert summary.history.rate(PAGES) == pytest.approx([4] * len(summary.history.middles))
-    assert summary.history.harvest(so_far=True)[-1] == pytest.approx(relevant.total() / 12_000)
+    assert summary.timeline.rate(PAGES) == pytest.approx([4] * len(summary.timeline.middles))
+    assert summary.timeline.harvest(so_far=True)[-1] == pytest.approx(relevant.total() / 12_000)
 
 
 FIELDS = st.fixed_dictionaries(

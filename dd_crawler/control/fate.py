@@ -22,7 +22,7 @@ from dd_crawler.scope.seeds import seed_url
 from dd_crawler.urls import site_of
 
 _FROM_LOG = ("reason", "status", "score", "strategy_used", "time")
-_STORIES = {
+_SUMMARIES = {
     "unknown": "The crawl has not queued it",
     "queued": "It is queued, or being fetched",
     "too_deep": "It lies beyond DEPTH_LIMIT, and is kept for a run with a higher one",
@@ -95,4 +95,4 @@ def _summary(fate: dict[str, Any]) -> str:
         fate["has_item"] and "item written",
     ]
     listed = ", ".join(detail for detail in details if detail)
-    return f"{_STORIES[fate['state']]}{f' ({listed})' if listed else ''}."
+    return f"{_SUMMARIES[fate['state']]}{f' ({listed})' if listed else ''}."

@@ -12,11 +12,13 @@ from dd_crawler.frontier import steering
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.history import current_speed
 from dd_crawler.frontier.intake import Intake
-from dd_crawler.frontier.overview import statistics
+from dd_crawler.frontier.overview import Overview, overview_of, statistics
+from dd_crawler.frontier.reasons import reason_named
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Role
 from dd_crawler.scope.bans import Ban, ban_of_address, ban_of_pattern
 from dd_crawler.scope.seeds import seed_url
+from dd_crawler.worker.missing import ending_lines, has_gaps, stop_sentence
 from dd_crawler.worker.seeding import add_seeds
 
 MOST_SEEDS = 100_000  # in one call from another program
@@ -27,9 +29,14 @@ async def crawl_status(crawl: Crawl, top: int = 10) -> dict[str, Any]:
     """What `queue_stats -o` writes, and more. `top` bounds each list of sites."""
     stats = await statistics(crawl, max(top, 1))
     max_pages = CrawlOptions.read(await crawl.shared_settings()).max_pages
+    overview = await overview_of(crawl)
+    absent = (+overview.missing).most_common()
     return {
         "crawl": crawl.name,
-        "state": _state(stats, max_pages),
+        "state": _state(overview, max_pages),
+        "ending": [] if overview.workers else _ending(crawl.name, overview, max_pages),
+        "missing": {reason: n for reason, n in absent if not _is_rule(reason)},
+        "left_out": {reason: n for reason, n in absent if _is_rule(reason)},
         "started": crawl.started,
         "max_pages": max_pages or None,
         "pages_per_second": round(await current_speed(crawl), 2) if stats["workers"] else 0,
@@ -39,20 +46,30 @@ async def crawl_status(crawl: Crawl, top: int = 10) -> dict[str, Any]:
     }
 
 
-def _state(stats: dict[str, Any], max_pages: int) -> str:
-    if stats["paused"]:
+def _state(crawl: Overview, max_pages: int) -> str:
+    if crawl.paused:
         return "paused"
-    if stats["workers"]:
+    if crawl.workers:
         return "running"
-    has_work = (stats["len"] or stats["leased"]) and not 0 < max_pages <= stats["items"]
-    return "stopped" if has_work or not stats["done"] else "finished"
+    has_work = (crawl.queued or crawl.leased) and not 0 < max_pages <= crawl.items
+    if has_work or not crawl.done:
+        return "stopped"
+    return "incomplete" if has_gaps(crawl) else "finished"
+
+
+def _ending(name: str, crawl: Overview, max_pages: int) -> list[str]:
+    return ending_lines(crawl, name, stop_sentence(max_pages, crawl), is_rerun=False)
+
+
+def _is_rule(reason: str) -> bool:
+    return reason_named(reason).is_rule
 
 
 async def queue_seeds(crawl: Crawl, texts: list[str]) -> dict[str, Any]:
     """Seeds from another program. If one is bad, none is added.
 
-    Their sites enter the crawl's scope. Unlike the user's own, their hosts get neither credentials
-    nor leave to have a non-public address.
+    Their sites enter the crawl's scope. Unlike the user's own, their hosts get no credentials
+    and must have public addresses.
     """
     if not 0 < len(texts) <= MOST_SEEDS:
         raise UserError(f"There are {len(texts):,} seeds: give from 1 to {MOST_SEEDS:,} at a time")

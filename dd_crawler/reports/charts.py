@@ -19,7 +19,22 @@ class Series:
     style: str  # classes: a colour such as "c1" or "bad", and "area" or "thin"
 
 
-def line_chart(
+def speed_chart(
+    times: Sequence[float], seconds: float, speeds: Sequence[float], *more: Series
+) -> Html:
+    return _line_chart(
+        "Pages a second", times, seconds, [Series("pages", speeds, "c1 area"), *more]
+    )
+
+
+def harvest_chart(
+    times: Sequence[float], seconds: float, now: Sequence[float], so_far: Sequence[float]
+) -> Html:
+    series = [Series("at the time", now, "good area"), Series("so far", so_far, "c1 thin")]
+    return _line_chart("Harvest", times, seconds, series, "{:.0%}".format)
+
+
+def _line_chart(
     title: str,
     times: Sequence[float],
     seconds: float,
@@ -39,7 +54,7 @@ def line_chart(
         known = [(t, v) for t, v in zip(times, line.values, strict=True) if not math.isnan(v)]
         if not known:
             continue
-        # A step's value holds from edge to edge, so the line spans the chart.
+        # An interval's value holds from edge to edge, so the line spans the chart.
         if known[0][0] == times[0]:
             known.insert(0, (0, known[0][1]))
         if known[-1][0] == times[-1]:

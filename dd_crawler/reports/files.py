@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TextIO
 
 from dd_crawler.errors import UserError
+from dd_crawler.reports.html import render
 from dd_crawler.reports.logs import find_logs
-from dd_crawler.reports.page import render
 from dd_crawler.reports.summary import Summary
 
 

@@ -16,7 +16,7 @@ from dd_crawler.errors import UserError
 _BATCH_BYTES = 2**20
 
 
-class Line(msgspec.Struct, gc=False):
+class LogLine(msgspec.Struct, gc=False):
     """The fields that reports use. Logs of domain-discovery-crawler have no `outcome`."""
 
     time: Annotated[float, msgspec.Meta(ge=0, le=1e11)]
@@ -28,7 +28,7 @@ class Line(msgspec.Struct, gc=False):
     strategy_used: str | None = None
 
 
-_DECODER = msgspec.json.Decoder(Line)
+_DECODER = msgspec.json.Decoder(LogLine)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -36,7 +36,7 @@ def find_logs(folder: Path) -> list[Path]:
     return sorted([*folder.glob("*.log.jl"), *folder.glob("*.log.jl.gz")])
 
 
-def read_log(path: Path) -> Iterator[tuple[list[Line], int]]:
+def read_log(path: Path) -> Iterator[tuple[list[LogLine], int]]:
     """Batches of lines, each with the number of unreadable ones that were left out.
 
     A worker that is killed, or still writing, leaves a torn line, so those are no error.
@@ -65,7 +65,7 @@ def _blocks(file: BufferedIOBase) -> Iterator[bytes]:
     yield bytes(block)
 
 
-def _decode(block: bytes) -> tuple[list[Line], int]:
+def _decode(block: bytes) -> tuple[list[LogLine], int]:
     try:
         return _DECODER.decode_lines(block), 0
     except _UNREADABLE:

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dd_crawler.records import Outcome
-from dd_crawler.reports.logs import Line, read_log
-from dd_crawler.reports.sites import Places, Site, SiteTable
-from dd_crawler.reports.timeline import History, Numbers, Timeline, merge
+from dd_crawler.reports.logs import LogLine, read_log
+from dd_crawler.reports.sites import Indices, SiteRow, SiteTable
+from dd_crawler.reports.timeline import MergedTimeline, Numbers, Timeline, merge
 from dd_crawler.reports.wording import printable
 
 _BEST_PAGES = 100
@@ -44,25 +44,25 @@ def gap_of(outcome: str, reason: str) -> Gap | None:
     return Gap.BLOCKED if blocked else Gap.FAILED
 
 
-class Page(NamedTuple):
+class ScoredPage(NamedTuple):
     score: float
     url: str
     depth: int
 
 
 @dataclass
-class Ending:
+class OutcomeCount:
     """The URLs that ended with one outcome and reason."""
 
     outcome: str
     reason: str
     example: str
     count: int = 0
-    by_site: Counter[int] = field(default_factory=Counter)  # kept only for a gap
+    by_site: Counter[int] = field(default_factory=Counter)  # only if it is a Gap
 
 
 @dataclass
-class Worker:
+class WorkerLog:
     name: str
     timeline: Timeline = field(default_factory=Timeline)
 
@@ -76,15 +76,15 @@ class Summary:
         self.unreadable_by_log: Counter[Path] = Counter()
         self.first, self.last = math.inf, -math.inf
         self.total_score = 0.0
-        self.workers: list[Worker] = []
+        self.workers: list[WorkerLog] = []
         self.sites = SiteTable()
-        self.best_pages: list[Page] = []  # best first, and none that scored 0
+        self.best_pages: list[ScoredPage] = []  # best first, and none that scored 0
         self.strategies: Counter[str | None] = Counter()
         self.by_score = np.zeros(SCORE_BANDS, int)
         self.by_depth = np.zeros(LAST_DEPTH + 1, int)
-        self._endings: dict[tuple[str, str | None], Ending] = {}
+        self._outcomes: dict[tuple[str, str | None], OutcomeCount] = {}
         for name, path in _name_workers(logs):
-            worker = Worker(name)
+            worker = WorkerLog(name)
             for lines, unreadable in read_log(path):
                 self.unreadable_by_log += Counter({path: unreadable})  # which drops a zero
                 if lines:
@@ -107,34 +107,34 @@ class Summary:
         return self.relevant / self.pages if self.is_scored else None
 
     @cached_property
-    def history(self) -> History:
+    def timeline(self) -> MergedTimeline:
         return merge([worker.timeline for worker in self.workers])
 
     @property
     def seconds(self) -> float:
         """The time spent crawling, without the pauses between runs."""
-        return self.history.seconds
+        return self.timeline.seconds
 
     @property
     def pages_per_second(self) -> float:
         return self.pages / self.seconds if self.pages else 0
 
     @property
-    def endings(self) -> list[Ending]:
+    def outcomes(self) -> list[OutcomeCount]:
         """The commonest first."""
-        return sorted(self._endings.values(), key=lambda ending: -ending.count)
+        return sorted(self._outcomes.values(), key=lambda group: -group.count)
 
     @property
-    def gaps(self) -> dict[Gap, list[Ending]]:
+    def gaps(self) -> dict[Gap, list[OutcomeCount]]:
         gaps = defaultdict(list)
-        for ending in self.endings:
-            gaps[gap_of(ending.outcome, ending.reason)].append(ending)
+        for group in self.outcomes:
+            gaps[gap_of(group.outcome, group.reason)].append(group)
         return {gap: gaps[gap] for gap in Gap if gaps[gap]}
 
-    def best_sites(self, most: int) -> list[Site]:
+    def best_sites(self, most: int) -> list[SiteRow]:
         return list(self.sites.ranked(most))
 
-    def _add(self, lines: list[Line], timeline: Timeline) -> None:
+    def _add(self, lines: list[LogLine], timeline: Timeline) -> None:
         success, failed = Outcome.SUCCESS.value, Outcome.FAILED.value
         times = np.array([line.time for line in lines])
         # A page that is fetched again only for its links was counted the first time.
@@ -144,10 +144,10 @@ class Summary:
         scores = np.array([line.score or 0.0 for line in lines]) * is_page
         is_relevant = (scores >= self.threshold) & is_page
         counts = np.array([np.ones(len(lines)), is_page, is_relevant, has_failed])
-        places = self.sites.locate([line.url for line in lines])
+        indices = self.sites.locate([line.url for line in lines])
 
         timeline.add(times, counts)
-        self.sites.add(places, counts, depths, scores)
+        self.sites.add(indices, counts, depths, scores)
         self.requests += len(lines)
         self.pages += int(is_page.sum())
         self.relevant += int(is_relevant.sum())
@@ -158,35 +158,39 @@ class Summary:
         self.by_depth += _histogram(depths[is_page], LAST_DEPTH + 1)
         self.strategies.update([line.strategy_used for line in compress(lines, is_page.tolist())])
         self._keep_best(lines, scores)
-        self._count_endings(lines, places, is_page)
+        self._count_outcomes(lines, indices, is_page)
 
-    def _keep_best(self, lines: list[Line], scores: Numbers) -> None:
+    def _keep_best(self, lines: list[LogLine], scores: Numbers) -> None:
         floor = self.best_pages[-1].score if len(self.best_pages) == _BEST_PAGES else 0
         better = np.flatnonzero(scores > floor).tolist()
         if better:
-            pages = [Page(float(scores[n]), lines[n].url, lines[n].depth or 0) for n in better]
+            pages = [
+                ScoredPage(float(scores[n]), lines[n].url, lines[n].depth or 0) for n in better
+            ]
             # A page that was crawled again is listed once, with its best score.
             by_url = {page.url: page for page in sorted(self.best_pages + pages)}
             self.best_pages = heapq.nlargest(_BEST_PAGES, by_url.values())
 
-    def _count_endings(self, lines: list[Line], places: Places, is_page: np.ndarray) -> None:
+    def _count_outcomes(self, lines: list[LogLine], indices: Indices, is_page: np.ndarray) -> None:
         usual = is_page & np.array([line.reason is None for line in lines])
         if pages := int(usual.sum()):
-            self._ending(Outcome.SUCCESS.value, None, lines[usual.argmax()].url).count += pages
+            self._outcome_count(
+                Outcome.SUCCESS.value, None, lines[usual.argmax()].url
+            ).count += pages
         others = defaultdict(list)
         for n in np.flatnonzero(~usual).tolist():
             others[lines[n].outcome, lines[n].reason].append(n)
         for (outcome, reason), numbers in others.items():
-            ending = self._ending(outcome, reason, lines[numbers[0]].url)
-            ending.count += len(numbers)
+            group = self._outcome_count(outcome, reason, lines[numbers[0]].url)
+            group.count += len(numbers)
             if gap_of(outcome, reason or ""):
-                ending.by_site.update(places[numbers].tolist())
+                group.by_site.update(indices[numbers].tolist())
 
-    def _ending(self, outcome: str, reason: str | None, url: str) -> Ending:
-        if (outcome, reason) not in self._endings:
-            ending = Ending(printable(outcome), printable(reason or ""), url)
-            self._endings[outcome, reason] = ending
-        return self._endings[outcome, reason]
+    def _outcome_count(self, outcome: str, reason: str | None, url: str) -> OutcomeCount:
+        if (outcome, reason) not in self._outcomes:
+            group = OutcomeCount(printable(outcome), printable(reason or ""), url)
+            self._outcomes[outcome, reason] = group
+        return self._outcomes[outcome, reason]
 
 
 def _histogram(values: Numbers, bands: int) -> np.ndarray:

@@ -1,9 +1,10 @@
 """A summary as tables of text, which the terminal and the HTML page both show."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dd_crawler.reports.summary import Ending, Summary
+from dd_crawler.reports.summary import OutcomeCount, Summary
 from dd_crawler.reports.wording import counted, duration, printable, rate, readable_url, share
 
 
@@ -29,8 +30,8 @@ class Table:
     bars: list[float] | None = None
 
 
-def _scaled(values: list[int]) -> list[float]:
-    longest = max([1, *values])
+def scaled(values: Sequence[float]) -> list[float]:
+    longest = max(values, default=0) or 1
     return [value / longest for value in values]
 
 
@@ -62,7 +63,7 @@ def best_sites(summary: Summary, most: int) -> Table:
     title = "Best sites" if summary.is_scored else "Largest sites"
     if len(sites) < len(summary.sites):
         title += f" ({len(sites)} of {len(summary.sites):,})"
-    bars = _scaled([site.relevant if summary.is_scored else site.pages for site in sites])
+    bars = scaled([site.relevant if summary.is_scored else site.pages for site in sites])
     return Table(title, ["Site", *counts, ">Failed", ">Depth"], rows, 1, bars)
 
 
@@ -73,26 +74,26 @@ def best_pages(summary: Summary, most: int) -> Table:
 
 
 def outcomes(summary: Summary, most: int) -> Table:
-    endings, rest = summary.endings[:most], sum(ending.count for ending in summary.endings[most:])
+    outcomes, rest = summary.outcomes[:most], sum(group.count for group in summary.outcomes[most:])
     rows = [
         [e.outcome, e.reason, f"{e.count:,}", share(e.count, summary.requests), Link(e.example)]
-        for e in endings
+        for e in outcomes
     ]
     if rest:
         rows.append(["others", "", f"{rest:,}", share(rest, summary.requests), ""])
     return Table("Outcomes", ["Outcome", "Reason", ">URLs", ">Share", "Example"], rows)
 
 
-def gap(summary: Summary, title: str, endings: list[Ending], most: int) -> Table:
-    """The sites that lost most URLs to these endings."""
+def gap(summary: Summary, title: str, outcomes: list[OutcomeCount], most: int) -> Table:
+    """The sites that lost most URLs to these outcomes."""
     totals: Counter[int] = Counter()
-    for ending in endings:
-        totals.update(ending.by_site)
+    for group in outcomes:
+        totals.update(group.by_site)
     worst = totals.most_common(most)
     rows = []
-    for place, count in worst:
-        reasons = Counter({e.reason or e.outcome: e.by_site[place] for e in endings})
+    for index, count in worst:
+        reasons = Counter({e.reason or e.outcome: e.by_site[index] for e in outcomes})
         shown = ", ".join(reason for reason, _ in (+reasons).most_common(3))
-        rows.append([printable(summary.sites.names[place]), f"{count:,}", shown])
+        rows.append([printable(summary.sites.names[index]), f"{count:,}", shown])
     title = f"{title}: {counted(totals.total(), 'URL')} on {counted(len(totals), 'site')}"
-    return Table(title, ["Site", ">URLs", "Reasons"], rows, 1, _scaled([n for _, n in worst]))
+    return Table(title, ["Site", ">URLs", "Reasons"], rows, 1, scaled([n for _, n in worst]))

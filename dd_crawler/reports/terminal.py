@@ -35,11 +35,11 @@ def print_summary(summary: Summary, console: Console, top: int, *, charts: bool)
             )
         )
     if charts and not console.options.ascii_only:
-        history = summary.history
-        _print_chart(console, "Pages a second", history.rate(PAGES), history.seconds, rate)
+        timeline = summary.timeline
+        _print_chart(console, "Pages a second", timeline.rate(PAGES), timeline.seconds, rate)
         if summary.is_scored:
-            harvest = history.harvest(so_far=False)
-            _print_chart(console, "Harvest", harvest, history.seconds, "{:.0%}".format)
+            harvest = timeline.harvest(so_far=False)
+            _print_chart(console, "Harvest", harvest, timeline.seconds, "{:.0%}".format)
     print_table(tables.workers(summary), console)
     print_table(tables.best_sites(summary, top), console)
     outcomes = tables.outcomes(summary, 15)

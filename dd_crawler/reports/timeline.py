@@ -1,4 +1,4 @@
-"""Counts over time, in the same memory however long the crawl ran."""
+"""Counts over time from response logs, in the same memory however long the crawl ran."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _LEAST_PAUSE = 60
 
 
 class Timeline:
-    """One worker's counts in each tick that had a line. Ticks widen as the log grows."""
+    """One log's counts in time slots, called ticks, which widen as the log grows."""
 
     def __init__(self) -> None:
         self.width = 2**-7
@@ -33,8 +33,8 @@ class Timeline:
             self._gather(self.ticks // 2, self.counts)
 
     def _gather(self, ticks: Numbers, counts: Numbers) -> None:
-        self.ticks, places = np.unique(ticks, return_inverse=True)
-        self.counts = np.array([np.bincount(places, row) for row in counts])
+        self.ticks, indices = np.unique(ticks, return_inverse=True)
+        self.counts = np.array([np.bincount(indices, row) for row in counts])
 
     @property
     def seconds(self) -> float:
@@ -43,7 +43,7 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class History:
+class MergedTimeline:
     """All workers' counts in a few equal steps of crawling time."""
 
     seconds: float
@@ -63,9 +63,9 @@ class History:
         return list(totals[RELEVANT] / np.where(totals[PAGES], totals[PAGES], np.nan))
 
 
-def merge(timelines: Sequence[Timeline]) -> History:
+def merge(timelines: Sequence[Timeline]) -> MergedTimeline:
     if not timelines:
-        return History(0, np.zeros(0), np.zeros(0), np.zeros((0, 4, 0)))
+        return MergedTimeline(0, np.zeros(0), np.zeros(0), np.zeros((0, 4, 0)))
     width = max(timeline.width for timeline in timelines)
     own_ticks = [timeline.ticks // (width / timeline.width) for timeline in timelines]
     ticks = np.unique(np.concatenate(own_ticks))
@@ -79,10 +79,10 @@ def merge(timelines: Sequence[Timeline]) -> History:
     edges = np.append(np.arange(steps) * float(step), span)
     counts = []
     for timeline, own in zip(timelines, own_ticks, strict=True):
-        places = np.minimum(elapsed[np.searchsorted(ticks, own)] // step, steps - 1).astype(int)
-        counts.append([np.bincount(places, row, steps) for row in timeline.counts])
+        indices = np.minimum(elapsed[np.searchsorted(ticks, own)] // step, steps - 1).astype(int)
+        counts.append([np.bincount(indices, row, steps) for row in timeline.counts])
     middles = (edges[1:] + edges[:-1]) / 2
-    return History(span * width, middles * width, np.diff(edges) * width, np.array(counts))
+    return MergedTimeline(span * width, middles * width, np.diff(edges) * width, np.array(counts))
 
 
 def _without_pauses(ticks: Numbers, width: float) -> Numbers:

@@ -30,16 +30,16 @@ class ScrapeRequest:
         if len(given["url"]) > _LONGEST_URL:
             raise UserError(f"The URL is too long: give at most {_LONGEST_URL} characters")
         try:
-            order = replace(cls(**given), url=seed_url(given["url"]))
+            request = replace(cls(**given), url=seed_url(given["url"]))
         except ValueError as problem:
             raise UserError(f"Cannot scrape that URL: {problem}") from None
-        if order.render not in (None, *MODES):
+        if request.render not in (None, *MODES):
             raise UserError(f"There is no such way to render: give one of {', '.join(MODES)}")
-        steps = () if order.actions is None else read_steps(order.actions)
+        steps = () if request.actions is None else read_steps(request.actions)
         if any(step.action == "screenshot" for step in steps):
             raise UserError("A screenshot would be a file on the server: leave that step out")
-        require(order.render or options.render, options, interaction=bool(steps))
-        age = order.max_age
+        require(request.render or options.render, options, interaction=bool(steps))
+        age = request.max_age
         if age is not None and not (type(age) in (int, float) and age >= 0):
             raise UserError("max_age is not a number of seconds: give 0 or more")
-        return order
+        return request

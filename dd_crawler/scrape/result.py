@@ -1,4 +1,4 @@
-"""What one scrape came to."""
+"""The result of one scrape."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +14,13 @@ _ADVICE = {
     "dns": "its host has no address; check the spelling",
     "ending": "it leads to a file that is not a page; see OMIT_ENDINGS",
     "exception": "reading it raised an error; see the log",
-    "not_a_page": "it is not HTML",
+    "not_a_page": "it is not HTML, a PDF or plain text",
     "onion_without_proxy": "it is an onion site; name a Tor proxy in HTTP_PROXY",
+    "pdf_broken": "the PDF is damaged",
+    "pdf_encrypted": "the PDF needs a password",
+    "pdf_no_text": "the PDF has no text, as a scan has none",
+    "pdf_too_long": "the PDF has more pages than PDF_MAX_PAGES",
+    "pdf_too_slow": "reading the PDF took longer than PDF_TIMEOUT",
     "recipe_failed": "a step failed or ran out of time; check its selector",
     "robots_denied": "the site's robots.txt forbids it",
     "robots_unavailable": "the site's robots.txt cannot be read just now; try later",
@@ -26,7 +31,7 @@ _ADVICE = {
 
 
 @dataclass(slots=True)
-class Scraped:
+class ScrapeResult:
     url: str  # after redirects
     result: LeaseResult
     page: Page | None = None

@@ -1,5 +1,5 @@
-"""Fetches single URLs through a crawl's own Scrapy components. It plays the frontier's part: it
-makes each lease, and acts on the report."""
+"""Fetches single URLs through a crawl's own Scrapy components. It stands in for the frontier: it
+makes each lease, and acts on its result."""
 
 import asyncio
 import logging
@@ -18,14 +18,12 @@ from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.local_permits import COOLING, LocalPermits
 from dd_crawler.records import Candidate, Lease, Outcome
-from dd_crawler.scrape.result import Scraped
+from dd_crawler.scrape.result import ScrapeResult
 from dd_crawler.spiders.base import BaseSpider
 from dd_crawler.urls import host_of, site_of
 from dd_crawler.worker.engine import contain_downloads
 from dd_crawler.worker.feature import start_features
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of, request_for
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
@@ -34,7 +32,7 @@ logger = logging.getLogger("dd_crawler")
 _SETTINGS: dict[str, Any] = {
     "SCHEDULER": "scrapy.core.scheduler.Scheduler",
     "ASYNCIO_EVENT_LOOP": None,  # the caller's
-    "RECRAWL_AFTER": 1,  # so that each report has its page's validators
+    "RECRAWL_AFTER": 1,  # so that each result has its page's validators
     "FEEDS": {},
     "FILES_STORE": "",
     "WARC_FILE": "",
@@ -55,7 +53,7 @@ class _OnePageSpider(BaseSpider):
 class Scraper:
     """An async context manager. A process may use scrapers in one event loop only.
 
-    It waits up to `patience` seconds for a site's turn, and beyond that reports `site_cooling`.
+    It waits up to `patience` seconds for a permit, and then fails with `site_cooling`.
     """
 
     def __init__(self, settings: Settings, *, patience: float = 60) -> None:
@@ -105,7 +103,7 @@ class Scraper:
         render: str | None = None,
         actions: list[Any] | None = None,
         validators: dict[str, dict[str, str]] | None = None,
-    ) -> Scraped:
+    ) -> ScrapeResult:
         """Follow a URL's redirects and retries to their end. `url` comes from `urls.resolve`.
 
         `as_seed` is for a URL that the user typed: its host may have a non-public address, and gets
@@ -143,7 +141,7 @@ class Scraper:
         except DropItem:
             return None
 
-    async def _fetch(self, lease: Lease, meta: dict[str, Any]) -> Scraped:
+    async def _fetch(self, lease: Lease, meta: dict[str, Any]) -> ScrapeResult:
         self._check()
         try:
             with Contained():
@@ -156,9 +154,9 @@ class Scraper:
             self._check()  # a component that stopped the engine has said why
             logger.exception("Error processing %s", lease.candidate.url)
             lease.result.end(Outcome.FAILED, "exception")
-        return Scraped(lease.candidate.url, lease.result)
+        return ScrapeResult(lease.candidate.url, lease.result)
 
-    async def _read(self, lease: Lease, meta: dict[str, Any]) -> Scraped:
+    async def _read(self, lease: Lease, meta: dict[str, Any]) -> ScrapeResult:
         spider = self._crawler.spider
         assert isinstance(spider, _OnePageSpider)
         request = request_for(lease, spider)
@@ -168,7 +166,7 @@ class Scraper:
         page = page_of(response.request, response)
         (item,) = [item async for item in spider.parse(response)]
         state_of(response.request).parsed = None  # the parse is large, and the request may linger
-        return Scraped(page.url, lease.result, page, item)
+        return ScrapeResult(page.url, lease.result, page, item)
 
 
 def _stay_open() -> None:

@@ -26,14 +26,14 @@ from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.history import history_of
 from dd_crawler.frontier.steering import standing_of
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.reports.page import stylesheet
+from dd_crawler.reports.html import stylesheet
 from dd_crawler.server import metrics, openapi, panels
 from dd_crawler.server.access import check_exposure, guard, problem
 from dd_crawler.server.operations import OPERATIONS, Operation
 from dd_crawler.server.scrape_api import ScrapeApi
 
 _LARGEST_BODY = 16 * 2**20
-_CRAWLS_THAT_REST = 5  # the latest, whose cool-downs a scrape respects
+_COOLDOWN_CRAWLS = 5  # the latest, whose cool-downs a scrape respects
 
 
 class _NoCrawlError(UserError):
@@ -73,7 +73,7 @@ def application(
     """`crawl` is the one that a request means if it names none; it may be empty."""
     app = web.Application(middlewares=[guard(token), _errors], client_max_size=_LARGEST_BODY)
     views = _Views(connection, settings, crawl)
-    scrapes = ScrapeApi(settings, views.rest_of)
+    scrapes = ScrapeApi(settings, views.cooldown_of)
     app.on_cleanup.append(lambda _: scrapes.close())
     app.add_routes(web.route(o.method, o.path, partial(views.operate, o)) for o in OPERATIONS)
     app.add_routes(
@@ -150,12 +150,14 @@ class _Views:
         try:
             if operation.method == "GET":
                 query = {name: value for name, value in request.query.items() if name != "crawl"}
-                given = msgspec.convert(query, operation.takes, strict=False)
+                given = msgspec.convert(query, operation.input_type, strict=False)
             else:
-                given = msgspec.json.decode(await request.read() or b"{}", type=operation.takes)
+                given = msgspec.json.decode(
+                    await request.read() or b"{}", type=operation.input_type
+                )
         except (msgspec.DecodeError, UnicodeError) as error:
             return problem(400, f"The request is wrong ({str(error)[:200]}): see /openapi.json")
-        return _json(await operation.act(await self._crawl(request), given))
+        return _json(await operation.handler(await self._crawl(request), given))
 
     async def crawls(self, request: web.Request) -> web.Response:
         names = await crawl_names(self._connection)
@@ -182,9 +184,9 @@ class _Views:
         html = panels.panels(await crawl_status(crawl, panels.ROWS), await history_of(crawl))
         return web.Response(text=str(html), content_type="text/html")
 
-    async def rest_of(self, url: str) -> float:
+    async def cooldown_of(self, url: str) -> float:
         try:
-            crawls = await self._latest(_CRAWLS_THAT_REST)
+            crawls = await self._latest(_COOLDOWN_CRAWLS)
             return max([(await standing_of(c, url)).site_rests_for for c in crawls], default=0)
         except UserError:  # a scrape needs no Redis
             return 0

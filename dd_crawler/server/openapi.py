@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from dd_crawler.server import schemas as shapes
+from dd_crawler.server import schemas
 from dd_crawler.server.operations import OPERATIONS, Operation
 from dd_crawler.server.scrape_api import OPERATION as SCRAPE
 
@@ -22,18 +22,18 @@ _FAILURES = {
     "503": "Redis does not answer.",
 }
 _OTHERS = {
-    "/crawls": ("The crawls in Redis", shapes.Crawls),
-    "/capabilities": ("The back ends, and which work on this machine", shapes.Capabilities),
-    "/health": ("Whether the server and Redis answer; it needs no token", shapes.Health),
+    "/crawls": ("The crawls in Redis", schemas.Crawls),
+    "/capabilities": ("The back ends, and which work on this machine", schemas.Capabilities),
+    "/health": ("Whether the server and Redis answer; it needs no token", schemas.Health),
 }
 
 
-def _json(shape: type) -> dict[str, Any]:
-    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}}
+def _json(schema: type) -> dict[str, Any]:
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema.__name__}"}}}
 
 
 def _problems(meanings: dict[str, str]) -> dict[str, Any]:
-    content = _json(shapes.Problem)
+    content = _json(schemas.Problem)
     return {status: {"description": text, "content": content} for status, text in meanings.items()}
 
 
@@ -42,30 +42,42 @@ def _described(name: str, summary: str, content: dict[str, Any]) -> dict[str, An
     return {"operationId": name, "summary": summary, "responses": responses}
 
 
-def _on_crawl(operation: Operation, takes: dict[str, Any]) -> dict[str, Any]:
-    described = _described(operation.act.__name__, operation.summary, _json(operation.gives))
+def _on_crawl(operation: Operation, input_type: dict[str, Any]) -> dict[str, Any]:
+    described = _described(
+        operation.handler.__name__, operation.summary, _json(operation.output_type)
+    )
     described["responses"] |= _problems(_FAILURES)
     described["parameters"] = [_CRAWL]
     if operation.method == "GET":
         described["parameters"] += [
-            {"name": name, "in": "query", "required": name in takes["required"], "schema": schema}
-            for name, schema in takes["properties"].items()
+            {
+                "name": name,
+                "in": "query",
+                "required": name in input_type["required"],
+                "schema": schema,
+            }
+            for name, schema in input_type["properties"].items()
         ]
-    elif takes["properties"]:
-        described["requestBody"] = {"required": True, "content": _json(operation.takes)}
+    elif input_type["properties"]:
+        described["requestBody"] = {"required": True, "content": _json(operation.input_type)}
     return described
 
 
 @cache
 def description() -> dict[str, Any]:
-    used = [shape for operation in OPERATIONS for shape in (operation.takes, operation.gives)]
-    used += [shapes.Problem, *(shape for _, shape in _OTHERS.values())]
-    _, schemas = msgspec.json.schema_components(used, ref_template="#/components/schemas/{name}")
+    used = [
+        schema
+        for operation in OPERATIONS
+        for schema in (operation.input_type, operation.output_type)
+    ]
+    used += [schemas.Problem, *(schema for _, schema in _OTHERS.values())]
+    _, components = msgspec.json.schema_components(used, ref_template="#/components/schemas/{name}")
     paths = {
-        o.path: {o.method.lower(): _on_crawl(o, schemas[o.takes.__name__])} for o in OPERATIONS
+        o.path: {o.method.lower(): _on_crawl(o, components[o.input_type.__name__])}
+        for o in OPERATIONS
     }
-    for path, (summary, shape) in _OTHERS.items():
-        paths[path] = {"get": _described(path[1:], summary, _json(shape))}
+    for path, (summary, schema) in _OTHERS.items():
+        paths[path] = {"get": _described(path[1:], summary, _json(schema))}
     text = {"text/plain": {"schema": {"type": "string"}}}
     paths["/metrics"] = {"get": _described("metrics", "Prometheus metrics", text)}
     paths["/scrape"] = {"post": SCRAPE}
@@ -74,7 +86,7 @@ def description() -> dict[str, Any]:
         "info": {"title": "dd-crawler", "version": "1"},
         "paths": paths,
         "components": {
-            "schemas": schemas,
+            "schemas": components,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
         "security": [{"token": []}, {}],

@@ -8,10 +8,10 @@ import time
 from typing import Any
 
 from dd_crawler.frontier.history import Step
-from dd_crawler.reports.charts import Series, line_chart
+from dd_crawler.reports.charts import harvest_chart, speed_chart
+from dd_crawler.reports.html import figure_cards, grid, table_card
 from dd_crawler.reports.markup import Html, tag
-from dd_crawler.reports.page import figure_cards, grid, table_card
-from dd_crawler.reports.tables import Table
+from dd_crawler.reports.tables import Table, scaled
 from dd_crawler.reports.wording import counted, duration, printable, rate, share
 
 ROWS = 7
@@ -26,6 +26,7 @@ def panels(status: Status, history: list[Step]) -> Html:
     return tag(
         "div",
         _figures(status),
+        *_ending(status),
         grid(*_charts(status, history)),
         *(
             tag("div", *(table_card(table) for table in row if table.rows), class_="grid tables")
@@ -55,15 +56,17 @@ def _charts(status: Status, history: list[Step]) -> list[Html]:
     if not history:
         return []
     times, seconds = [(step.start + step.end) / 2 for step in history], history[-1].end
-    speeds = [Series("pages", [step.pages_per_second for step in history], "c1 area")]
-    charts = [line_chart("Pages a second", times, seconds, speeds)]
-    if status["scored"]:
-        harvests = [
-            Series("at the time", [_or_nan(step.harvest) for step in history], "good area"),
-            Series("so far", [_or_nan(step.harvest_so_far) for step in history], "c1 thin"),
-        ]
-        charts.insert(0, line_chart("Harvest", times, seconds, harvests, "{:.0%}".format))
-    return charts
+    speed = speed_chart(times, seconds, [step.pages_per_second for step in history])
+    if not status["scored"]:
+        return [speed]
+    now = [_or_nan(step.harvest) for step in history]
+    so_far = [_or_nan(step.harvest_so_far) for step in history]
+    return [harvest_chart(times, seconds, now, so_far), speed]
+
+
+def _ending(status: Status) -> list[Html]:
+    lines = [tag("p", line.strip()) for line in status["ending"]]
+    return [tag("section", *lines, class_="card", id="ending")] if lines else []
 
 
 def _or_nan(value: float | None) -> float:
@@ -76,7 +79,7 @@ def _button(label: str, action: str, target: str) -> Html:
 
 
 def _with_bars(title: str, columns: list[str], rows: list[list[str]], sizes: list[float]) -> Table:
-    return Table(title, columns, rows, 1, [size / (max(sizes) or 1) for size in sizes])
+    return Table(title, columns, rows, 1, scaled(sizes))
 
 
 def _of(title: str, shown: int, whole: int) -> str:

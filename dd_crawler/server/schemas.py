@@ -1,4 +1,4 @@
-"""What the HTTP API takes and gives. Its checks of input and its OpenAPI schemas come from here."""
+"""The HTTP API's inputs and outputs. Validation and the OpenAPI schemas come from these."""
 
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
@@ -10,25 +10,25 @@ Harvest = Annotated[
 ]
 
 
-class Nothing(Struct, forbid_unknown_fields=True):
+class NoInput(Struct, forbid_unknown_fields=True):
     pass
 
 
-class StatusQuery(Nothing):
+class StatusQuery(NoInput):
     top: Annotated[int, Meta(ge=1, le=1000, description="The most sites in each list.")] = 10
 
 
-class FateQuery(Nothing):
+class FateQuery(NoInput):
     url: str
 
 
-class Seeds(Nothing):
+class Seeds(NoInput):
     """Their sites enter the scope. Their addresses must be public, or in ALLOWED_NETWORKS."""
 
     urls: list[str]
 
 
-class BanTarget(Nothing):
+class BanTarget(NoInput):
     target: Annotated[str, Meta(description="A site, a host, or the start of a URL.")]
     pattern: Annotated[bool, Meta(description="The target is a regular expression.")] = False
 
@@ -55,7 +55,16 @@ class WorkerStatus(TypedDict, total=False):
 
 class Status(TypedDict):
     crawl: str
-    state: Literal["running", "paused", "stopped", "finished"]
+    state: Literal["running", "paused", "stopped", "incomplete", "finished"]
+    ending: Annotated[
+        list[str], Meta(description="The last lines of `run`. Empty while there are workers.")
+    ]
+    missing: Annotated[
+        dict[str, int], Meta(description="URLs that failed or that a limit held back, by reason.")
+    ]
+    left_out: Annotated[
+        dict[str, int], Meta(description="URLs that the crawl's rules exclude, by reason.")
+    ]
     started: Annotated[int, Meta(description="Unix time.")]
     max_pages: int | None
     pages_per_second: float
@@ -85,7 +94,7 @@ class Status(TypedDict):
     bans: list[str]
 
 
-class Step(TypedDict):
+class Interval(TypedDict):
     """`start` and `end` are seconds of crawling, without the pauses between runs."""
 
     start: float
@@ -96,7 +105,7 @@ class Step(TypedDict):
 
 
 class History(TypedDict):
-    steps: list[Step]
+    steps: list[Interval]
 
 
 class Fate(TypedDict):

@@ -44,7 +44,7 @@ def _json(description: str, fields: dict[str, Any], *optional: str) -> dict[str,
     return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
-_ORDER = {
+_REQUEST = {
     "url": _field("string", "Its address must be public, or in ALLOWED_NETWORKS."),
     "render": _field("string", "The server's RENDER by default.", enum=list(MODES)),
     "actions": _field(
@@ -60,9 +60,11 @@ _PAGE = {
     "url": _field("string", "After redirects."),
     "status": _field("integer", "The site's status code."),
     "title": _field("string", "The page's title."),
-    "text": _field("string", "The title and the words that a reader sees."),
+    "text": _field("string", "Its main content, with line breaks."),
+    "markdown": _field("string", "The same as Markdown."),
+    "content_type": _field("string", "Such as `text/html` or `application/pdf`."),
     "links": _field("array", "Distinct absolute URLs.", items={"type": "string"}),
-    "strategy_used": _field("string", "The step of the ladder that got the page."),
+    "strategy_used": _field("string", "How the page was fetched, such as `http` or `browser`."),
     "fetched_at": _field("string", "When this content was fetched.", format="date-time"),
     "cache": _field(
         "string",
@@ -86,7 +88,7 @@ OPERATION = {
     "operationId": "scrape",
     "summary": "Fetch one page as a crawl would",
     "requestBody": {"required": True}
-    | _json("What to fetch.", _ORDER, "render", "actions", "max_age"),
+    | _json("What to fetch.", _REQUEST, "render", "actions", "max_age"),
     "responses": {"200": _json("The page.", _PAGE, "eval_results")}
     | {status: _json(meaning, _PROBLEM, "reason") for status, meaning in _FAILURES.items()},
 }

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from importlib.resources import files
 
 from dd_crawler.reports import tables
-from dd_crawler.reports.charts import Series, bar_chart, line_chart
+from dd_crawler.reports.charts import Series, bar_chart, harvest_chart, speed_chart
 from dd_crawler.reports.markup import Html, tag
 from dd_crawler.reports.summary import LAST_DEPTH, SCORE_BANDS, Summary
 from dd_crawler.reports.tables import Link, Table
@@ -50,7 +50,7 @@ def _period(summary: Summary) -> str:
 
 
 def _figures(summary: Summary) -> Html:
-    missed = sum(ending.count for endings in summary.gaps.values() for ending in endings)
+    missed = sum(group.count for outcomes in summary.gaps.values() for group in outcomes)
     figures = [
         ("Pages", f"{summary.pages:,}", f"of {counted(summary.requests, 'URL')} taken"),
         ("Sites", f"{len(summary.sites):,}", "with a URL taken"),
@@ -73,24 +73,21 @@ def figure_cards(figures: list[tuple[str, str, str]]) -> Html:
 
 
 def _charts(summary: Summary) -> list[Html]:
-    history = summary.history
-    times = list(history.middles)
-    speeds = [Series("pages", history.rate(PAGES), "c1 area")]
+    timeline = summary.timeline
+    times = list(timeline.middles)
+    more = []
     if 1 < len(summary.workers) <= len(_WORKER_COLOURS):
-        speeds += [
-            Series(worker.name, history.rate(PAGES, n), f"{_WORKER_COLOURS[n]} thin")
+        more += [
+            Series(worker.name, timeline.rate(PAGES, n), f"{_WORKER_COLOURS[n]} thin")
             for n, worker in enumerate(summary.workers)
         ]
     if summary.failed:
-        speeds.append(Series("failed", history.rate(FAILED), "bad thin"))
-    speed = line_chart("Pages a second", times, history.seconds, speeds)
+        more.append(Series("failed", timeline.rate(FAILED), "bad thin"))
+    speed = speed_chart(times, timeline.seconds, timeline.rate(PAGES), *more)
     if not summary.is_scored:
         return [grid(speed, _depth_chart(summary))]
-    harvests = [
-        Series("at the time", history.harvest(so_far=False), "good area"),
-        Series("so far", history.harvest(so_far=True), "c1 thin"),
-    ]
-    return [grid(line_chart("Harvest", times, history.seconds, harvests, "{:.0%}".format), speed)]
+    now, so_far = timeline.harvest(so_far=False), timeline.harvest(so_far=True)
+    return [grid(harvest_chart(times, timeline.seconds, now, so_far), speed)]
 
 
 def _depth_chart(summary: Summary) -> Html:
@@ -110,15 +107,17 @@ def _score_chart(summary: Summary) -> Html:
 
 def _tables(summary: Summary, top: int) -> list[Html]:
     best = [table_card(tables.best_sites(summary, top))]
-    spreads = []
+    histograms = []
     if summary.is_scored:
         best.append(table_card(tables.best_pages(summary, top)))
-        spreads.append(grid(_score_chart(summary), _depth_chart(summary)))
-    gaps = [table_card(tables.gap(summary, gap, ends, 8)) for gap, ends in summary.gaps.items()]
+        histograms.append(grid(_score_chart(summary), _depth_chart(summary)))
+    gaps = [
+        table_card(tables.gap(summary, gap, outcomes, 8)) for gap, outcomes in summary.gaps.items()
+    ]
     no_gaps = tag("p", "No URL failed, was blocked or met a login wall.", class_="card muted")
     return [
         grid(*best),
-        *spreads,
+        *histograms,
         tag("h2", "Gaps in coverage", class_="part"),
         grid(*gaps) if gaps else no_gaps,
         tag("h2", "Outcomes and workers", class_="part"),
@@ -155,13 +154,13 @@ def _cell(text: str, style: str) -> Html:
 
 
 def _footer(summary: Summary) -> Html:
-    kv = ["Made by dd-crawler. Times leave out the pauses between runs."]
+    notes = ["Made by dd-crawler. Times leave out the pauses between runs."]
     if summary.is_scored:
-        kv.append(f"Harvest is the share of pages that score {summary.threshold:g} or more.")
+        notes.append(f"Harvest is the share of pages that score {summary.threshold:g} or more.")
     if set(summary.strategies) - {None, "http"}:
         ways = summary.strategies.most_common(8)
         counts = ", ".join(f"{printable(way or 'http')} {count:,}" for way, count in ways)
-        kv.append(f"Pages by how they were fetched: {counts}.")
+        notes.append(f"Pages by how they were fetched: {counts}.")
     if summary.unreadable:
-        kv.append(f"Left out {counted(summary.unreadable, 'unreadable line')} of the logs.")
-    return tag("footer", " ".join(kv), class_="muted")
+        notes.append(f"Left out {counted(summary.unreadable, 'unreadable line')} of the logs.")
+    return tag("footer", " ".join(notes), class_="muted")
