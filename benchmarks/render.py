@@ -1,6 +1,6 @@
 """What rendering costs. CPU time counts start-up, Redis, and every process of the browser.
 
-mixed     a web with one script-built site in ten: the ladder, rendering all, and Crawlee
+mixed     a web with one script-built site in ten: RENDER=auto, rendering all, and Crawlee
 manuals   which pages of the PostgreSQL and Python manuals are escalated
 memory    the memory of a worker and its browser over many renders
 backends  each back end's latency and memory, for the table in browser/capabilities.py

@@ -154,7 +154,7 @@ def test_cookies_last_where_the_table_says_so(crawl):
     assert hit.headers["Cookie"] == ("visitor=1" if crawl.can.cookies else None)
 
 
-def test_each_request_has_the_crawls_identity_and_not_the_gateways_password(crawl):
+def test_each_request_has_the_crawls_identity_and_not_the_proxys_password(crawl):
     for hit in crawl.site.hits:
         assert (hit.headers["User-Agent"], hit.headers["X-Key"]) == ("contract/1", "sesame"), hit
         assert "Proxy-Authorization" not in hit.headers

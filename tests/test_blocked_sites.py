@@ -1,4 +1,4 @@
-"""The ladder's last rungs: the solver, the pool of proxies, sitemaps and feeds."""
+"""The last strategies for a blocked site: the solver, the pool of proxies, sitemaps and feeds."""
 
 import gzip
 import json

@@ -1,4 +1,4 @@
-"""The ladder and the browser under RENDER=auto. One crawl serves most of these tests."""
+"""Escalation and the browser under RENDER=auto. One crawl serves most of these tests."""
 
 import json
 from collections import Counter

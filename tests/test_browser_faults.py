@@ -1,4 +1,4 @@
-"""Browsers that are missing, hang, crash or are orphaned; and the gateway's and onions' routes."""
+"""Browsers that are missing, hang, crash or are orphaned; and the proxy's and onions' routes."""
 
 import asyncio
 import contextlib
@@ -12,9 +12,9 @@ import threading
 
 import pytest
 
-from dd_crawler.browser.devtools.gateway import Gateway
+from dd_crawler.browser.devtools.egress_proxy import EgressProxy
 from dd_crawler.browser.devtools.programs import Program
-from dd_crawler.browser.devtools.upstream import Route
+from dd_crawler.browser.devtools.upstream import ProxyRoute
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.options.network import NetworkOptions
 from tests.support.apps import (
@@ -112,25 +112,25 @@ def test_a_program_and_its_children_end_with_the_process_that_started_it(cli):
     wait_until(lambda: not any(map(is_running, started)), what="the program's end")
 
 
-def test_the_gateway_serves_only_a_tab_that_is_open_and_one_request_a_connection(web):
+def test_the_egress_proxy_serves_only_a_tab_that_is_open_and_one_request_a_connection(web):
     site = web.site({"/": page(text="reached")})
 
-    async def ask(passage, authorization):
-        reader, writer = await asyncio.open_connection(passage.host, passage.port)
+    async def ask(proxy_session, authorization):
+        reader, writer = await asyncio.open_connection(proxy_session.host, proxy_session.port)
         head = f"GET {site('/')} HTTP/1.1\r\nProxy-Authorization: ".encode() + authorization
         writer.write(head + b"\r\n\r\n")
         with contextlib.closing(writer):
             return await reader.read()
 
     async def answers():
-        gateway = Gateway(HttpClient(NetworkOptions(), {}), "127.0.0.1")
-        passage, other = await gateway.admit(Route(site.host)), await gateway.admit(Route())
+        proxy = EgressProxy(HttpClient(NetworkOptions(), {}), "127.0.0.1")
+        proxy_session, other = await proxy.open_session(ProxyRoute(site.host)), await proxy.open_session(ProxyRoute())
         given = [
-            await ask(passage, key) for key in (b"", passage.authorization, other.authorization)
+            await ask(proxy_session, key) for key in (b"", proxy_session.authorization, other.authorization)
         ]
-        gateway.dismiss(passage)
-        given.append(await ask(passage, passage.authorization))
-        gateway.close()
+        proxy.close_session(proxy_session)
+        given.append(await ask(proxy_session, proxy_session.authorization))
+        proxy.close()
         return given
 
     stranger, own, other, late = asyncio.run(answers())

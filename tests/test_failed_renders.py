@@ -15,7 +15,7 @@ from tests.support.web import Reply, page
 LOADS = "fetch('/data' + location.pathname).then((r) => r.json()).then(show)"
 
 
-def in_permit(*replies):
+def in_order(*replies):
     """Each reply once, and then the last for ever."""
     left = list(replies)
     return lambda hit: left.pop(0) if len(left) > 1 else left[0]
@@ -48,10 +48,10 @@ def test_a_page_that_lacks_a_script_or_its_data_is_retried_and_then_failed(cli, 
         pages
         | {
             "/": page(*pages),
-            "/stalls.js": in_permit(Reply("", delay=60), works),
-            "/cut.js": in_permit(Reply(iter([b"sh"]), headers={"Content-Length": 99}), works),
-            "/data/unfed": in_permit(down, '"built"'),
-            "/data/framed": in_permit(down, '"built"'),
+            "/stalls.js": in_order(Reply("", delay=60), works),
+            "/cut.js": in_order(Reply(iter([b"sh"]), headers={"Content-Length": 99}), works),
+            "/data/unfed": in_order(down, '"built"'),
+            "/data/framed": in_order(down, '"built"'),
             "/data/never": down,
         }
     )

@@ -48,7 +48,7 @@ def test_over_tls_it_keeps_the_rules_and_auto_goes_on_to_chromium(cli, web, tls)
 
 @pytest.mark.parametrize(
     ("quirk", "words"),
-    [("direct", "do not come through this worker's gateway"), ("old", "ignores SSL_CERT_FILE")],
+    [("direct", "do not come through this worker's proxy"), ("old", "ignores SSL_CERT_FILE")],
 )
 def test_one_that_cannot_be_checked_is_refused(cli, web, tls, quirk, words):
     site = web.site({"/": shell()}, tls=tls)

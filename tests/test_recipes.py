@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dd_crawler.browser.devtools.recipes import ACTIONS, Step, read_recipes, read_steps
+from dd_crawler.browser.devtools.recipes import ACTIONS, RecipeStep, read_recipes, read_steps
 from dd_crawler.errors import UserError
 
 EXAMPLE = Path(__file__).parents[1] / "examples/recipes.yaml"
@@ -17,8 +17,8 @@ EXAMPLE = Path(__file__).parents[1] / "examples/recipes.yaml"
 def test_the_example_has_every_action_and_reads_alike_however_it_is_saved(tmp_path):
     recipes = read_recipes(str(EXAMPLE))
     assert {step.action for recipe in recipes for step in recipe.steps} == set(ACTIONS)
-    (tmp_path / "windows").write_text(EXAMPLE.read_text(), "utf-16", newline="\r\n")
-    assert read_recipes(str(tmp_path / "windows")) == recipes
+    (tmp_path / "contexts").write_text(EXAMPLE.read_text(), "utf-16", newline="\r\n")
+    assert read_recipes(str(tmp_path / "contexts")) == recipes
 
 
 def test_yaml_and_json_agree_and_a_value_is_typed_as_written(tmp_path):
@@ -27,7 +27,7 @@ def test_yaml_and_json_agree_and_a_value_is_typed_as_written(tmp_path):
     (tmp_path / "b").write_text(
         "match: .\nsteps:\n- fill: {selector: q, value: 0123}\n- screenshot:\n  optional: yes"
     )
-    expected = Step("fill", selector="q", value="0123"), Step("screenshot", optional=True)
+    expected = RecipeStep("fill", selector="q", value="0123"), RecipeStep("screenshot", optional=True)
     assert [read_recipes(str(tmp_path / name))[0].steps for name in "ab"] == [expected] * 2
 
 

@@ -1,1 +1,1 @@
-"""Rendering pages that need a browser, and getting past a site's bot checks."""
+"""RenderResult pages that need a browser, and getting past a site's bot checks."""

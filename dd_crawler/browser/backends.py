@@ -7,13 +7,11 @@ from scrapy.exceptions import DownloadCancelledError
 
 from dd_crawler.browser.capabilities import BACKENDS, availability, renderers_for, require
 from dd_crawler.browser.options import RenderOptions
-from dd_crawler.browser.strategies import Rung
+from dd_crawler.browser.strategies import Strategy
 from dd_crawler.errors import UserError
 from dd_crawler.records import FetchError
 from dd_crawler.urls import is_onion
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.services import Services
 
 logger = logging.getLogger("dd_crawler")
@@ -30,8 +28,8 @@ class Backends:
         if services.options(RenderOptions).has_remote_playwright:
             self._not_for_onions.add("playwright")
 
-    def fit_for(self, request: Request, mode: str, *, has_steps: bool) -> dict[Rung, str]:
-        url, fit = request.url, {}
+    def usable_for(self, request: Request, mode: str, *, has_steps: bool) -> dict[Strategy, str]:
+        url, usable = request.url, {}
         is_logged_in = bool(
             state_of(request).session_id
         ) or self._services.http.cookies.has_session(url)
@@ -44,12 +42,12 @@ class Backends:
                 or (is_logged_in and not can.cookies)
                 or (name in self._not_for_onions and is_onion(url))
             ):
-                fit[Rung.BROWSER if can.interaction else Rung.LIGHT] = name
-        return fit
+                usable[Strategy.BROWSER if can.interaction else Strategy.LIGHT] = name
+        return usable
 
     def require(self, request: Request, mode: str, *, has_steps: bool) -> None:
         """For a request that must be rendered. A worker stops, so as not to fail every URL."""
-        if self.fit_for(request, mode, has_steps=has_steps):
+        if self.usable_for(request, mode, has_steps=has_steps):
             return
         options = self._services.options(RenderOptions)
         try:

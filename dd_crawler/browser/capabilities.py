@@ -30,7 +30,7 @@ class Capabilities:
     memory_mb: int | None
 
 
-# Cheapest first, which is the order in which the ladder tries them.
+# Cheapest first, which is the order in which they are tried.
 BACKENDS = {
     backend.name: backend
     for backend in (

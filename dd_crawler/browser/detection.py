@@ -1,11 +1,11 @@
-"""Signs that a reply is not the page: a script shell, a challenge, or a bot block."""
+"""Detecting that a reply is not the real page: a script shell, a challenge, or a bot block."""
 
 import re
 from typing import Literal
 
 from dd_crawler.extract.page import Page
 
-Sign = Literal["shell", "challenge", "block"]
+Obstacle = Literal["shell", "challenge", "block"]
 REFUSALS = (403, 405, 503)  # the statuses with which sites turn robots away
 
 # A notice is short. A longer page that has the same words is about them.
@@ -38,7 +38,7 @@ _FRAMED = 15  # with a header, a footer and a cookie notice, a shell may be so m
 _MOST_TAGS = 2000  # a larger page is not searched, which would slow every crawl
 
 
-def sign_on(page: Page, status: int, shell_text: int, shell_links: int) -> Sign | None:
+def detect_obstacle(page: Page, status: int, shell_text: int, shell_links: int) -> Obstacle | None:
     """An ordinary page is let through on its counts of links and tags, or after one search."""
     links, is_refusal = len(page.links), status in REFUSALS
     if not is_refusal and links >= shell_links:

@@ -1,4 +1,4 @@
-"""What the ladder has learned of each site, shared between workers as a note."""
+"""What rendering and blocks have shown of each site. Workers share it in the key-value store."""
 
 import asyncio
 import contextlib
@@ -16,20 +16,20 @@ _FORMAT = 1
 _SITES = 20_000
 _KEPT = 86400  # seconds after its last change
 _FRESH = 1  # seconds for which a worker trusts its copy
-_ENOUGH = 3  # results of one kind, in a row, make a habit
+_ENOUGH = 3  # results of one kind in a row, before they are relied on
 _ENOUGH_AFTER_GAIN = 20
-_WALLED_FOR = 600
+_BLOCKING_FOR = 600
 RECHECK_EVERY = 20  # pages; one in so many is tried as if nothing were known
 _FORBIDDEN_IN_A_ROW = 10
 _SHARED = ("streak", "has_gained", "has_plain_pages", "blocks", "blocked_at")
 
 
 @dataclass(slots=True)
-class Habit:
+class SiteHistory:
     streak: int = 0  # renders in a row that gained, or if negative that did not
     has_gained: bool = False
     has_plain_pages: bool = False
-    blocks: int = 0  # pages in a row on which the ladder failed
+    blocks: int = 0  # pages in a row on which every strategy failed
     blocked_at: float = 0
     # The rest is this worker's own.
     read_at: float = -_FRESH
@@ -42,9 +42,9 @@ class Habit:
 
     def advice(self) -> Advice:
         patience = _ENOUGH_AFTER_GAIN if self.has_gained else _ENOUGH
-        is_walled = self.blocks >= _ENOUGH and time.time() - self.blocked_at < _WALLED_FOR
-        needs_rendering = self.streak >= _ENOUGH and not (self.has_plain_pages or is_walled)
-        return Advice(needs_rendering, self.streak <= -patience, is_walled)
+        is_blocking = self.blocks >= _ENOUGH and time.time() - self.blocked_at < _BLOCKING_FOR
+        needs_rendering = self.streak >= _ENOUGH and not (self.has_plain_pages or is_blocking)
+        return Advice(needs_rendering, self.streak <= -patience, is_blocking)
 
     def is_due_for_recheck(self) -> bool:
         self.advised += 1
@@ -57,66 +57,66 @@ class Habit:
         return len(self.forbidden) >= _FORBIDDEN_IN_A_ROW
 
 
-class Habits:
+class RenderHistory:
     """A site has no entry until one of its pages is not ordinary, so ordinary ones cost nothing."""
 
     def __init__(self, kv: KeyValueStore) -> None:
-        self._known: LRUCache[str, Habit] = LRUCache(_SITES)
+        self._known: LRUCache[str, SiteHistory] = LRUCache(_SITES)
         self._kv = kv
 
     def is_watched(self, site: str) -> bool:
-        """Whether even an ordinary page of this site would be news."""
-        habit = self._known.get(site) if self._known else None
-        return bool(habit and (habit.blocks or habit.forbidden or not habit.has_plain_pages))
+        """Whether even an ordinary page would change this site's history."""
+        history = self._known.get(site) if self._known else None
+        return bool(history and (history.blocks or history.forbidden or not history.has_plain_pages))
 
-    async def of(self, site: str) -> Habit:
-        habit = self._known.get(site) or self._known.setdefault(site, Habit())
-        if time.monotonic() - habit.read_at >= _FRESH:
-            before = habit.shared()
+    async def of(self, site: str) -> SiteHistory:
+        history = self._known.get(site) or self._known.setdefault(site, SiteHistory())
+        if time.monotonic() - history.read_at >= _FRESH:
+            before = history.shared()
             stored = await self._kv.get(f"habit:{site}")
             version, *values = orjson.loads(stored or before)
-            if version == _FORMAT and habit.shared() == before:
+            if version == _FORMAT and history.shared() == before:
                 for name, value in zip(_SHARED, values, strict=True):
-                    setattr(habit, name, value)
-            habit.read_at = time.monotonic()
-        return habit
+                    setattr(history, name, value)
+            history.read_at = time.monotonic()
+        return history
 
     @contextlib.asynccontextmanager
     async def trial(self, site: str) -> AsyncIterator[None]:
-        """Until a render has gained on a site, its shells wait to hear how the last one went."""
-        habit = await self.of(site)
-        async with habit.trial:
-            if not habit.has_gained:
+        """Render a site's shells one at a time, until a render has added something."""
+        history = await self.of(site)
+        async with history.trial:
+            if not history.has_gained:
                 yield
                 return
         yield
 
     async def rendered(self, site: str, *, gained: bool) -> None:
-        async with self._changing(site) as habit:
-            streak = max(habit.streak, 0) + 1 if gained else min(habit.streak, 0) - 1
-            habit.streak = max(-_ENOUGH_AFTER_GAIN, min(streak, _ENOUGH))
-            habit.has_gained |= gained
+        async with self._changing(site) as history:
+            streak = max(history.streak, 0) + 1 if gained else min(history.streak, 0) - 1
+            history.streak = max(-_ENOUGH_AFTER_GAIN, min(streak, _ENOUGH))
+            history.has_gained |= gained
         await self.unblocked(site)
 
     async def served_plainly(self, site: str) -> None:
-        async with self._changing(site) as habit:
-            habit.has_plain_pages = True
+        async with self._changing(site) as history:
+            history.has_plain_pages = True
         await self.unblocked(site)
 
     async def unblocked(self, site: str) -> None:
-        async with self._changing(site) as habit:
-            habit.blocks = 0
-            habit.forbidden.clear()
+        async with self._changing(site) as history:
+            history.blocks = 0
+            history.forbidden.clear()
 
     async def blocked(self, site: str) -> None:
-        async with self._changing(site) as habit:
-            habit.blocks, habit.blocked_at = habit.blocks + 1, time.time()
+        async with self._changing(site) as history:
+            history.blocks, history.blocked_at = history.blocks + 1, time.time()
 
     @contextlib.asynccontextmanager
-    async def _changing(self, site: str) -> AsyncIterator[Habit]:
-        """Two workers may overwrite each other, which only delays a habit by a page."""
-        habit = await self.of(site)
-        before = habit.shared()
-        yield habit
-        if habit.shared() != before:
-            await self._kv.put(f"habit:{site}", habit.shared(), _KEPT)
+    async def _changing(self, site: str) -> AsyncIterator[SiteHistory]:
+        """Two workers may overwrite each other, which only delays the advice by a page."""
+        history = await self.of(site)
+        before = history.shared()
+        yield history
+        if history.shared() != before:
+            await self._kv.put(f"habit:{site}", history.shared(), _KEPT)

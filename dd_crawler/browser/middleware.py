@@ -1,4 +1,4 @@
-"""Lets an ordinary page through at almost no cost, and sends any other up the ladder."""
+"""Lets an ordinary page through at almost no cost, and escalates any other."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,28 +8,25 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
 from dd_crawler.browser.capabilities import renderer_for, require
-from dd_crawler.browser.detection import REFUSALS, sign_on
-from dd_crawler.browser.devtools.recipes import Step, read_recipes, read_steps
-from dd_crawler.browser.history import Habits
+from dd_crawler.browser.detection import REFUSALS, detect_obstacle
+from dd_crawler.browser.devtools.recipes import RecipeStep, read_recipes, read_steps
+from dd_crawler.browser.history import RenderHistory
 from dd_crawler.browser.options import MODES, BlockOptions, RenderOptions
 from dd_crawler.browser.proxy_pool import ProxyPool
 from dd_crawler.browser.unrendered import replace_if_unrendered
 from dd_crawler.records import FetchError
 from dd_crawler.urls import site_of
 from dd_crawler.worker.feature import Component
-from dd_crawler.worker.request_state import (
-    lease_of,
-    state_of,
-)
+from dd_crawler.worker.request_state import lease_of, state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 
 if TYPE_CHECKING:
-    from dd_crawler.browser.escalation import Climbs
+    from dd_crawler.browser.escalation import Escalator
     from dd_crawler.sitemaps.reader import ListedLinks
 
 
-class LadderMiddleware(Component):
+class EscalationMiddleware(Component):
     """It acts on a lease's page, and on any request with `render` or `actions` in its meta."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -44,17 +41,17 @@ class LadderMiddleware(Component):
 
     def on_start(self, services: Services) -> None:
         super().on_start(services)
-        self._habits = Habits(services.kv)
+        self._histories = RenderHistory(services.kv)
         self._pool = ProxyPool(self._proxies, services.kv)
 
     def can_render(self) -> bool:
         return renderer_for("browser", self._services.options(RenderOptions)) is not None
 
     @cached_property
-    def _climbs(self) -> "Climbs":
-        from dd_crawler.browser.escalation import Climbs
+    def _escalator(self) -> "Escalator":
+        from dd_crawler.browser.escalation import Escalator
 
-        return Climbs(self._services, self._habits, self._pool)
+        return Escalator(self._services, self._histories, self._pool)
 
     @cached_property
     def _listed(self) -> "ListedLinks":
@@ -71,10 +68,10 @@ class LadderMiddleware(Component):
         if not (is_link or "render" in meta or "actions" in meta):
             return None
         mode, steps = self._plan(request, is_link=is_link)
-        is_watched = is_link and self._habits.is_watched(lease_of(request).site)
+        is_watched = is_link and self._histories.is_watched(lease_of(request).site)
         if mode not in ("auto", "http") or steps or is_watched:
             state_of(request).is_escalated = True
-            return await self._climbs.climb(request, mode, steps, None)
+            return await self._escalator.escalate(request, mode, steps, None)
         return None
 
     async def process_response(self, request: Request, response: Response) -> Response:
@@ -83,7 +80,7 @@ class LadderMiddleware(Component):
         if not state_of(request).is_escalated and (is_link or meta.get("render") == "auto"):
             mode, _ = self._plan(request, is_link=is_link)
             if (mode == "auto" or self._proxies) and not self._is_ordinary(request, response):
-                response = await self._climbs.climb(request, mode, (), response)
+                response = await self._escalator.escalate(request, mode, (), response)
         if is_link and lease_of(request).has_item:
             await replace_if_unrendered(self._services, lease_of(request))
         options = self._services.options(BlockOptions)
@@ -92,7 +89,7 @@ class LadderMiddleware(Component):
             await self._listed.add_links(request, response)
         return response
 
-    def _plan(self, request: Request, *, is_link: bool) -> tuple[str, tuple[Step, ...]]:
+    def _plan(self, request: Request, *, is_link: bool) -> tuple[str, tuple[RecipeStep, ...]]:
         """The request's value of RENDER, and the steps to take on its page."""
         meta, url, options = request.meta, request.url, self._services.options(RenderOptions)
         mode = meta.get("render")
@@ -115,4 +112,4 @@ class LadderMiddleware(Component):
             return status not in REFUSALS
         options = self._services.options(RenderOptions)
         limits = options.render_shell_text, options.render_shell_links
-        return not sign_on(page_of(request, response), status, *limits)
+        return not detect_obstacle(page_of(request, response), status, *limits)

@@ -129,8 +129,7 @@ class RenderOptions(OptionGroup):
 
     def components(self) -> Components:
         return {
-            "DOWNLOADER_MIDDLEWARES": {"dd_crawler.browser.middleware.LadderMiddleware": 600},
-            "DOWNLOAD_HANDLERS_BY_NAME": {"browser": "dd_crawler.browser.handler.BrowserHandler"},
+            "DOWNLOADER_MIDDLEWARES": {"dd_crawler.browser.middleware.EscalationMiddleware": 600},
         }
 
 

@@ -1,4 +1,4 @@
-"""Rendering for a project that has our scheduler and Scrapy's own downloader."""
+"""RenderResult for a project that has our scheduler and Scrapy's own downloader."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,12 +9,10 @@ from scrapy.http import Response
 
 from dd_crawler.records import FetchError
 from dd_crawler.worker.feature import Component
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 
 if TYPE_CHECKING:
-    from dd_crawler.browser.middleware import LadderMiddleware
+    from dd_crawler.browser.middleware import EscalationMiddleware
 
 
 def render_on_request(crawler: Crawler) -> None:
@@ -28,18 +26,18 @@ class _RenderOnRequest(Component):
     """It acts only on requests with `render` or `actions` in their meta."""
 
     @cached_property
-    def _ladder(self) -> "LadderMiddleware":
-        from dd_crawler.browser.middleware import LadderMiddleware
+    def _middleware(self) -> "EscalationMiddleware":
+        from dd_crawler.browser.middleware import EscalationMiddleware
 
-        ladder = LadderMiddleware(self._crawler)
-        ladder.on_start(self._services)
-        return ladder
+        middleware = EscalationMiddleware(self._crawler)
+        middleware.on_start(self._services)
+        return middleware
 
     async def process_request(self, request: Request) -> Response | None:
         if not ("render" in request.meta or "actions" in request.meta):
             return None
         try:
-            return await self._ladder.process_request(request)
+            return await self._middleware.process_request(request)
         except FetchError as error:
             raise _for_scrapy(error) from None
         finally:
@@ -49,7 +47,7 @@ class _RenderOnRequest(Component):
         if request.meta.get("render") != "auto":
             return response
         try:
-            return await self._ladder.process_response(request, response)
+            return await self._middleware.process_response(request, response)
         finally:
             state_of(request).parsed = None
 

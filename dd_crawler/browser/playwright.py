@@ -21,7 +21,7 @@ from dd_crawler.browser.devtools.backend import (
     chromium_flags,
     has_sandbox,
 )
-from dd_crawler.browser.devtools.gateway import Passage
+from dd_crawler.browser.devtools.egress_proxy import ProxySession
 from dd_crawler.browser.options import RenderOptions
 from dd_crawler.worker.runtime import runtime_of
 
@@ -71,16 +71,16 @@ class Playwright:
         )
         logging.getLogger("scrapy-playwright").setLevel(logging.ERROR)  # it would log those URLs
 
-    async def open_tab(self, passage: Passage) -> Tab:
+    async def open_tab(self, proxy_session: ProxySession) -> Tab:
         async with self._starting:
             if not (self._browser and self._browser.is_connected()):
                 await self.close()
-                self._browser = await self._start(passage)
+                self._browser = await self._start(proxy_session)
             browser = self._browser
         try:
-            # With a password here, Playwright would turn the cache off. The window gives it.
+            # With a password here, Playwright would turn the cache off. The context gives it.
             context = await browser.new_context(
-                proxy={"server": passage.server, "bypass": NO_BYPASS}, accept_downloads=False
+                proxy={"server": proxy_session.server, "bypass": NO_BYPASS}, accept_downloads=False
             )
             page = await context.new_page()
             tab = PlaywrightTab(context, page, await context.new_cdp_session(page))
@@ -94,11 +94,11 @@ class Playwright:
         self._tabs.add(tab)
         return tab
 
-    async def _start(self, passage: Passage) -> Browser:
+    async def _start(self, proxy_session: ProxySession) -> Browser:
         runtime = runtime_of(self._crawler)
         config = Config.from_settings(self._crawler.settings)
         given = config.launch_options
-        flags = chromium_flags(passage, runtime.http.options.user_agent)
+        flags = chromium_flags(proxy_session, runtime.http.options.user_agent)
         config.launch_options = {
             "executable_path": find_chromium(runtime.settings.options(RenderOptions)),
             "chromium_sandbox": has_sandbox(runtime.settings.options(RenderOptions)),

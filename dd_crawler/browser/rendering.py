@@ -1,4 +1,4 @@
-"""One try of the ladder in a browser: the visit that a request makes, and what is kept of it."""
+"""RenderResult a Scrapy request: making its RenderJob, and saving what the browser gives."""
 
 import asyncio
 import re
@@ -13,14 +13,18 @@ from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 
 from dd_crawler.actions.urls import is_action_url
-from dd_crawler.browser.detection import sign_on
-from dd_crawler.browser.devtools.recipes import Step
-from dd_crawler.browser.devtools.upstream import Route
-from dd_crawler.browser.devtools.visit import Missing, Rendering, Visit
-from dd_crawler.browser.handler import BrowserHandler
+from dd_crawler.browser.detection import detect_obstacle
+from dd_crawler.browser.devtools.recipes import RecipeStep
+from dd_crawler.browser.devtools.upstream import ProxyRoute
+from dd_crawler.browser.devtools.job import Missing, RenderResult, RenderJob
+from dd_crawler.browser.pools import ContextPools
+from dd_crawler.extract.nesting import nests_deeper_than
+from dd_crawler.worker.requests import response_from
+from dd_crawler.records import Outcome
+from dataclasses import dataclass
 from dd_crawler.browser.options import BlockOptions, RenderOptions
 from dd_crawler.browser.solver import CapSolver
-from dd_crawler.browser.strategies import Rung
+from dd_crawler.browser.strategies import Strategy
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.walls import redirects_to_login
@@ -31,9 +35,7 @@ from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots import MAX_SIZE, Robots
 from dd_crawler.records import FetchError, Reply
 from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.services import Services
 
 _Refused = defaultdict[str, set[str]]  # URLs by cause, which may be why a page stays blank
@@ -41,9 +43,21 @@ _FILES = (".js", ".mjs", ".css", ".wasm")
 _BROWSERS_OWN = re.compile(r"accept(-language|-encoding)?|user-agent|if-.*", re.IGNORECASE)
 
 
-class Renders:
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    response: Response
+    facts: dict[str, Any]  # for the item's metadata and the response log
+    missing: Missing
+
+
+async def send(services: Services, request: Request) -> Response:
+    """Download a request that has already passed the downloader middlewares."""
+    return await cast("Downloader", services.crawler.engine.downloader).send(request)
+
+
+class Renderer:
     def __init__(self, services: Services) -> None:
-        self._crawler = services.crawler
+        self._pools = ContextPools(services)
         self._services = services
         politeness = partial(services.options, PolitenessOptions)
         self._robots = Robots(politeness, services.kv, services.permits.set_crawl_delay)
@@ -52,55 +66,52 @@ class Renders:
         self,
         request: Request,
         backend: str,
-        rung: Rung,
-        steps: tuple[Step, ...],
+        strategy: Strategy,
+        steps: tuple[RecipeStep, ...],
         *,
         is_challenge: bool,
-    ) -> tuple[Response, dict[str, Any], Missing]:
-        """The page, the facts to report of it, and what it did not get.
-
-        Raises FetchError or UnusableError.
-        """
+    ) -> Rendered:
+        """Raises FetchError or UnusableError."""
         refused: _Refused = defaultdict(set)
-        meta, visit = request.meta, self._visit(request, steps, refused)
-        if is_challenge or steps or rung in (Rung.FRESH, Rung.SOLVE):
-            self._expect_challenge(visit, rung)
-        visit.roams = is_challenge or visit.is_fresh
-        meta |= {"download_handler": "browser", "visit": (backend, visit)}
+        state, job = state_of(request), self._job(request, steps, refused)
+        if is_challenge or steps or strategy in (Strategy.FRESH, Strategy.SOLVE):
+            self._expect_challenge(job, strategy)
+        job.may_navigate = is_challenge or job.is_fresh
+        results: list[RenderResult] = []
+
+        async def download() -> Response:
+            job.on_sent = state.on_sent
+            pool = await self._pools.of(backend)
+            results.append(await pool.render(job))
+            reply = results[-1].reply
+            if nests_deeper_than(reply.body, self._services.http.options.max_nesting):
+                raise FetchError("too_nested", outcome=Outcome.SKIPPED, status=reply.status)
+            return response_from(reply, is_page=True)
+
+        state.render = download
         try:
-            response = await self._send(request)
+            # Another project's downloader is not ours to call. Its requests already have permits.
+            is_ours = self._services.has_our_downloader
+            response = await (send(self._services, request) if is_ours else download())
         finally:
-            del meta["download_handler"], meta["visit"]
-        rendering = meta.pop("rendering")
-        kept = await self._keep(request.url, rendering) if state_of(request).lease else {}
+            state.render = None
+        result = results[-1]
+        kept = await self._keep(request.url, result) if state.lease else {}
         counts = Counter({name: len(urls) for name, urls in refused.items()})
-        kept |= counts + Counter(writes_refused=rendering.writes_refused)
-        return response, {"backend": backend, **kept}, rendering.missing
+        kept |= counts + Counter(writes_refused=result.writes_refused)
+        return Rendered(response, {"backend": backend, **kept}, result.missing)
 
-    async def _send(self, request: Request) -> Response:
-        if self._services.has_our_downloader:
-            return await cast("Downloader", self._crawler.engine.downloader).send(request)
-        return await self._own_handler.download_request(request)
-
-    @cached_property
-    def _own_handler(self) -> BrowserHandler:
-        """Another project's downloader has none, and its requests come with their turns."""
-        handler = BrowserHandler(self._crawler)
-        self._crawler.signals.connect(handler.close, signals.engine_stopped)
-        self._crawler.signals.connect(self._services.http.close, signals.engine_stopped)
-        return handler
-
-    def _visit(self, request: Request, steps: tuple[Step, ...], refused: _Refused) -> Visit:
+    def _job(self, request: Request, steps: tuple[RecipeStep, ...], refused: _Refused) -> RenderJob:
         meta, client = request.meta, self._services.http
         if not (url := resolve(request.url)):
             raise FetchError("bad_request")
         seed_host = host_of(url) if state_of(request).seed_host == host_of(url) else None
-        route = Route(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
+        route = ProxyRoute(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
         headers = client.default_headers(url, on_seed_host=bool(seed_host))
         headers.update(request.headers.to_tuple_list())
         options = self._services.options(RenderOptions)
         has_account = client.cookies.has_session(url) and not state_of(request).is_login
-        return Visit(
+        return RenderJob(
             url,
             route,
             partial(self._allows, request, route, refused),
@@ -115,23 +126,23 @@ class Renders:
             is_logged_in=has_account or any(map(may_be_credential, headers)),
             allows_write=self._services.settings.link_filter.allows_action,
             repeats_steps="actions" not in meta,  # unlike a recipe's, they may submit a form
-            posts_home_only=bool(steps) and not state_of(request).lease,
+            posts_to_own_site_only=bool(steps) and not state_of(request).lease,
         )
 
-    def _expect_challenge(self, visit: Visit, rung: Rung) -> None:
+    def _expect_challenge(self, job: RenderJob, strategy: Strategy) -> None:
         options = self._services.options(RenderOptions)
 
         def is_challenge(reply: Reply) -> bool:
             page = Page(reply.url, reply.body.decode())
             limits = options.render_shell_text, options.render_shell_links
-            return sign_on(page, reply.status, *limits) == "challenge"
+            return detect_obstacle(page, reply.status, *limits) == "challenge"
 
-        visit.is_challenge = is_challenge
-        visit.is_fresh = rung in (Rung.FRESH, Rung.SOLVE)
-        if visit.is_fresh or visit.steps:
-            visit.challenge_wait = options.render_challenge_wait
-        if rung is Rung.SOLVE:
-            visit.solve = CapSolver(
+        job.is_challenge = is_challenge
+        job.is_fresh = strategy in (Strategy.FRESH, Strategy.SOLVE)
+        if job.is_fresh or job.steps:
+            job.challenge_wait = options.render_challenge_wait
+        if strategy is Strategy.SOLVE:
+            job.solve = CapSolver(
                 self._services.options(BlockOptions),
                 self._services.kv,
                 uses_proxies=self._services.http.options.httpproxy_enabled,
@@ -140,7 +151,7 @@ class Renders:
     async def _allows(
         self,
         page: Request,
-        route: Route,
+        route: ProxyRoute,
         refused: _Refused,
         url: str,
         *,
@@ -188,12 +199,12 @@ class Renders:
             return False
         return True
 
-    async def _keep(self, url: str, rendering: Rendering) -> dict[str, Any]:
+    async def _keep(self, url: str, result: RenderResult) -> dict[str, Any]:
         """Save the screenshots and the network log, and give the facts that name them."""
         base = Path(self._services.options(RenderOptions).render_folder) / digest(url).hex()
-        shots = {f"{base}-{n}.png": png for n, png in enumerate(rendering.screenshots, 1)}
+        shots = {f"{base}-{n}.png": png for n, png in enumerate(result.screenshots, 1)}
         log = (
-            {f"{base}.network.json": orjson.dumps(rendering.requests)} if rendering.requests else {}
+            {f"{base}.network.json": orjson.dumps(result.requests)} if result.requests else {}
         )
         if shots or log:
             try:
@@ -203,7 +214,7 @@ class Renders:
                 self._services.fail(UserError(message))
                 raise DownloadCancelledError(message) from None
         facts: dict[str, Any] = {"screenshots": list(shots), "network_log": next(iter(log), None)}
-        facts["eval_results"] = rendering.results
+        facts["eval_results"] = result.results
         return {name: value for name, value in facts.items() if value}
 
 

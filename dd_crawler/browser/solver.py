@@ -6,13 +6,12 @@ from typing import Any
 
 import aiohttp
 
-from dd_crawler.browser.devtools.visit import Widget
+from dd_crawler.browser.devtools.job import SOLVE_SECONDS, Widget
 from dd_crawler.browser.options import BlockOptions
 from dd_crawler.records import FetchError, KeyValueStore
 from dd_crawler.urls import host_of, is_onion
 
 logger = logging.getLogger("dd_crawler")
-SOLVE_SECONDS = 120
 _POLL = 1
 _TASKS = {"turnstile": "AntiTurnstileTaskProxyLess", "recaptcha": "ReCaptchaV2TaskProxyLess"}
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from dd_crawler.browser.devtools.backend import CommandError
 from dd_crawler.browser.devtools.driver import POLL, Driver
-from dd_crawler.browser.devtools.recipes import KEYS, Step
-from dd_crawler.browser.devtools.visit import Widget
+from dd_crawler.browser.devtools.recipes import KEYS, RecipeStep
+from dd_crawler.browser.devtools.job import Widget
 from dd_crawler.records import FetchError
 from dd_crawler.urls import resolve
 
@@ -29,7 +29,7 @@ class Actions:
         self._driver = driver
         self._send = driver.tab.send
 
-    async def run(self, steps: tuple[Step, ...]) -> None:
+    async def run(self, steps: tuple[RecipeStep, ...]) -> None:
         driver = self._driver
         driver.guard.is_acting = True
         for number, step in enumerate(steps, 1):
@@ -46,7 +46,7 @@ class Actions:
                 if not (step.optional or driver.guard.end or (is_late and repeats)):
                     problem = "ran out of time" if is_late else f"failed ({error})"
                     logger.warning(
-                        "Step %d (%s) %s on %s", number, step.action, problem, driver.visit.url
+                        "Step %d (%s) %s on %s", number, step.action, problem, driver.job.url
                     )
                     raise FetchError("recipe_failed", retry=bool(driver.missing())) from None
             if step.action in ("click", "press", "eval_js") or (
@@ -71,13 +71,13 @@ class Actions:
         with contextlib.suppress(CommandError):  # it may be between two documents
             return await self._driver.call(function, *arguments)
 
-    async def _goto(self, step: Step) -> None:
-        url = resolve(step.url, self._driver.visit.url)
+    async def _goto(self, step: RecipeStep) -> None:
+        url = resolve(step.url, self._driver.job.url)
         if not url or await self._driver.open(url, step.timeout / 2):
             raise CommandError("the URL is out of reach or out of scope")
 
-    async def _click(self, step: Step) -> None:
-        await self._click_at(await self._target("aim", step.selector))
+    async def _click(self, step: RecipeStep) -> None:
+        await self._click_at(await self._target("clickPoint", step.selector))
 
     async def _click_at(self, point: Any) -> None:
         if isinstance(point, dict):
@@ -85,11 +85,11 @@ class Actions:
             for kind in ("mousePressed", "mouseReleased"):
                 await self._send("Input.dispatchMouseEvent", type=kind, **mouse)
 
-    async def _fill(self, step: Step) -> None:
+    async def _fill(self, step: RecipeStep) -> None:
         await self._target("focus", step.selector, True)
         await self._send("Input.insertText", text=step.value)
 
-    async def _press(self, step: Step) -> None:
+    async def _press(self, step: RecipeStep) -> None:
         if step.selector:
             await self._target("focus", step.selector, False)
         name = " " if step.key == "Space" else step.key
@@ -99,10 +99,10 @@ class Actions:
         await self._send("Input.dispatchKeyEvent", type="keyDown", text=text, **key)
         await self._send("Input.dispatchKeyEvent", type="keyUp", **key)
 
-    async def _wait_for_selector(self, step: Step) -> None:
+    async def _wait_for_selector(self, step: RecipeStep) -> None:
         await self._until("shows", step.selector)
 
-    async def _eval_js(self, step: Step) -> None:
+    async def _eval_js(self, step: RecipeStep) -> None:
         value = await self._driver.evaluate(step.script)
         # A script's string may hold half a character, which no item could.
         encoded = json.dumps(value, ensure_ascii=False).encode(errors="replace")
@@ -110,18 +110,18 @@ class Actions:
             raise CommandError("its result is over 1 MB")
         self.results.append(json.loads(encoded))
 
-    async def _screenshot(self, step: Step) -> None:
+    async def _screenshot(self, step: RecipeStep) -> None:
         self.screenshots.append(await self._driver.screenshot(full_page=step.full_page))
 
-    async def _load_more(self, step: Step) -> None:
+    async def _load_more(self, step: RecipeStep) -> None:
         for _ in range(step.times):
-            if not (point := await self._driver.call("aim", step.selector)):
+            if not (point := await self._driver.call("clickPoint", step.selector)):
                 return
             self._driver.guard.allow_writes()
             await self._click_at(point)
             await self._driver.settle(SETTLING)
 
-    async def _scroll_to_bottom(self, step: Step) -> None:
+    async def _scroll_to_bottom(self, step: RecipeStep) -> None:
         height = None
         for _ in range(step.times):
             if height == (height := await self._driver.call("scroll")):
@@ -129,16 +129,16 @@ class Actions:
             await self._driver.settle(SETTLING)
 
     async def pass_challenge(self) -> bool:
-        """Whether the page is no challenge by the end of the visit's wait."""
-        driver, visit = self._driver, self._driver.visit
-        if visit.solve and await self._is_challenge() and (found := await self._try("widget")):
+        """Whether the page is no challenge by the end of the job's wait."""
+        driver, job = self._driver, self._driver.job
+        if job.solve and await self._is_challenge() and (found := await self._try("widget")):
             widget = Widget(*map(str, found))
-            if not (token := await visit.solve(widget, visit.url)):
+            if not (token := await job.solve(widget, job.url)):
                 return False
             driver.guard.allow_writes()
             await self._try("answer", widget.kind, token)
             await driver.settle(SETTLING)
-        deadline, has_waited = time.monotonic() + visit.challenge_wait, False
+        deadline, has_waited = time.monotonic() + job.challenge_wait, False
         while await self._is_challenge():
             if time.monotonic() >= deadline:
                 return False
@@ -149,7 +149,7 @@ class Actions:
         return True
 
     async def _is_challenge(self) -> bool:
-        judge = self._driver.visit.is_challenge
+        judge = self._driver.job.is_challenge
         try:
             return judge is not None and judge(await self._driver.read())
         except CommandError:

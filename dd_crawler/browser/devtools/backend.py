@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from dd_crawler.browser.devtools.gateway import Passage
+from dd_crawler.browser.devtools.egress_proxy import ProxySession
 from dd_crawler.browser.options import RenderOptions
 
 Listener = Callable[[dict[str, Any]], None]
@@ -41,24 +41,23 @@ class Browser(Protocol):
     # Whether it is known to honour the proxy that it is given. If not, each tab is tested.
     is_trusted: bool
 
-    async def open_tab(self, passage: Passage) -> Tab:
-        """A tab whose only way out is the passage. Raises UnusableError or CommandError."""
+    async def open_tab(self, proxy_session: ProxySession) -> Tab:
+        """A tab that can connect only through that session. Raises UnusableError or CommandError."""
 
     async def close(self) -> None: ...
 
 
 def has_sandbox(options: RenderOptions) -> bool:
-    return (
-        options.browser_sandbox and os.geteuid() != 0
-    )  # Chromium will not run its sandbox as root
+    """Chromium will not run its sandbox as root."""
+    return options.browser_sandbox and os.geteuid() != 0
 
 
-def chromium_flags(passage: Passage, user_agent: str) -> list[str]:
-    """Close every way round the gateway. Chromium's own requests lack its password, and fail."""
+def chromium_flags(proxy_session: ProxySession, user_agent: str) -> list[str]:
+    """Close every way round the proxy. Chromium's own requests lack its password, and fail."""
     return [
-        f"--proxy-server={passage.server}",
+        f"--proxy-server={proxy_session.server}",
         f"--proxy-bypass-list={NO_BYPASS}",
-        f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {passage.host}",
+        f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {proxy_session.host}",
         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's name
         "--webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--disable-quic",

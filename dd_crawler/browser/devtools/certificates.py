@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-_NAME = x509.Name.from_rfc4514_string("CN=dd-crawler gateway")
+_NAME = x509.Name.from_rfc4514_string("CN=dd-crawler proxy")
 
 
 class Authority:
@@ -47,4 +47,4 @@ class Authority:
             not_valid_before=now - datetime.timedelta(days=1),
             not_valid_after=now + datetime.timedelta(days=3650),
         ).add_extension(extension, critical=True)
-        return builder.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)
+        return builder.obstacle(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)

@@ -12,7 +12,7 @@ from typing import Any
 from dd_crawler.browser.devtools.backend import CommandError, Tab
 from dd_crawler.browser.devtools.guard import Guard, redirect_to
 from dd_crawler.browser.devtools.traffic import Traffic
-from dd_crawler.browser.devtools.visit import Missing, Visit
+from dd_crawler.browser.devtools.job import Missing, RenderJob
 from dd_crawler.browser.options import RenderOptions
 from dd_crawler.records import FetchError, Health, Outcome, Reply
 from dd_crawler.urls import resolve, site_of
@@ -20,7 +20,7 @@ from dd_crawler.urls import resolve, site_of
 POLL = 0.1
 _BLANK_QUIET = 1  # a blank page may be waiting on what is not seen here, such as a WebSocket
 _SOON_MS, _SOON_MS_IF_BLANK = 1000, 5000
-_RESTLESS_AFTER = 2  # seconds of timers and repeated requests that change nothing
+_POLLING_AFTER = 2  # seconds of timers and repeated requests that change nothing
 _LONG_POLL = 5
 _READS = 5
 _TALLEST_SCREENSHOT = 16384
@@ -31,11 +31,11 @@ _HEAD = re.compile(r"<head\b[^>]*>")
 
 class Driver:
     def __init__(
-        self, tab: Tab, main_frame: str, visit: Visit, options: RenderOptions, *, loads_media: bool
+        self, tab: Tab, main_frame: str, job: RenderJob, options: RenderOptions, *, loads_media: bool
     ) -> None:
         self.tab = tab
-        self.visit = visit
-        self.guard = Guard(tab, main_frame, visit, loads_media=loads_media)
+        self.job = job
+        self.guard = Guard(tab, main_frame, job, loads_media=loads_media)
         self.traffic = Traffic(main_frame)
         self._options = options
 
@@ -54,55 +54,55 @@ class Driver:
             f'window[Symbol.for("dd-crawler")].{name}(...{json.dumps(arguments)})'
         )
 
-    async def open(self, url: str, patience: float) -> str | None:
+    async def open(self, url: str, max_wait: float) -> str | None:
         """Navigate and settle. Gives the browser's name for the error, if there is no page."""
         error: str | None = (await self.tab.send("Page.navigate", url=url)).get("errorText")
         if error:
             return error
-        await self.settle(patience)
+        await self.settle(max_wait)
         # Under an account, "Accept" or "Reject" may be a decision, and not a banner's button.
         may_click = self._options.render_dismiss_consent and not self.guard.is_logged_in
         if may_click and not self.guard.end:
             with contextlib.suppress(CommandError):
                 if await self.call("dismissConsent"):
-                    await self.settle(patience / 2)
+                    await self.settle(max_wait / 2)
         return None
 
-    async def settle(self, patience: float) -> None:
-        """Wait, within `patience`, until nothing has just changed and nothing is about to."""
+    async def settle(self, max_wait: float) -> None:
+        """Wait, within `max_wait`, until nothing has just changed and nothing is about to."""
         began = changed_at = busy_at = time.monotonic()
         content = None
-        while not self.guard.end and time.monotonic() - began < patience:
+        while not self.guard.end and time.monotonic() - began < max_wait:
             await asyncio.sleep(POLL)
             self._check_document()
             try:
-                look = await self.call("look")
+                status = await self.call("status")
             except CommandError:  # it is between two documents
                 changed_at = time.monotonic()
                 continue
             now, waits = time.monotonic(), self.traffic.waits()
-            if look["loading"]:  # half a document is no page, so only the time-out ends this wait
+            if status["loading"]:  # half a document is no page, so only the time-out ends this wait
                 began = now
-            if look["loading"] or content != (look["text"], look["links"]):
-                content, changed_at = (look["text"], look["links"]), now
-            is_blank = look["blank"]
+            if status["loading"] or content != (status["text"], status["links"]):
+                content, changed_at = (status["text"], status["links"]), now
+            is_blank = status["blank"]
             if is_blank and self.guard.wanted:
                 return
-            if waits or look["timer"] <= (_SOON_MS_IF_BLANK if is_blank else _SOON_MS):
+            if waits or status["timer"] <= (_SOON_MS_IF_BLANK if is_blank else _SOON_MS):
                 busy_at = now
             quiet = max(self._options.render_quiet, _BLANK_QUIET * is_blank)
             if now - max(changed_at, busy_at, self.traffic.changed_at) >= quiet and busy_at < now:
                 return
-            is_slow = any(_RESTLESS_AFTER / 2 < wait < _LONG_POLL for wait in waits)
-            stale_for = now - max(changed_at, self.traffic.news_at)
-            if not (is_blank or is_slow) and stale_for > max(_RESTLESS_AFTER, quiet):
+            is_slow = any(_POLLING_AFTER / 2 < wait < _LONG_POLL for wait in waits)
+            stale_for = now - max(changed_at, self.traffic.new_path_at)
+            if not (is_blank or is_slow) and stale_for > max(_POLLING_AFTER, quiet):
                 return
 
     def missing(self) -> Missing:
-        return self.traffic.missing(site_of(self.visit.url))
+        return self.traffic.missing(site_of(self.job.url))
 
     def _check_document(self) -> None:
-        document, limit = self.traffic.document, self.visit.max_size
+        document, limit = self.traffic.document, self.job.max_size
         if document and limit and document.size > limit:
             raise too_large()
         if document and document.error not in (None, "net::ERR_ABORTED") and not self.guard.end:
@@ -122,7 +122,7 @@ class Driver:
         if self.guard.end:
             return self.guard.end
         self._check_document()
-        limit, document = self.visit.max_size, self.guard.document
+        limit, document = self.job.max_size, self.guard.document
         if not document:
             raise FetchError("render_failed", retry=True)
         content = await self.call("content", limit and limit + 1)
@@ -136,16 +136,16 @@ class Driver:
             text = _HEAD.sub(lambda head: head[0] + base, text, count=1)
         if wanted := self.guard.wanted:
             # A page with something to say, such as one that starts a download, is kept.
-            is_stub = (await self.call("look"))["text"] < self._options.render_shell_text
-            if is_stub or self.visit.is_wall(wanted):
-                return redirect_to(wanted, self.visit)
+            is_stub = (await self.call("status"))["text"] < self._options.render_shell_text
+            if is_stub or self.job.is_login_page(wanted):
+                return redirect_to(wanted, self.job)
             text += f'<a href="{html.escape(wanted)}"></a>'
         body = text.encode()
         if limit and len(body) > limit:
             raise too_large()
         headers = [header for header in document.headers if header[0].lower() not in _STALE]
         headers.append((b"Content-Type", b"text/html; charset=utf-8"))
-        url = location if location and self.visit.follows else document.url
+        url = location if location and self.job.follows else document.url
         return Reply(url, document.status, headers, body)
 
     async def screenshot(self, *, full_page: bool = True) -> bytes:

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from dd_crawler.browser.devtools.backend import Tab
-from dd_crawler.browser.devtools.visit import Visit
+from dd_crawler.browser.devtools.job import RenderJob
 from dd_crawler.browser.devtools.writes import may_write
 from dd_crawler.records import FetchError, Health, Outcome, Reply
 from dd_crawler.urls import canonical, host_of, resolve, site_of
@@ -20,31 +20,31 @@ _REDIRECT = 302
 
 
 class Guard:
-    def __init__(self, tab: Tab, main_frame: str, visit: Visit, *, loads_media: bool) -> None:
+    def __init__(self, tab: Tab, main_frame: str, job: RenderJob, *, loads_media: bool) -> None:
         self.document: Reply | None = None  # the main frame's latest reply, without its body
-        # Set where the visit is over before the page is: a redirect, a download, a plain error.
+        # Set if there is no page to wait for: a redirect, a download, a plain error.
         self.end: Reply | FetchError | None = None
         self.wanted: str | None = None  # where a script was stopped from going
         self.is_acting = False  # a recipe is at work
         self.writes_refused = 0
         self._tab = tab
         self._main_frame = main_frame
-        self._visit = visit
-        self._site = site_of(visit.url)
+        self._job = job
+        self._site = site_of(job.url)
         self._loads_media = loads_media
         self._navigations = 0
         self._documents = 0
-        self._most_navigations = _NAVIGATIONS + sum(step.times for step in visit.steps)
+        self._most_navigations = _NAVIGATIONS + sum(step.times for step in job.steps)
         self._navigated_at = 0.0
         self._redirect: Reply | None = None
-        self._is_challenged = visit.roams
+        self._is_challenged = job.may_navigate
         self._speculation_rules: set[str | None] = set()  # what they prefetch is not seen here
         self._acted_on: Reply | None = None  # the document on which a step was last taken
 
     @property
     def is_logged_in(self) -> bool:
         """Steps on a side request are a login, so what follows them is under an account."""
-        return self._visit.is_logged_in or (self._visit.posts_home_only and self.is_acting)
+        return self._job.is_logged_in or (self._job.posts_to_own_site_only and self.is_acting)
 
     def allow_writes(self) -> None:
         """The user has asked for a step on this document, so it may send what the step leads to."""
@@ -79,17 +79,17 @@ class Guard:
             )
 
     def _stays(self, url: str) -> bool:
-        is_downgrade = self._visit.url.startswith("https") and not url.startswith("https")
+        is_downgrade = self._job.url.startswith("https") and not url.startswith("https")
         return site_of(url) == self._site and not is_downgrade
 
     def _posts_away(self, url: str, method: str) -> bool:
-        return self._visit.posts_home_only and method != "GET" and not self._stays(url)
+        return self._job.posts_to_own_site_only and method != "GET" and not self._stays(url)
 
     @property
     def _is_at_challenge(self) -> bool:
         """A challenge sends its answer, often with a token. What it guards is a later document."""
         document = self.document
-        if self._visit.roams and self._documents <= 1:
+        if self._job.may_navigate and self._documents <= 1:
             return True
         return bool(document and document.status in _CHALLENGE_STATUSES) and not self.is_logged_in
 
@@ -107,7 +107,7 @@ class Guard:
             request.get("postData", ""),
             is_form=kind == "Document",
             is_logged_in=self.is_logged_in,
-        ) and not self._visit.allows_write(url)
+        ) and not self._job.allows_write(url)
 
     async def _may_load(self, url: str, kind: str) -> bool:
         is_own = site_of(url) == self._site
@@ -117,38 +117,38 @@ class Guard:
         if url in self._speculation_rules:
             return False
         if kind == "Document" and not is_own:  # what it loads in turn is not seen here
-            return self._is_challenged and not self._visit.route.is_onion
-        return not is_own or await self._visit.allows(
+            return self._is_challenged and not self._job.route.is_onion
+        return not is_own or await self._job.allows(
             url, is_navigation=kind == "Document", may_act=self._may_act
         )
 
     async def _may_navigate(self, url: str, method: str) -> bool:
-        visit, redirect = self._visit, self._redirect
+        job, redirect = self._job, self._redirect
         self._redirect = None
-        is_reload = method == "GET" and canonical(url) == canonical(visit.url)
+        is_reload = method == "GET" and canonical(url) == canonical(job.url)
         if not (self._navigations or is_reload):
-            return False  # the last gasp of the tab's previous page
+            return False  # a late request of the tab's previous page
         self._navigations += 1
         if self._navigations == 1:
             self._navigated_at = time.monotonic()
-            if visit.on_sent:
-                visit.on_sent()
+            if job.on_sent:
+                job.on_sent()
             return True
-        roams = visit.follows or self.is_acting or self._is_challenged
+        may_navigate = job.follows or self.is_acting or self._is_challenged
         if self._navigations <= self._most_navigations and (
             is_reload
             or (
-                roams
+                may_navigate
                 and self._stays(url)
-                and await visit.allows(url, is_navigation=True, may_act=self._is_at_challenge)
+                and await job.allows(url, is_navigation=True, may_act=self._is_at_challenge)
             )
         ):
-            await asyncio.sleep(self._navigated_at + visit.delay - time.monotonic())
+            await asyncio.sleep(self._navigated_at + job.delay - time.monotonic())
             self._navigated_at = time.monotonic()
             return True
-        keeps_page = (self.is_acting and not visit.follows) or is_reload or method != "GET"
-        if not self.document or (visit.follows and not keeps_page):
-            self.end = redirect_to(url, visit, redirect.status if redirect else _REDIRECT)
+        keeps_page = (self.is_acting and not job.follows) or is_reload or method != "GET"
+        if not self.document or (job.follows and not keeps_page):
+            self.end = redirect_to(url, job, redirect.status if redirect else _REDIRECT)
         elif not keeps_page:
             self.wanted = url
         return False
@@ -160,7 +160,7 @@ class Guard:
         if 300 <= status < 400 and "location" in headers:
             self._redirect = reply
             return True
-        problem = _problem(headers, self._visit.max_size)
+        problem = _problem(headers, self._job.max_size)
         if self.document and (problem or status in (204, 205)):
             return False
         if problem and status < 300:
@@ -178,10 +178,10 @@ class Guard:
 
     def _new_headers(self, url: str, headers: dict[str, str]) -> dict[str, Any]:
         """A change holds for one hop, so that a redirect takes no credential to another host."""
-        visit = self._visit
-        if host_of(url) == host_of(visit.url) and url[:5] in ("https", visit.url[:5]):
-            added = dict(visit.headers)
-        elif visit.route.is_onion and site_of(url) != self._site:
+        job = self._job
+        if host_of(url) == host_of(job.url) and url[:5] in ("https", job.url[:5]):
+            added = dict(job.headers)
+        elif job.route.is_onion and site_of(url) != self._site:
             added = {"Referer": ""} | ({"Origin": "null"} if "Origin" in headers else {})
         else:
             added = {}
@@ -192,8 +192,8 @@ class Guard:
         return {"headers": [{"name": name, "value": value} for name, value in merged.items()]}
 
 
-def redirect_to(url: str, visit: Visit, status: int = _REDIRECT) -> Reply:
-    return Reply(visit.url, status, [(b"Location", url.encode())], b"")
+def redirect_to(url: str, job: RenderJob, status: int = _REDIRECT) -> Reply:
+    return Reply(job.url, status, [(b"Location", url.encode())], b"")
 
 
 def _speculation_rules(paused: dict[str, Any]) -> list[str | None]:

@@ -9,7 +9,7 @@ import tempfile
 from dd_crawler.browser.capabilities import find_obscura
 from dd_crawler.browser.devtools.backend import CommandError, Tab, UnusableError
 from dd_crawler.browser.devtools.certificates import Authority
-from dd_crawler.browser.devtools.gateway import USER, Passage, Relay
+from dd_crawler.browser.devtools.egress_proxy import USER, ProxySession, Relay
 from dd_crawler.browser.devtools.programs import Program
 from dd_crawler.browser.devtools.relay import RelayedTab
 from dd_crawler.browser.devtools.websocket import DevTools
@@ -25,12 +25,12 @@ class Obscura:
         self._client = client
         self._authority = Authority()
 
-    async def open_tab(self, passage: Passage) -> Tab:
+    async def open_tab(self, proxy_session: ProxySession) -> Tab:
         """Its proxy is the whole process's, so each tab has a process."""
         async with contextlib.AsyncExitStack() as stack:
             trusted = stack.enter_context(tempfile.NamedTemporaryFile(buffering=0))  # noqa: SIM115
             trusted.write(self._authority.pem)
-            proxy = passage.server.replace("//", f"//{USER}:{passage.password}@")
+            proxy = proxy_session.server.replace("//", f"//{USER}:{proxy_session.password}@")
             program = await Program.serve(
                 str(find_obscura(self._options)),
                 *(
@@ -38,7 +38,7 @@ class Obscura:
                     "--port",
                     "{port}",
                     "--allow-private-network",
-                ),  # the gateway judges that
+                ),  # the proxy judges that
                 # The environment keeps the password out of `ps`.
                 environment={"OBSCURA_PROXY": proxy, "SSL_CERT_FILE": trusted.name},
             )
@@ -50,8 +50,8 @@ class Obscura:
             except CommandError as error:
                 raise UnusableError(f"{error}; check OBSCURA_BIN") from None
             tab.on_close = stack.pop_all().aclose
-        relayed = RelayedTab(tab, passage, self._client)
-        passage.relay = Relay(relayed.answer, self._authority.context_for)
+        relayed = RelayedTab(tab, proxy_session, self._client)
+        proxy_session.relay = Relay(relayed.answer, self._authority.context_for)
         return relayed
 
     async def close(self) -> None:

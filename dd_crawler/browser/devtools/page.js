@@ -82,7 +82,7 @@ window[Symbol.for("dd-crawler")] = (() => {
   const WIDGET = ".cf-turnstile[data-sitekey], .g-recaptcha[data-sitekey]";
 
   return {
-    look: () => ({
+    status: () => ({
       text: document.body?.innerText.trim().length ?? 0,
       links: document.links.length,
       // An application often shows its header and footer first, so its content is judged alone.
@@ -102,7 +102,7 @@ window[Symbol.for("dd-crawler")] = (() => {
     },
     shows: (selector) => all(selector).some(isShown),
     // Where the mouse is to click; or true, if the element is covered and was clicked from here.
-    aim(selector) {
+    clickPoint(selector) {
       const node = find(selector);
       if (!node) return null;
       node.closest("a[target], form[target]")?.removeAttribute("target");

@@ -36,7 +36,7 @@ _LONGEST_FILE = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class RecipeStep:
     action: str
     url: str = ""
     selector: str = ""
@@ -52,7 +52,7 @@ class Step:
 @dataclass(frozen=True, slots=True)
 class Recipe:
     match: Pattern
-    steps: tuple[Step, ...]
+    steps: tuple[RecipeStep, ...]
 
 
 def read_recipes(path: str) -> list[Recipe]:
@@ -111,20 +111,20 @@ def _load(path: str) -> Any:
         ) from None
 
 
-def read_steps(listed: Any, place: str = "the actions") -> tuple[Step, ...]:
+def read_steps(listed: Any, place: str = "the actions") -> tuple[RecipeStep, ...]:
     """Steps such as `{"click": "#more"}`. Raises UserError, which quotes no value."""
     if not isinstance(listed, list | tuple) or len(listed) > MOST_STEPS:
         raise UserError(f"Cannot read {place}: give a list of at most {MOST_STEPS} steps")
     steps = []
     for number, given in enumerate(listed, 1):
         try:
-            steps.append(given if isinstance(given, Step) else _step(given))
+            steps.append(given if isinstance(given, RecipeStep) else _step(given))
         except ValueError as fix:
             raise UserError(f"Cannot read step {number} of {place}: {fix}") from None
     return tuple(steps)
 
 
-def _step(given: Any) -> Step:
+def _step(given: Any) -> RecipeStep:
     given = {given: None} if isinstance(given, str) else given
     named = [name for name in ACTIONS if name in given] if isinstance(given, dict) else []
     if len(named) != 1:
@@ -144,7 +144,7 @@ def _step(given: Any) -> Step:
             raise ValueError(f"give `{action}` a {name}, in quotes if it starts with #")
     if "times" in known:
         values.setdefault("timeout", 60)
-    return Step(action, **{name: _value(name, value) for name, value in values.items()})
+    return RecipeStep(action, **{name: _value(name, value) for name, value in values.items()})
 
 
 def _value(name: str, given: Any) -> Any:

@@ -1,6 +1,6 @@
-"""A tab whose requests are paused in the gateway, for a browser that does not pause them itself.
+"""A tab whose requests are paused in the proxy, for a browser that does not pause them itself.
 
-The gateway reads each request, those over TLS too. This reports it as Chromium would, and the
+The proxy reads each request, those over TLS too. This reports it as Chromium would, and the
 HTTP client makes it once the guard agrees. The browser's own reports are not listened to.
 """
 
@@ -11,7 +11,7 @@ import math
 from typing import Any
 
 from dd_crawler.browser.devtools.backend import CommandError, Listener, Tab, UnusableError
-from dd_crawler.browser.devtools.gateway import Passage
+from dd_crawler.browser.devtools.egress_proxy import ProxySession
 from dd_crawler.fetch.http import Fetch, HttpClient
 from dd_crawler.records import FetchError, Reply
 from dd_crawler.urls import canonical, host_of, origin_of
@@ -26,10 +26,10 @@ _HTML = [(b"Content-Type", b"text/html")]
 
 
 class RelayedTab:
-    def __init__(self, tab: Tab, passage: Passage, client: HttpClient) -> None:
+    def __init__(self, tab: Tab, proxy_session: ProxySession, client: HttpClient) -> None:
         self.gone = tab.gone
         self._tab = tab
-        self._passage = passage
+        self._proxy_session = proxy_session
         self._client = client
         self._listeners: dict[str, Listener] = {}
         self._numbers = itertools.count()
@@ -59,14 +59,14 @@ class RelayedTab:
         return answer
 
     async def _navigate(self, url: str) -> dict[str, Any]:
-        self._awaited, self._has_failed, self._passage.is_distrusted = url, False, False
+        self._awaited, self._has_failed, self._proxy_session.is_distrusted = url, False, False
         with contextlib.suppress(CommandError):  # which is how obscura reports a failed navigation
             await self._tab.send("Page.navigate", url=url)
             if not self._has_failed:
                 return {}
         if self.gone.is_set():
             raise CommandError("the browser is gone")
-        if self._awaited and self._passage.is_distrusted:
+        if self._awaited and self._proxy_session.is_distrusted:
             raise UnusableError(
                 "it ignores SSL_CERT_FILE, so its https requests cannot be checked; upgrade it"
             )
@@ -77,8 +77,8 @@ class RelayedTab:
     ) -> Reply | None:
         """The reply for the browser, or None to hang up on it."""
         place = next((v for k, v in headers.items() if k.lower() == "sec-fetch-dest"), "")
-        if origin_of(url) == self._passage.server:
-            return self._greeting(url, place)
+        if origin_of(url) == self._proxy_session.server:
+            return self._test_page(url, place)
         if self._awaited and canonical(url) == canonical(self._awaited):
             place, self._awaited = "document", None
         is_main, identity = place == "document", str(next(self._numbers))
@@ -98,7 +98,7 @@ class RelayedTab:
                     self._tell("Network.loadingFinished", about)
                     return reply
         except FetchError as error:
-            self._passage.failures[origin_of(url)] = error
+            self._proxy_session.failures[origin_of(url)] = error
             self._has_failed |= is_main
             self._tell("Network.loadingFailed", about, errorText="net::ERR_EMPTY_RESPONSE")
             return None
@@ -106,33 +106,33 @@ class RelayedTab:
         # It has left its page already, and without a document it could not be read.
         return Reply(url, 200, _HTML, b"") if is_main else None
 
-    def _greeting(self, url: str, place: str) -> Reply:
+    def _test_page(self, url: str, place: str) -> Reply:
         """The test page has a script, to see that it is not asked for as if it were a page."""
         is_script = url.endswith(".js")
         if is_script and place == "document":
-            self._passage.problem = "its scripts cannot be told from its navigations; upgrade it"
-        self._passage.has_greeted = True
+            self._proxy_session.problem = "its scripts cannot be told from its navigations; upgrade it"
+        self._proxy_session.has_loaded_test_page = True
         return Reply(url, 200, _HTML, b"" if is_script else b"<script src=/test.js></script>")
 
     async def _fetch(
         self, method: str, url: str, headers: dict[str, str], body: bytes, *, is_main: bool
     ) -> Reply:
-        passage = self._passage
-        is_bounded = not is_main and passage.allowance < math.inf
+        proxy_session = self._proxy_session
+        is_bounded = not is_main and proxy_session.bytes_left < math.inf
         reply = await self._client.fetch(
             Fetch(
                 url,
                 method,
                 [(k, v) for k, v in headers.items() if k.lower() not in _CLIENTS_OWN],
                 body,
-                on_seed_host=host_of(url) == passage.route.seed_host,
-                proxy=passage.route.proxy,
+                on_seed_host=host_of(url) == proxy_session.route.seed_host,
+                proxy=proxy_session.route.proxy,
                 pages_only=is_main,
-                max_size=max(int(passage.allowance), 1) if is_bounded else None,
+                max_size=max(int(proxy_session.bytes_left), 1) if is_bounded else None,
                 uses_cookies=False,
             )
         )
-        passage.allowance -= len(reply.body)
+        proxy_session.bytes_left -= len(reply.body)
         return reply
 
     async def _pause(self, details: dict[str, Any]) -> dict[str, Any] | None:

@@ -19,7 +19,7 @@ from dd_crawler.browser.devtools.backend import (
     chromium_flags,
     has_sandbox,
 )
-from dd_crawler.browser.devtools.gateway import Passage
+from dd_crawler.browser.devtools.egress_proxy import ProxySession
 from dd_crawler.browser.devtools.programs import Program
 from dd_crawler.browser.devtools.websocket import DevTools
 from dd_crawler.browser.options import RenderOptions
@@ -40,15 +40,15 @@ class Selenium:
         for name in ("selenium", "urllib3"):  # they would log each request's headers
             logging.getLogger(name).setLevel(logging.ERROR)
 
-    async def open_tab(self, passage: Passage) -> Tab:
+    async def open_tab(self, proxy_session: ProxySession) -> Tab:
         if not (self._devtools and self._devtools.is_open):
             await self.close()
-            self._devtools = await self._start(passage)
-        return await self._devtools.open_tab(passage.server)
+            self._devtools = await self._start(proxy_session)
+        return await self._devtools.open_tab(proxy_session.server)
 
-    async def _start(self, passage: Passage) -> DevTools:
+    async def _start(self, proxy_session: ProxySession) -> DevTools:
         url, chrome = self._options.selenium_url, webdriver.ChromeOptions()
-        flags = ["--headless", "--window-size=1280,720", *chromium_flags(passage, self._user_agent)]
+        flags = ["--headless", "--window-size=1280,720", *chromium_flags(proxy_session, self._user_agent)]
         chrome.add_experimental_option("excludeSwitches", ["disable-popup-blocking"])
         if not url:
             program = str(find_chromedriver(self._options))

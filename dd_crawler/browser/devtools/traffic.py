@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from dd_crawler.browser.devtools.visit import Missing
+from dd_crawler.browser.devtools.job import Missing
 from dd_crawler.urls import resolve, site_of
 
 EVENTS = (
@@ -30,7 +30,7 @@ class Exchange:
     method: str
     kind: str
     began: float
-    heard: float
+    active_at: float
     status: int | None = None
     size: int = 0
     error: str | None = None
@@ -39,14 +39,14 @@ class Exchange:
 class Traffic:
     def __init__(self, main_frame: str) -> None:
         self.changed_at = time.monotonic()
-        self.news_at = self.changed_at  # when it last asked for a new path, which no poll does
+        self.new_path_at = self.changed_at  # when it last asked for a new path, which no poll does
         self._paths: set[str] = set()
         self.document: Exchange | None = None  # the main frame's latest that was answered
         self._main_frame = main_frame
         self._all: list[Exchange] = []
         self._open: dict[str, Exchange] = {}
 
-    def hear(self, event: str, details: dict[str, Any]) -> None:
+    def record(self, event: str, details: dict[str, Any]) -> None:
         now, identity = time.monotonic(), details["requestId"]
         exchange = self._open.get(identity)
         if event == "requestWillBeSent":
@@ -61,7 +61,7 @@ class Traffic:
             self._all.append(exchange)
             if kind in _AWAITED and (path := url.partition("?")[0]) not in self._paths:
                 self._paths.add(path)
-                self.news_at = now
+                self.new_path_at = now
         elif exchange is None:
             return
         elif event == "responseReceived":
@@ -73,7 +73,7 @@ class Traffic:
         else:
             exchange.error = details.get("errorText")
             del self._open[identity]
-        exchange.heard = now
+        exchange.active_at = now
         if exchange.kind in _AWAITED:
             self.changed_at = now
 
@@ -81,13 +81,13 @@ class Traffic:
         """For how many seconds each request that may yet bring content has been silent."""
         now = time.monotonic()
         return [
-            now - exchange.heard
+            now - exchange.active_at
             for exchange in self._open.values()
             if exchange.kind in _AWAITED
             and (
                 exchange.status is None
                 or exchange.kind != "Fetch"
-                or now - exchange.heard < _UNREAD_AFTER
+                or now - exchange.active_at < _UNREAD_AFTER
             )
         ]
 
@@ -124,7 +124,7 @@ class Traffic:
                 "type": exchange.kind.lower(),
                 "status": exchange.status,
                 "bytes": exchange.size,
-                "seconds": round(exchange.heard - exchange.began, 3),
+                "seconds": round(exchange.active_at - exchange.began, 3),
                 "error": exchange.error,
             }
             for exchange in self._all

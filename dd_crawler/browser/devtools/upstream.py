@@ -1,4 +1,4 @@
-"""The gateway's connections to the outside, by the same routes and address rules as HTTP."""
+"""The proxy's connections to the outside, by the same routes and address rules as HTTP."""
 
 import asyncio
 import base64
@@ -18,7 +18,7 @@ _PROXY_SECONDS = 3600  # the page's own time-out ends the wait
 
 
 @dataclass(frozen=True)
-class Route:
+class ProxyRoute:
     """How all that one tab loads is to travel."""
 
     seed_host: str | None = None  # the one host that may have any address
@@ -34,7 +34,7 @@ class Upstream:
     headers: tuple[bytes, ...] = ()
 
 
-async def connect(client: HttpClient, route: Route, url: str, *, is_tunnel: bool) -> Upstream:
+async def connect(client: HttpClient, route: ProxyRoute, url: str, *, is_tunnel: bool) -> Upstream:
     """Raises FetchError."""
     host = host_of(url)
     port = urlsplit(url).port or (443 if url.startswith("https") else 80)

@@ -1,12 +1,12 @@
-"""What a back end is asked for, and what it gives."""
+"""What a back end is asked to render, and what it returns."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Protocol
 
-from dd_crawler.browser.devtools.recipes import Step
-from dd_crawler.browser.devtools.upstream import Route
+from dd_crawler.browser.devtools.recipes import RecipeStep
+from dd_crawler.browser.devtools.upstream import ProxyRoute
 from dd_crawler.records import Reply
 
 
@@ -27,6 +27,7 @@ class Widget:
 
 # Takes a widget and its page's URL. Gives a token, or None.
 Solve = Callable[[Widget, str], Awaitable[str | None]]
+SOLVE_SECONDS = 120  # the longest that it takes
 
 
 class Missing(IntEnum):
@@ -39,17 +40,17 @@ class Missing(IntEnum):
 
 
 @dataclass(slots=True)
-class Visit:
+class RenderJob:
     """One page to render."""
 
     url: str
-    route: Route
+    route: ProxyRoute
     allows: Allows
-    is_wall: Callable[[str], bool]  # whether to be sent to a URL is to be asked for a login
+    is_login_page: Callable[[str], bool]  # whether to be sent to a URL is to be asked for a login
     timeout: float
     max_size: int
     headers: Mapping[str, str] = field(default_factory=dict)  # for the page's own host
-    steps: tuple[Step, ...] = ()
+    steps: tuple[RecipeStep, ...] = ()
     # Follow redirects on the page's site. Without it they are replies, as they are over HTTP.
     follows: bool = False
     delay: float = 0  # the least seconds between two navigations
@@ -57,9 +58,9 @@ class Visit:
     is_logged_in: bool = False  # what its scripts send is done in the name of an account
     allows_write: Callable[[str], bool] = lambda url: False  # the user has allowed that URL
     repeats_steps: bool = True  # whether they may be taken again after a crash
-    posts_home_only: bool = False  # what is typed may be sent to no other site
+    posts_to_own_site_only: bool = False  # what is typed may be sent to no other site
     is_fresh: bool = False  # it gets a new context
-    roams: bool = False  # it was a challenge, and may navigate on its site to be let in
+    may_navigate: bool = False  # it was a challenge, and may navigate on its site to be let in
     is_challenge: Callable[[Reply], bool] | None = None
     challenge_wait: float = 0
     solve: Solve | None = None
@@ -72,7 +73,7 @@ class Visit:
 
 
 @dataclass(slots=True)
-class Rendering:
+class RenderResult:
     reply: Reply
     screenshots: list[bytes] = field(default_factory=list)
     requests: list[dict[str, Any]] = field(default_factory=list)

@@ -15,7 +15,7 @@ from asyncio import StreamReader, StreamWriter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from dd_crawler.browser.devtools.upstream import Route, Upstream, connect
+from dd_crawler.browser.devtools.upstream import ProxyRoute, Upstream, connect
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.fetch.onion import is_proxy_page
 from dd_crawler.records import FetchError, Health, Reply
@@ -29,10 +29,10 @@ _HOP_HEADER = re.compile(rb"(?:proxy-[\w-]*|connection|keep-alive)\s*:", re.IGNO
 _BODY_HEADER = re.compile(rb"content-(?:length|encoding)|transfer-encoding", re.IGNORECASE)
 _LARGEST_UPLOAD = 2**20
 _ASK_PASSWORD = (
-    b"HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=gateway\r\n"
+    b"HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=proxy\r\n"
     b"Content-Length: 0\r\nConnection: close\r\n\r\n"
 )
-_GREETING = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n\r\n<p>gateway"
+_TEST_PAGE = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n\r\n<p>proxy"
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ class Relay:
 
 
 @dataclass(eq=False)
-class Passage:
-    """One tab's leave to use the gateway. Its password keeps other local users out."""
+class ProxySession:
+    """One tab's access to the proxy. Its password keeps other local users out."""
 
     host: str
     port: int
-    route: Route
+    route: ProxyRoute
     password: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
-    allowance: float = math.inf  # the bytes that may still come in
+    bytes_left: float = math.inf  # the bytes that may still come in
     failures: dict[str, FetchError] = field(default_factory=dict)  # by origin
-    has_greeted: bool = False  # the tab asked for `server` itself, and did so by way of the proxy
+    has_loaded_test_page: bool = False  # the tab asked for `server` itself, and did so by way of the proxy
     relay: Relay | None = None
     is_distrusted: bool = False  # the tab has refused the relay's certificate
     problem: str | None = None  # why the tab cannot keep the rules, if its greeting showed that
@@ -68,32 +68,32 @@ class Passage:
         return b"Basic " + base64.b64encode(f"{USER}:{self.password}".encode())
 
 
-class Gateway:
+class EgressProxy:
     def __init__(self, client: HttpClient, host: str) -> None:
         self._client = client
         self._host = host
         self._server: asyncio.Server | None = None
         self._starting = asyncio.Lock()
-        self._passages: dict[bytes, Passage] = {}
+        self._sessions: dict[bytes, ProxySession] = {}
 
-    async def admit(self, route: Route) -> Passage:
+    async def open_session(self, route: ProxyRoute) -> ProxySession:
         async with self._starting:
             if not self._server:
                 self._server = await asyncio.start_server(
                     self._serve, self._host, 0, limit=_LONGEST_HEAD
                 )
-        passage = Passage(self._host, self._server.sockets[0].getsockname()[1], route)
-        self._passages[passage.authorization] = passage
-        return passage
+        session = ProxySession(self._host, self._server.sockets[0].getsockname()[1], route)
+        self._sessions[session.authorization] = session
+        return session
 
-    def dismiss(self, passage: Passage) -> None:
-        self._passages.pop(passage.authorization, None)
-        for connection in passage.connections:
+    def close_session(self, session: ProxySession) -> None:
+        self._sessions.pop(session.authorization, None)
+        for connection in session.connections:
             connection.cancel()
 
     def close(self) -> None:
-        for passage in list(self._passages.values()):
-            self.dismiss(passage)
+        for session in list(self._sessions.values()):
+            self.close_session(session)
         if self._server:
             self._server.close()
 
@@ -102,46 +102,46 @@ class Gateway:
         with contextlib.closing(writer), contextlib.suppress(*broken, RuntimeError):
             async with asyncio.timeout(_HEAD_SECONDS):
                 lines = await _read_head(reader)
-            passage = self._passages.get(_header(lines, b"proxy-authorization"))
-            if passage is None:
+            session = self._sessions.get(_header(lines, b"proxy-authorization"))
+            if session is None:
                 writer.write(_ASK_PASSWORD)
                 return
             task = asyncio.current_task()
             assert task
-            passage.connections.add(task)
-            task.add_done_callback(passage.connections.discard)
-            await self._carry(passage, lines, reader, writer)
+            session.connections.add(task)
+            task.add_done_callback(session.connections.discard)
+            await self._carry(session, lines, reader, writer)
 
     async def _carry(
-        self, passage: Passage, lines: list[bytes], reader: StreamReader, writer: StreamWriter
+        self, session: ProxySession, lines: list[bytes], reader: StreamReader, writer: StreamWriter
     ) -> None:
         method, target, _ = lines[0].decode("latin-1").split(" ")
         is_tunnel = method == "CONNECT"
         url = resolve(f"https://{target}/" if is_tunnel else target)
         if not url:
             return
-        if passage.relay:
+        if session.relay:
             if is_tunnel:
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
                 try:
-                    await writer.start_tls(passage.relay.context_for(host_of(url)))
+                    await writer.start_tls(session.relay.context_for(host_of(url)))
                 except OSError:
-                    passage.is_distrusted = True
+                    session.is_distrusted = True
                     return
                 lines = await _read_head(reader)
                 method, target, _ = lines[0].decode("latin-1").split(" ")
                 url = resolve(origin_of(url) + target) if target.startswith("/") else None
             if url:
-                await _relay(passage.relay, method, url, lines, reader, writer)
+                await _relay(session.relay, method, url, lines, reader, writer)
             return
-        if origin_of(url) == passage.server:
-            passage.has_greeted = True
-            writer.write(_GREETING)
+        if origin_of(url) == session.server:
+            session.has_loaded_test_page = True
+            writer.write(_TEST_PAGE)
             return
         try:
-            far = await connect(self._client, passage.route, url, is_tunnel=is_tunnel)
+            far = await connect(self._client, session.route, url, is_tunnel=is_tunnel)
         except FetchError as error:
-            passage.failures[origin_of(url)] = error
+            session.failures[origin_of(url)] = error
             return
         with contextlib.closing(far.writer):
             if is_tunnel:
@@ -156,12 +156,12 @@ class Gateway:
             try:
                 if not is_tunnel:
                     writer.write(await _start_of_reply(far))
-                while passage.allowance > 0 and (chunk := await far.reader.read(65536)):
-                    passage.allowance -= len(chunk)
+                while session.bytes_left > 0 and (chunk := await far.reader.read(65536)):
+                    session.bytes_left -= len(chunk)
                     writer.write(chunk)
                     await writer.drain()
             except FetchError as error:
-                passage.failures[origin_of(url)] = error
+                session.failures[origin_of(url)] = error
             finally:
                 sending.cancel()
 
@@ -190,7 +190,7 @@ async def _relay(
 
 
 async def _send(reader: StreamReader, writer: StreamWriter, length: float) -> None:
-    """No more than `length` bytes: a second request would show the site the gateway's password."""
+    """No more than `length` bytes: a second request would show the site the proxy's password."""
     with contextlib.closing(writer), contextlib.suppress(OSError, RuntimeError):
         while (chunk := await reader.read(65536)) and (length := length - len(chunk)) >= 0:
             writer.write(chunk)
@@ -217,8 +217,8 @@ async def _start_of_reply(far: Upstream) -> bytes:
         names = {line.partition(b":")[0].decode("latin-1"): "" for line in lines}
         if is_proxy_page(status, names, body):
             raise FetchError("proxy", retry=True, health=Health.DOWN)
-    if status == 407:  # the browser would take it for the gateway's own
-        lines[0] = b"HTTP/1.1 502 Bad Gateway"
+    if status == 407:  # the browser would take it for the proxy's own
+        lines[0] = b"HTTP/1.1 502 Bad EgressProxy"
     return _closing_head(lines) + body
 
 

@@ -1,4 +1,4 @@
-"""A tab with its identity and its passage, which renders one site's pages one after another."""
+"""A browser context: one tab with its own cookies and proxy session, which renders one site."""
 
 import asyncio
 import contextlib
@@ -13,8 +13,8 @@ from dd_crawler.browser.devtools.actions import Actions
 from dd_crawler.browser.devtools.backend import CommandError, Tab, UnusableError
 from dd_crawler.browser.devtools.cookies import CookieLoan
 from dd_crawler.browser.devtools.driver import Driver, too_large
-from dd_crawler.browser.devtools.gateway import USER, Passage
-from dd_crawler.browser.devtools.visit import Rendering, Visit
+from dd_crawler.browser.devtools.egress_proxy import USER, ProxySession
+from dd_crawler.browser.devtools.job import RenderResult, RenderJob
 from dd_crawler.browser.options import RenderOptions
 from dd_crawler.fetch.failures import OWN_TROUBLES
 from dd_crawler.fetch.http import HttpClient
@@ -27,7 +27,7 @@ _PAUSED = [
 ]
 # These come from within the browser, as when its network process is killed.
 _BROWSERS_ERRORS = ("_ABORTED", "_FAILED", "_NETWORK_CHANGED", "_INSUFFICIENT_RESOURCES")
-_ALLOWANCE = 5  # times the largest body, for all that one page loads
+_PAGE_BYTES = 5  # times the largest body, for all that one page loads
 
 
 @cache
@@ -35,17 +35,17 @@ def _page_script() -> str:
     return (files(__package__) / "page.js").read_text(encoding="utf-8")
 
 
-class Window:
+class Context:
     def __init__(
         self,
         tab: Tab,
-        passage: Passage,
+        proxy_session: ProxySession,
         client: HttpClient,
         options: RenderOptions,
         capabilities: Capabilities,
     ) -> None:
         self.tab = tab
-        self.passage = passage
+        self.proxy_session = proxy_session
         self.pages = 0
         self.has_acted = False  # whether a step was begun on the latest page
         self._client = client
@@ -61,7 +61,7 @@ class Window:
         self.tab.on("Fetch.requestPaused", self._paused)
         self.tab.on("Fetch.authRequired", self._asked_password)
         for event in traffic.EVENTS:
-            self.tab.on(f"Network.{event}", partial(self._heard, event))
+            self.tab.on(f"Network.{event}", partial(self._on_network_event, event))
         identity = {"userAgent": network.user_agent, "acceptLanguage": options.render_locale}
         await asyncio.gather(
             send("Page.enable"),
@@ -78,46 +78,44 @@ class Window:
             await _quietly(send("Security.setIgnoreCertificateErrors", ignore=True))
         self._main_frame = (await send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         if not is_trusted:
-            await _quietly(send("Page.navigate", url=f"{self.passage.server}/"))
-            if not self.passage.has_greeted:
+            await _quietly(send("Page.navigate", url=f"{self.proxy_session.server}/"))
+            if not self.proxy_session.has_loaded_test_page:
                 raise UnusableError(
-                    "its requests do not come through this worker's gateway, which keeps the "
+                    "its requests do not come through this worker's proxy, which keeps the "
                     "address rules; if it is on another machine, set RENDER_GATEWAY_HOST"
                 )
-            if self.passage.problem:
-                raise UnusableError(self.passage.problem)
+            if self.proxy_session.problem:
+                raise UnusableError(self.proxy_session.problem)
 
-    async def render(self, visit: Visit) -> Rendering:
+    async def render(self, job: RenderJob) -> RenderResult:
         """Raises FetchError, or CommandError if the browser is in trouble."""
-        options, site = self._options, site_of(visit.url)
-        shoots = options.render_screenshots and self._capabilities.interaction and not visit.follows
+        options, site = self._options, site_of(job.url)
+        shoots = options.render_screenshots and self._capabilities.interaction and not job.follows
         loads_media = options.render_media or shoots
-        loads_media |= any(step.action == "screenshot" for step in visit.steps)
+        loads_media |= any(step.action == "screenshot" for step in job.steps)
         cookies = self._client.cookies
-        keeps = self._client.options.cookies_enabled or cookies.has_session(visit.url)
-        jar = cookies if keeps and visit.uses_cookies and self._capabilities.cookies else None
+        keeps = self._client.options.cookies_enabled or cookies.has_session(job.url)
+        jar = cookies if keeps and job.uses_cookies and self._capabilities.cookies else None
         self.pages += 1
         self.has_acted = False
-        self.passage.failures.clear()
-        self.passage.allowance = visit.max_size * _ALLOWANCE or float("inf")
+        self.proxy_session.failures.clear()
+        self.proxy_session.bytes_left = job.max_size * _PAGE_BYTES or float("inf")
         await self._cookies.lend(jar, site)
-        driver = Driver(self.tab, self._main_frame, visit, options, loads_media=loads_media)
+        driver = Driver(self.tab, self._main_frame, job, options, loads_media=loads_media)
         actions, self._driver = Actions(driver), driver
         try:
-            patience = visit.timeout / 3
-            if error := await driver.open(visit.url, patience):
+            max_wait = job.timeout / 3
+            if error := await driver.open(job.url, max_wait):
                 self._explain(error, driver)
             elif await actions.pass_challenge():
-                self.has_acted = bool(visit.steps)
-                await actions.run(visit.steps)
-            if self.passage.allowance <= 0 and not loads_media:  # where a video may be to blame
+                self.has_acted = bool(job.steps)
+                await actions.run(job.steps)
+            if self.proxy_session.bytes_left <= 0 and not loads_media:  # where a video may be to blame
                 raise too_large()
             # Before the reading, so that a script which arrives just after it still counts.
             missing = driver.missing()
-            for failure in self.passage.failures.values() if missing else ():
-                if (
-                    failure.reason in OWN_TROUBLES
-                ):  # such as a dead proxy, which the worker waits out
+            for failure in self.proxy_session.failures.values() if missing else ():
+                if failure.reason in OWN_TROUBLES:  # such as a dead proxy
                     raise failure
             reply = await driver.read()
             if shoots and reply.body:
@@ -127,7 +125,7 @@ class Window:
         await self._cookies.take_back(jar, site)
         requests = driver.traffic.log() if options.render_network_log else []
         refused = driver.guard.writes_refused
-        return Rendering(reply, actions.screenshots, requests, actions.results, missing, refused)
+        return RenderResult(reply, actions.screenshots, requests, actions.results, missing, refused)
 
     def _explain(self, error: str, driver: Driver) -> None:
         """A navigation has failed. Raise why, unless the guard has a reply all the same."""
@@ -136,7 +134,7 @@ class Window:
             guard.end = guard.end or guard.document
         if guard.end:
             return
-        if failure := self.passage.failures.get(origin_of(driver.visit.url)):
+        if failure := self.proxy_session.failures.get(origin_of(driver.job.url)):
             raise failure
         if error.removeprefix("net::ERR") in _BROWSERS_ERRORS:
             raise FetchError("render_failed", retry=True)
@@ -158,7 +156,7 @@ class Window:
     def _paused(self, paused: dict[str, Any]) -> None:
         if self._driver:
             self._spawn(self._driver.guard.decide(paused))
-        elif paused["request"]["url"] == f"{self.passage.server}/":
+        elif paused["request"]["url"] == f"{self.proxy_session.server}/":
             self._spawn(self.tab.send("Fetch.continueRequest", requestId=paused["requestId"]))
         else:
             refusal = {"requestId": paused["requestId"], "errorReason": "Aborted"}
@@ -168,16 +166,16 @@ class Window:
         answer = {"response": "CancelAuth"}
         if asked["authChallenge"].get("source") == "Proxy":
             answer = {"response": "ProvideCredentials", "username": USER}
-            answer["password"] = self.passage.password
+            answer["password"] = self.proxy_session.password
         self._spawn(
             self.tab.send(
                 "Fetch.continueWithAuth", requestId=asked["requestId"], authChallengeResponse=answer
             )
         )
 
-    def _heard(self, event: str, details: dict[str, Any]) -> None:
+    def _on_network_event(self, event: str, details: dict[str, Any]) -> None:
         if self._driver:
-            self._driver.traffic.hear(event, details)
+            self._driver.traffic.record(event, details)
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
         task = asyncio.create_task(_quietly(work))

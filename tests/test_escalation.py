@@ -1,4 +1,4 @@
-"""The ladder's choices, with no process: its signs, its next rung, and what it remembers."""
+"""Escalation with no process: detection, the choice of strategy, and each site's history."""
 
 import asyncio
 from pathlib import Path
@@ -8,34 +8,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dd_crawler.browser.capabilities import BACKENDS, report, require
-from dd_crawler.browser.detection import gained, sign_on
-from dd_crawler.browser.history import RECHECK_EVERY, Habits
+from dd_crawler.browser.detection import gained, detect_obstacle
+from dd_crawler.browser.history import RECHECK_EVERY, RenderHistory
 from dd_crawler.browser.options import BlockOptions, RenderOptions
-from dd_crawler.browser.strategies import Advice, Means, Rung, Verdict, next_rung
+from dd_crawler.browser.strategies import Advice, Available, Strategy, Verdict, next_strategy
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.frontier.kv_store import MemoryKeyValueStore
 from tests.support.apps import VUE_SHELL, WORDS, challenge
 from tests.support.web import page
 
-ENDS = (Rung.DONE, Rung.KEEP, Rung.LISTINGS, Rung.GIVE_UP)
-ALL = {"light": True, "browser": True, "solver": True, "spare_proxy": True, "listings": True}
+ENDS = (Strategy.DONE, Strategy.KEEP, Strategy.SITEMAPS, Strategy.GIVE_UP)
+ALL = {"light": True, "browser": True, "solver": True, "spare_proxy": True, "sitemaps": True}
 SCRIPT = "<script src=/x.js></script>"
 
 
-def climb(verdicts, advice=None, **means):
-    """The rungs taken, where each try comes to the next of the verdicts."""
+def escalate(verdicts, advice=None, **available):
+    """The strategies taken, where each try comes to the next of the verdicts."""
     tried, verdicts = [], iter(verdicts)
-    while (rung := next_rung(tried, Means(**means), advice or Advice())) not in (
+    while (strategy := next_strategy(tried, Available(**available), advice or Advice())) not in (
         *ENDS,
         "next_proxy",
     ):
-        tried.append((rung, Verdict(next(verdicts))))
-    return " ".join([*(rung for rung, _ in tried), rung])
+        tried.append((strategy, Verdict(next(verdicts))))
+    return " ".join([*(strategy for strategy, _ in tried), strategy])
 
 
 @pytest.mark.parametrize(
-    ("verdicts", "means", "rungs"),
+    ("verdicts", "available", "strategies"),
     [
         ("page", ALL, "http done"),
         ("final", ALL, "http done"),
@@ -45,22 +45,22 @@ def climb(verdicts, advice=None, **means):
         ("shell", {}, "http keep"),
         ("challenge final", ALL, "http browser done"),
         ("challenge " * 4, ALL, "http browser fresh solve next_proxy"),
-        ("blocked blocked", ALL | {"spare_proxy": False}, "http fresh listings"),
+        ("blocked blocked", ALL | {"spare_proxy": False}, "http fresh sitemaps"),
         ("challenge", {}, "http give_up"),
         ("broken", {"http": False, "browser": True}, "browser give_up"),
     ],
 )
-def test_each_verdict_leads_to_its_rung(verdicts, means, rungs):
-    assert climb(verdicts.split(), **means) == rungs
+def test_each_verdict_leads_to_its_strategy(verdicts, available, strategies):
+    assert escalate(verdicts.split(), **available) == strategies
 
 
-def test_a_sites_habits_shorten_the_climb():
-    assert climb(["page"], Advice(needs_rendering=True), browser=True) == "browser done"
+def test_a_sites_history_skips_strategies():
+    assert escalate(["page"], Advice(needs_rendering=True), browser=True) == "browser done"
     assert (
-        climb(["broken", "page"], Advice(needs_rendering=True), browser=True) == "browser http done"
+        escalate(["broken", "page"], Advice(needs_rendering=True), browser=True) == "browser http done"
     )
-    assert climb(["shell"], Advice(gains_nothing=True), **ALL) == "http keep"
-    assert climb(["challenge"], Advice(is_walled=True), **ALL) == "http listings"
+    assert escalate(["shell"], Advice(gains_nothing=True), **ALL) == "http keep"
+    assert escalate(["challenge"], Advice(is_blocking=True), **ALL) == "http sitemaps"
 
 
 @given(
@@ -68,33 +68,33 @@ def test_a_sites_habits_shorten_the_climb():
     st.builds(Advice, st.booleans(), st.booleans(), st.booleans()),
     st.fixed_dictionaries(dict.fromkeys(ALL, st.booleans())),
 )
-def test_every_climb_ends_and_takes_no_rung_twice_or_without_the_means(verdicts, advice, means):
-    rungs = climb(verdicts, advice, **means).split()
-    assert len(set(rungs)) == len(rungs)
+def test_every_escalation_ends_and_tries_only_available_strategies_once(verdicts, advice, available):
+    strategies = escalate(verdicts, advice, **available).split()
+    assert len(set(strategies)) == len(strategies)
     needs = {"fresh": "browser", "solve": "solver", "next_proxy": "spare_proxy"}
-    assert all(means.get(needs.get(rung, rung), True) for rung in rungs)
+    assert all(available.get(needs.get(strategy, strategy), True) for strategy in strategies)
 
 
 def test_workers_share_what_rendering_gained_and_check_it_now_and_then():
     async def learn():
         kv = MemoryKeyValueStore()
         for _ in range(3):
-            await Habits(kv).rendered("app", gained=True)
-            await Habits(kv).rendered("idle", gained=False)
-        await (mixed := Habits(kv)).served_plainly("mixed")
+            await RenderHistory(kv).rendered("app", gained=True)
+            await RenderHistory(kv).rendered("idle", gained=False)
+        await (mixed := RenderHistory(kv)).served_plainly("mixed")
         for _ in range(3):
             await mixed.rendered("mixed", gained=True)
-        return [await Habits(kv).of(site) for site in ("app", "idle", "mixed")]
+        return [await RenderHistory(kv).of(site) for site in ("app", "idle", "mixed")]
 
-    habits = asyncio.run(learn())
-    assert [habit.advice() for habit in habits] == [
+    histories = asyncio.run(learn())
+    assert [history.advice() for history in histories] == [
         Advice(needs_rendering=True), Advice(gains_nothing=True), Advice(),
     ]  # fmt: skip
-    assert sum(habits[0].is_due_for_recheck() for _ in range(3 * RECHECK_EVERY)) == 3
+    assert sum(histories[0].is_due_for_recheck() for _ in range(3 * RECHECK_EVERY)) == 3
 
 
 @pytest.mark.parametrize(
-    ("html", "status", "sign"),
+    ("html", "status", "obstacle"),
     [
         (VUE_SHELL, 200, "shell"),
         (f"<body><noscript>{WORDS}</noscript>{SCRIPT}", 200, "shell"),
@@ -115,8 +115,8 @@ def test_workers_share_what_rendering_gained_and_check_it_now_and_then():
         ("<h1>Down for maintenance</h1><script src=/cookie-bar.js></script>", 503, None),
     ],
 )
-def test_signs(html, status, sign):
-    assert sign_on(Page("http://a.test/", html), status, 200, 5) == sign
+def test_detection(html, status, obstacle):
+    assert detect_obstacle(Page("http://a.test/", html), status, 200, 5) == obstacle
 
 
 def test_a_render_gains_by_new_links_or_new_words():
@@ -133,7 +133,7 @@ def test_no_page_of_the_postgresql_manual_is_escalated():
     pages = sorted(Path("/usr/share/doc").glob("postgresql-doc-*/html/*.html"))
     assert len(pages) > 1000
     assert not [
-        p for p in pages if sign_on(Page(f"http://a.test/{p.name}", p.read_text()), 200, 200, 5)
+        p for p in pages if detect_obstacle(Page(f"http://a.test/{p.name}", p.read_text()), 200, 200, 5)
     ]
 
 

@@ -1,4 +1,4 @@
-"""A bounded pool of one back end's windows. Each serves one site, by one route."""
+"""A bounded pool of one back end's contexts. Each serves one site, by one route."""
 
 import asyncio
 import contextlib
@@ -8,29 +8,28 @@ from typing import Any, TypeVar
 from dd_crawler.browser.capabilities import Capabilities
 from dd_crawler.browser.devtools.actions import SETTLING
 from dd_crawler.browser.devtools.backend import Browser, CommandError, UnusableError
-from dd_crawler.browser.devtools.gateway import Gateway
-from dd_crawler.browser.devtools.upstream import Route
-from dd_crawler.browser.devtools.visit import Rendering, Visit
-from dd_crawler.browser.devtools.window import Window
+from dd_crawler.browser.devtools.egress_proxy import EgressProxy
+from dd_crawler.browser.devtools.upstream import ProxyRoute
+from dd_crawler.browser.devtools.job import SOLVE_SECONDS, RenderResult, RenderJob
+from dd_crawler.browser.devtools.context import Context
 from dd_crawler.browser.options import RenderOptions
-from dd_crawler.browser.solver import SOLVE_SECONDS
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.records import FetchError
 from dd_crawler.urls import site_of
 
 _START_SECONDS = 90
 _CLOSE_SECONDS = 10
-_LAST_WORD = 5  # seconds for a browser to show that it is alive
-_NEWS_OF_CRASH = 0.1
+_PING_SECONDS = 5  # seconds for a browser to show that it is alive
+_CRASH_EVENT_SECONDS = 0.1
 _CRASHES_AMONG_OTHERS = 2  # after which a page is rendered with no other, to see whose fault it is
 _CRASHES_ALONE = 4
-_FIRST_STARTS, _RESTARTS = 3, 8  # tries to open a window, before and after one has ever opened
+_FIRST_STARTS, _RESTARTS = 3, 8  # tries to open a context, before and after one has ever opened
 _START_PAUSE = 0.3  # seconds, times the tries so far
 T = TypeVar("T")
-Key = tuple[str, Route]
+Key = tuple[str, ProxyRoute]
 
 
-class Renderer:
+class ContextPool:
     def __init__(
         self,
         browser: Browser,
@@ -42,32 +41,32 @@ class Renderer:
         self._capabilities = capabilities
         self._client = client
         self._options = options
-        self._gateway = Gateway(client, options.render_gateway_host)
+        self._egress = EgressProxy(client, options.render_gateway_host)
         self._size = 1 if capabilities.concurrency == 1 else options.render_contexts
         self._busy = 0
         self._has_started = False
-        self._emptying = asyncio.Lock()  # held by the page that is gathering every place
-        self._idle: list[tuple[Key, Window]] = []  # the longest idle first
+        self._taking_all = asyncio.Lock()  # held by a page that is taking every slot, to run alone
+        self._idle: list[tuple[Key, Context]] = []  # the longest idle first
         self._waiting: list[tuple[Key, asyncio.Future[None]]] = []
 
-    async def render(self, visit: Visit) -> Rendering:
+    async def render(self, job: RenderJob) -> RenderResult:
         """Raises FetchError, or UnusableError if the back end can render nothing."""
-        key = site_of(visit.url), visit.route
+        key = site_of(job.url), job.route
         for crashes in range(_CRASHES_AMONG_OTHERS + _CRASHES_ALONE):
-            async with self._places(key, 1 if crashes < _CRASHES_AMONG_OTHERS else self._size):
-                window = await self._window_for(key, visit)
+            async with self._slots(key, 1 if crashes < _CRASHES_AMONG_OTHERS else self._size):
+                context = await self._context_for(key, job)
                 with contextlib.suppress(CommandError):
-                    return await self._render_in(window, key, visit)
-            if window.has_acted and not visit.repeats_steps:
+                    return await self._render_in(context, key, job)
+            if context.has_acted and not job.repeats_steps:
                 break
         raise FetchError("browser_crashed")
 
     @contextlib.asynccontextmanager
-    async def _places(self, key: Key, count: int) -> AsyncIterator[None]:
+    async def _slots(self, key: Key, count: int) -> AsyncIterator[None]:
         taken = 0
         try:
-            # Two pages that each held some of the places would wait for ever for the rest.
-            async with self._emptying if count > 1 else contextlib.nullcontext():
+            # Two pages that each held some of the slots would wait for ever for the rest.
+            async with self._taking_all if count > 1 else contextlib.nullcontext():
                 while taken < count:
                     await self._enter(key)
                     taken += 1
@@ -90,21 +89,21 @@ class Renderer:
             raise
 
     def _leave(self, key: Key) -> None:
-        """A page of the same site goes first while its window lasts, since a new one is dear."""
+        """A page of the same site goes first, to reuse the context: opening one is slow."""
         self._waiting = [entry for entry in self._waiting if not entry[1].done()]
         if not self._waiting:
             self._busy -= 1
             return
-        has_window = any(own == key for own, _ in self._idle)
-        same = (place for wanted, place in self._waiting if has_window and wanted == key)
+        has_context = any(own == key for own, _ in self._idle)
+        same = (place for wanted, place in self._waiting if has_context and wanted == key)
         next(same, self._waiting[0][1]).set_result(None)
 
-    async def _render_in(self, window: Window, key: Key, visit: Visit) -> Rendering:
+    async def _render_in(self, context: Context, key: Key, job: RenderJob) -> RenderResult:
         """Raises CommandError if the tab or the browser crashed."""
         is_kept = False
         try:
             try:
-                rendering = await _within(_time_for(visit), window, window.render(visit))
+                result = await _within(_time_for(job), context, context.render(job))
             except (
                 TimeoutError,
                 FetchError,
@@ -113,25 +112,25 @@ class Renderer:
                 TypeError,
                 ValueError,
             ) as error:
-                if await _has_crashed(window):
+                if await _has_crashed(context):
                     raise CommandError("the browser crashed") from None
                 if isinstance(error, FetchError):
                     raise
                 # Unless it hangs, the page has replaced or broken what page.js gave it.
                 reason = "render_timeout" if isinstance(error, TimeoutError) else "render_failed"
                 raise FetchError(reason, retry=True) from None
-            if window.pages < self._options.render_context_pages and not visit.is_private:
+            if context.pages < self._options.render_context_pages and not job.is_private:
                 with contextlib.suppress(TimeoutError, CommandError):
-                    await _within(_CLOSE_SECONDS, window, window.clear())
-                    self._idle.append((key, window))
+                    await _within(_CLOSE_SECONDS, context, context.clear())
+                    self._idle.append((key, context))
                     is_kept = True
-            return rendering
+            return result
         finally:
             if not is_kept:
-                await self._discard(window)
+                await self._discard(context)
 
-    async def _window_for(self, key: Key, visit: Visit) -> Window:
-        wants_new = visit.is_fresh or visit.is_private
+    async def _context_for(self, key: Key, job: RenderJob) -> Context:
+        wants_new = job.is_fresh or job.is_private
         for entry in reversed(self._idle):
             if entry[0] == key and not (wants_new or entry[1].tab.gone.is_set()):
                 self._idle.remove(entry)
@@ -141,7 +140,7 @@ class Renderer:
         tries = 0
         while True:  # a browser may be killed as it starts, which says nothing of the page
             try:
-                window = await self._open_window(visit)
+                context = await self._open_context(job)
             except (CommandError, UnusableError) as error:
                 tries += 1
                 if tries >= (_RESTARTS if self._has_started else _FIRST_STARTS):
@@ -149,58 +148,58 @@ class Renderer:
                 await asyncio.sleep(_START_PAUSE * tries)
             else:
                 self._has_started = True
-                return window
+                return context
 
-    async def _open_window(self, visit: Visit) -> Window:
+    async def _open_context(self, job: RenderJob) -> Context:
         try:
-            passage = await self._gateway.admit(visit.route)
+            proxy_session = await self._egress.open_session(job.route)
         except OSError:
             raise UnusableError("RENDER_GATEWAY_HOST is no address of this machine") from None
-        window = None
+        context = None
         try:
             async with asyncio.timeout(_START_SECONDS):
-                tab = await self._browser.open_tab(passage)
-                window = Window(tab, passage, self._client, self._options, self._capabilities)
-                preparing = window.prepare(is_trusted=self._browser.is_trusted)
-                await _within(_START_SECONDS, window, preparing)
-                return window
+                tab = await self._browser.open_tab(proxy_session)
+                context = Context(tab, proxy_session, self._client, self._options, self._capabilities)
+                preparing = context.prepare(is_trusted=self._browser.is_trusted)
+                await _within(_START_SECONDS, context, preparing)
+                return context
         except BaseException as error:
-            self._gateway.dismiss(passage)
-            if window:
-                await self._discard(window)
+            self._egress.close_session(proxy_session)
+            if context:
+                await self._discard(context)
             if isinstance(error, TimeoutError):
                 raise CommandError("the browser does not answer") from None
             raise
 
-    async def _discard(self, window: Window) -> None:
-        self._gateway.dismiss(window.passage)
+    async def _discard(self, context: Context) -> None:
+        self._egress.close_session(context.proxy_session)
         with contextlib.suppress(TimeoutError, CommandError):
-            await asyncio.wait_for(window.tab.close(), _CLOSE_SECONDS)
+            await asyncio.wait_for(context.tab.close(), _CLOSE_SECONDS)
 
     async def close(self) -> None:
         while self._idle:
             await self._discard(self._idle.pop()[1])
-        self._gateway.close()
+        self._egress.close()
         await self._browser.close()
 
 
-def _time_for(visit: Visit) -> float:
-    steps = sum(step.timeout + SETTLING for step in visit.steps)
-    return visit.timeout + steps + visit.challenge_wait + SOLVE_SECONDS * bool(visit.solve)
+def _time_for(job: RenderJob) -> float:
+    steps = sum(step.timeout + SETTLING for step in job.steps)
+    return job.timeout + steps + job.challenge_wait + SOLVE_SECONDS * bool(job.solve)
 
 
-async def _has_crashed(window: Window) -> bool:
+async def _has_crashed(context: Context) -> bool:
     """A dying browser fails its page's requests first, and reports its end a moment later."""
     with contextlib.suppress(TimeoutError, CommandError):
-        await _within(_LAST_WORD, window, window.tab.send("Page.getNavigationHistory"))
+        await _within(_PING_SECONDS, context, context.tab.send("Page.getNavigationHistory"))
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(window.tab.gone.wait(), _NEWS_OF_CRASH)
-    return window.tab.gone.is_set()
+        await asyncio.wait_for(context.tab.gone.wait(), _CRASH_EVENT_SECONDS)
+    return context.tab.gone.is_set()
 
 
-async def _within(seconds: float, window: Window, work: Coroutine[Any, Any, T]) -> T:
+async def _within(seconds: float, context: Context, work: Coroutine[Any, Any, T]) -> T:
     """A crashed page leaves its commands unanswered, so its crash must end the wait."""
-    task, crash = asyncio.ensure_future(work), asyncio.ensure_future(window.tab.gone.wait())
+    task, crash = asyncio.ensure_future(work), asyncio.ensure_future(context.tab.gone.wait())
     try:
         await asyncio.wait((task, crash), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if task.done():
