@@ -124,9 +124,13 @@ def test_the_egress_proxy_serves_only_a_tab_that_is_open_and_one_request_a_conne
 
     async def answers():
         proxy = EgressProxy(HttpClient(NetworkOptions(), {}), "127.0.0.1")
-        proxy_session, other = await proxy.open_session(ProxyRoute(site.host)), await proxy.open_session(ProxyRoute())
+        proxy_session, other = (
+            await proxy.open_session(ProxyRoute(site.host)),
+            await proxy.open_session(ProxyRoute()),
+        )
         given = [
-            await ask(proxy_session, key) for key in (b"", proxy_session.authorization, other.authorization)
+            await ask(proxy_session, key)
+            for key in (b"", proxy_session.authorization, other.authorization)
         ]
         proxy.close_session(proxy_session)
         given.append(await ask(proxy_session, proxy_session.authorization))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dd_crawler.browser.capabilities import BACKENDS, report, require
-from dd_crawler.browser.detection import gained, detect_obstacle
+from dd_crawler.browser.detection import detect_obstacle, gained
 from dd_crawler.browser.history import RECHECK_EVERY, RenderHistory
 from dd_crawler.browser.options import BlockOptions, RenderOptions
 from dd_crawler.browser.strategies import Advice, Available, Strategy, Verdict, next_strategy
@@ -57,7 +57,8 @@ def test_each_verdict_leads_to_its_strategy(verdicts, available, strategies):
 def test_a_sites_history_skips_strategies():
     assert escalate(["page"], Advice(needs_rendering=True), browser=True) == "browser done"
     assert (
-        escalate(["broken", "page"], Advice(needs_rendering=True), browser=True) == "browser http done"
+        escalate(["broken", "page"], Advice(needs_rendering=True), browser=True)
+        == "browser http done"
     )
     assert escalate(["shell"], Advice(gains_nothing=True), **ALL) == "http keep"
     assert escalate(["challenge"], Advice(is_blocking=True), **ALL) == "http sitemaps"
@@ -68,7 +69,9 @@ def test_a_sites_history_skips_strategies():
     st.builds(Advice, st.booleans(), st.booleans(), st.booleans()),
     st.fixed_dictionaries(dict.fromkeys(ALL, st.booleans())),
 )
-def test_every_escalation_ends_and_tries_only_available_strategies_once(verdicts, advice, available):
+def test_every_escalation_ends_and_tries_only_available_strategies_once(
+    verdicts, advice, available
+):
     strategies = escalate(verdicts, advice, **available).split()
     assert len(set(strategies)) == len(strategies)
     needs = {"fresh": "browser", "solve": "solver", "next_proxy": "spare_proxy"}
@@ -133,7 +136,9 @@ def test_no_page_of_the_postgresql_manual_is_escalated():
     pages = sorted(Path("/usr/share/doc").glob("postgresql-doc-*/html/*.html"))
     assert len(pages) > 1000
     assert not [
-        p for p in pages if detect_obstacle(Page(f"http://a.test/{p.name}", p.read_text()), 200, 200, 5)
+        p
+        for p in pages
+        if detect_obstacle(Page(f"http://a.test/{p.name}", p.read_text()), 200, 200, 5)
     ]
 
 

@@ -27,7 +27,10 @@ def test_yaml_and_json_agree_and_a_value_is_typed_as_written(tmp_path):
     (tmp_path / "b").write_text(
         "match: .\nsteps:\n- fill: {selector: q, value: 0123}\n- screenshot:\n  optional: yes"
     )
-    expected = RecipeStep("fill", selector="q", value="0123"), RecipeStep("screenshot", optional=True)
+    expected = (
+        RecipeStep("fill", selector="q", value="0123"),
+        RecipeStep("screenshot", optional=True),
+    )
     assert [read_recipes(str(tmp_path / name))[0].steps for name in "ab"] == [expected] * 2
 
 

@@ -1,1 +1,1 @@
-"""RenderResult pages that need a browser, and getting past a site's bot checks."""
+"""Rendering pages that need a browser, and getting past a site's bot checks."""

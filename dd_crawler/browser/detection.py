@@ -33,7 +33,7 @@ _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript", "tex
 # Where React, Vue, Next, Nuxt, Gatsby and Angular put what they build, and a page its content.
 _MOUNTS = "main, #root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [ui-view]"
 _CONTENT = "a[href], h1, img, form, iframe, video"
-_BLANK_TEXT = 40  # characters, as in "Loading, please wait"
+BLANK_TEXT = 40  # characters, as in "Loading, please wait"
 _FRAMED = 15  # with a header, a footer and a cookie notice, a shell may be so many times larger
 _MOST_TAGS = 2000  # a larger page is not searched, which would slow every crawl
 
@@ -81,7 +81,7 @@ def _is_empty_frame(page: Page, shell_text: int) -> bool:
     return (
         bool(bare)
         and len(page.text) < shell_text * _FRAMED
-        and any(len(Page(page.url, node.html or "").text) < _BLANK_TEXT for node in bare[:3])
+        and any(len(Page(page.url, node.html or "").text) < BLANK_TEXT for node in bare[:3])
     )
 
 

@@ -67,7 +67,9 @@ class RenderHistory:
     def is_watched(self, site: str) -> bool:
         """Whether even an ordinary page would change this site's history."""
         history = self._known.get(site) if self._known else None
-        return bool(history and (history.blocks or history.forbidden or not history.has_plain_pages))
+        return bool(
+            history and (history.blocks or history.forbidden or not history.has_plain_pages)
+        )
 
     async def of(self, site: str) -> SiteHistory:
         history = self._known.get(site) or self._known.setdefault(site, SiteHistory())

@@ -22,8 +22,7 @@ from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 
 if TYPE_CHECKING:
-    from dd_crawler.browser.escalation import Escalator
-    from dd_crawler.sitemaps.reader import ListedLinks
+    from dd_crawler.browser.escalator import Escalator
 
 
 class EscalationMiddleware(Component):
@@ -41,7 +40,7 @@ class EscalationMiddleware(Component):
 
     def on_start(self, services: Services) -> None:
         super().on_start(services)
-        self._histories = RenderHistory(services.kv)
+        self._history = RenderHistory(services.kv)
         self._pool = ProxyPool(self._proxies, services.kv)
 
     def can_render(self) -> bool:
@@ -49,15 +48,9 @@ class EscalationMiddleware(Component):
 
     @cached_property
     def _escalator(self) -> "Escalator":
-        from dd_crawler.browser.escalation import Escalator
+        from dd_crawler.browser.escalator import Escalator
 
-        return Escalator(self._services, self._histories, self._pool)
-
-    @cached_property
-    def _listed(self) -> "ListedLinks":
-        from dd_crawler.sitemaps.reader import ListedLinks
-
-        return ListedLinks(self._services)
+        return Escalator(self._services, self._history, self._pool)
 
     async def process_request(self, request: Request) -> Response | None:
         meta = request.meta
@@ -68,7 +61,7 @@ class EscalationMiddleware(Component):
         if not (is_link or "render" in meta or "actions" in meta):
             return None
         mode, steps = self._plan(request, is_link=is_link)
-        is_watched = is_link and self._histories.is_watched(lease_of(request).site)
+        is_watched = is_link and self._history.is_watched(lease_of(request).site)
         if mode not in ("auto", "http") or steps or is_watched:
             state_of(request).is_escalated = True
             return await self._escalator.escalate(request, mode, steps, None)
@@ -83,10 +76,6 @@ class EscalationMiddleware(Component):
                 response = await self._escalator.escalate(request, mode, (), response)
         if is_link and lease_of(request).has_item:
             await replace_if_unrendered(self._services, lease_of(request))
-        options = self._services.options(BlockOptions)
-        lists = options.sitemaps_enabled or options.rss_enabled
-        if lists and is_link and response.status == 200 and self._services.worker:
-            await self._listed.add_links(request, response)
         return response
 
     def _plan(self, request: Request, *, is_link: bool) -> tuple[str, tuple[RecipeStep, ...]]:

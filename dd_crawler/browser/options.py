@@ -135,23 +135,10 @@ class RenderOptions(OptionGroup):
 
 @dataclass(frozen=True)
 class BlockOptions(OptionGroup):
-    """Sitemaps, feeds and blocked sites"""
+    """Blocked sites"""
 
     order = 54
 
-    sitemaps_enabled: bool = option(False, "Queue the URLs in each site's sitemaps.", shared=True)
-    rss_enabled: bool = option(
-        False, "Queue the URLs in the RSS and Atom feeds that pages name.", shared=True
-    )
-    sitemap_fallback: bool = option(
-        True, "Read the sitemaps and feeds of a site that blocks its pages.", shared=True
-    )
-    sitemap_max_urls: int = option(
-        50_000, "The most URLs taken from one host's sitemaps.", least=1, shared=True
-    )
-    sitemap_max_files: int = option(
-        50, "The most sitemaps and feeds read from one host.", least=1, shared=True
-    )
     proxy_pool: tuple[str, ...] = option(
         (),
         "HTTP or SOCKS5 proxies, separated by commas. A site stays on one until it is blocked.",

@@ -1,4 +1,4 @@
-"""RenderResult for a project that has our scheduler and Scrapy's own downloader."""
+"""Rendering for a project that has our scheduler and Scrapy's own downloader."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING

@@ -78,7 +78,7 @@ class Playwright:
                 self._browser = await self._start(proxy_session)
             browser = self._browser
         try:
-            # With a password here, Playwright would turn the cache off. The context gives it.
+            # With a password here, Playwright would turn the cache off. Context answers its 407.
             context = await browser.new_context(
                 proxy={"server": proxy_session.server, "bypass": NO_BYPASS}, accept_downloads=False
             )

@@ -1,41 +1,38 @@
-"""RenderResult a Scrapy request: making its RenderJob, and saving what the browser gives."""
+"""Rendering a Scrapy request: making its RenderJob, and saving what the browser gives."""
 
 import asyncio
 import re
 from collections import Counter, defaultdict
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import orjson
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 
 from dd_crawler.actions.urls import is_action_url
 from dd_crawler.browser.detection import detect_obstacle
+from dd_crawler.browser.devtools.job import Missing, RenderJob, RenderResult
 from dd_crawler.browser.devtools.recipes import RecipeStep
 from dd_crawler.browser.devtools.upstream import ProxyRoute
-from dd_crawler.browser.devtools.job import Missing, RenderResult, RenderJob
-from dd_crawler.browser.pools import ContextPools
-from dd_crawler.extract.nesting import nests_deeper_than
-from dd_crawler.worker.requests import response_from
-from dd_crawler.records import Outcome
-from dataclasses import dataclass
 from dd_crawler.browser.options import BlockOptions, RenderOptions
+from dd_crawler.browser.pools import ContextPools
 from dd_crawler.browser.solver import CapSolver
 from dd_crawler.browser.strategies import Strategy
 from dd_crawler.errors import UserError
+from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.walls import redirects_to_login
 from dd_crawler.fetch.headers import may_be_credential
-from dd_crawler.fetch.http import Fetch
 from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.politeness.robots import MAX_SIZE, Robots
-from dd_crawler.records import FetchError, Reply
-from dd_crawler.urls import digest, host_of, is_onion, origin_of, resolve
+from dd_crawler.records import FetchError, Outcome, Reply
+from dd_crawler.urls import digest, host_of, is_onion, resolve
 from dd_crawler.worker.request_state import state_of
+from dd_crawler.worker.requests import response_from
 from dd_crawler.worker.services import Services
 
 _Refused = defaultdict[str, set[str]]  # URLs by cause, which may be why a page stays blank
@@ -59,8 +56,6 @@ class Renderer:
     def __init__(self, services: Services) -> None:
         self._pools = ContextPools(services)
         self._services = services
-        politeness = partial(services.options, PolitenessOptions)
-        self._robots = Robots(politeness, services.kv, services.permits.set_crawl_delay)
 
     async def render(
         self,
@@ -106,7 +101,9 @@ class Renderer:
         if not (url := resolve(request.url)):
             raise FetchError("bad_request")
         seed_host = host_of(url) if state_of(request).seed_host == host_of(url) else None
-        route = ProxyRoute(seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url))
+        route = ProxyRoute(
+            seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url)
+        )
         headers = client.default_headers(url, on_seed_host=bool(seed_host))
         headers.update(request.headers.to_tuple_list())
         options = self._services.options(RenderOptions)
@@ -180,20 +177,8 @@ class Renderer:
         if not obeys or page.meta.get("dont_obey_robotstxt"):
             return True
 
-        async def get(url: str) -> Reply:  # within the page's own turn, which it cannot wait for
-            is_exempt = host_of(url) == route.seed_host
-            return await services.http.fetch(
-                Fetch(
-                    url,
-                    on_seed_host=is_exempt,
-                    proxy=route.proxy,
-                    max_size=MAX_SIZE,
-                    truncates=True,
-                )
-            )
-
         try:
-            await self._robots.check(origin_of(url), url, get)
+            await services.robots.check_within_permit(url, page, route.proxy)
         except FetchError:
             refused["robots_refused"].add(url)
             return False
@@ -203,9 +188,7 @@ class Renderer:
         """Save the screenshots and the network log, and give the facts that name them."""
         base = Path(self._services.options(RenderOptions).render_folder) / digest(url).hex()
         shots = {f"{base}-{n}.png": png for n, png in enumerate(result.screenshots, 1)}
-        log = (
-            {f"{base}.network.json": orjson.dumps(result.requests)} if result.requests else {}
-        )
+        log = {f"{base}.network.json": orjson.dumps(result.requests)} if result.requests else {}
         if shots or log:
             try:
                 await asyncio.to_thread(_write, shots | log)

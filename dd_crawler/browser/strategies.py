@@ -51,14 +51,18 @@ class Advice:
     is_blocking: bool = False  # every strategy has failed on several pages in a row
 
 
-def next_strategy(tried: Sequence[tuple[Strategy, Verdict]], available: Available, advice: Advice) -> Strategy:
+def next_strategy(
+    tried: Sequence[tuple[Strategy, Verdict]], available: Available, advice: Advice
+) -> Strategy:
     """`tried` is what has been tried for this page through its present proxy."""
     used = {strategy for strategy, _ in tried}
     verdict = tried[-1][1] if tried else None
     if verdict in (Verdict.PAGE, Verdict.FINAL):
         return Strategy.DONE
     offered = ((Strategy.LIGHT, available.light), (Strategy.BROWSER, available.browser))
-    renderers = [strategy for strategy, is_offered in offered if is_offered and strategy not in used]
+    renderers = [
+        strategy for strategy, is_offered in offered if is_offered and strategy not in used
+    ]
     if verdict is None:
         skips_http = not available.http or advice.needs_rendering
         return renderers[0] if skips_http and renderers else Strategy.HTTP

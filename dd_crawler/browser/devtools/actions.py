@@ -9,8 +9,8 @@ from typing import Any
 
 from dd_crawler.browser.devtools.backend import CommandError
 from dd_crawler.browser.devtools.driver import POLL, Driver
-from dd_crawler.browser.devtools.recipes import KEYS, RecipeStep
 from dd_crawler.browser.devtools.job import Widget
+from dd_crawler.browser.devtools.recipes import KEYS, RecipeStep
 from dd_crawler.records import FetchError
 from dd_crawler.urls import resolve
 

@@ -42,7 +42,7 @@ class Browser(Protocol):
     is_trusted: bool
 
     async def open_tab(self, proxy_session: ProxySession) -> Tab:
-        """A tab that can connect only through that session. Raises UnusableError or CommandError."""
+        """A tab that connects only through that session. Raises UnusableError or CommandError."""
 
     async def close(self) -> None: ...
 
@@ -53,7 +53,7 @@ def has_sandbox(options: RenderOptions) -> bool:
 
 
 def chromium_flags(proxy_session: ProxySession, user_agent: str) -> list[str]:
-    """Close every way round the proxy. Chromium's own requests lack its password, and fail."""
+    """Close every way round the egress proxy. Chromium's own requests lack its password."""
     return [
         f"--proxy-server={proxy_session.server}",
         f"--proxy-bypass-list={NO_BYPASS}",

@@ -47,4 +47,4 @@ class Authority:
             not_valid_before=now - datetime.timedelta(days=1),
             not_valid_after=now + datetime.timedelta(days=3650),
         ).add_extension(extension, critical=True)
-        return builder.obstacle(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)

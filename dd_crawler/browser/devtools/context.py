@@ -14,7 +14,7 @@ from dd_crawler.browser.devtools.backend import CommandError, Tab, UnusableError
 from dd_crawler.browser.devtools.cookies import CookieLoan
 from dd_crawler.browser.devtools.driver import Driver, too_large
 from dd_crawler.browser.devtools.egress_proxy import USER, ProxySession
-from dd_crawler.browser.devtools.job import RenderResult, RenderJob
+from dd_crawler.browser.devtools.job import RenderJob, RenderResult
 from dd_crawler.browser.options import RenderOptions
 from dd_crawler.fetch.failures import OWN_TROUBLES
 from dd_crawler.fetch.http import HttpClient
@@ -110,7 +110,9 @@ class Context:
             elif await actions.pass_challenge():
                 self.has_acted = bool(job.steps)
                 await actions.run(job.steps)
-            if self.proxy_session.bytes_left <= 0 and not loads_media:  # where a video may be to blame
+            if (
+                self.proxy_session.bytes_left <= 0 and not loads_media
+            ):  # where a video may be to blame
                 raise too_large()
             # Before the reading, so that a script which arrives just after it still counts.
             missing = driver.missing()

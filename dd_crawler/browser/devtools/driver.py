@@ -11,8 +11,8 @@ from typing import Any
 
 from dd_crawler.browser.devtools.backend import CommandError, Tab
 from dd_crawler.browser.devtools.guard import Guard, redirect_to
-from dd_crawler.browser.devtools.traffic import Traffic
 from dd_crawler.browser.devtools.job import Missing, RenderJob
+from dd_crawler.browser.devtools.traffic import Traffic
 from dd_crawler.browser.options import RenderOptions
 from dd_crawler.records import FetchError, Health, Outcome, Reply
 from dd_crawler.urls import resolve, site_of
@@ -31,7 +31,13 @@ _HEAD = re.compile(r"<head\b[^>]*>")
 
 class Driver:
     def __init__(
-        self, tab: Tab, main_frame: str, job: RenderJob, options: RenderOptions, *, loads_media: bool
+        self,
+        tab: Tab,
+        main_frame: str,
+        job: RenderJob,
+        options: RenderOptions,
+        *,
+        loads_media: bool,
     ) -> None:
         self.tab = tab
         self.job = job

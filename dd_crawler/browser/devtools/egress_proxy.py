@@ -53,7 +53,7 @@ class ProxySession:
     password: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
     bytes_left: float = math.inf  # the bytes that may still come in
     failures: dict[str, FetchError] = field(default_factory=dict)  # by origin
-    has_loaded_test_page: bool = False  # the tab asked for `server` itself, and did so by way of the proxy
+    has_loaded_test_page: bool = False  # which shows that the tab uses this proxy
     relay: Relay | None = None
     is_distrusted: bool = False  # the tab has refused the relay's certificate
     problem: str | None = None  # why the tab cannot keep the rules, if its greeting showed that

@@ -46,7 +46,7 @@ class RenderJob:
     url: str
     route: ProxyRoute
     allows: Allows
-    is_login_page: Callable[[str], bool]  # whether to be sent to a URL is to be asked for a login
+    is_login_page: Callable[[str], bool]  # whether a redirect to that URL asks for a login
     timeout: float
     max_size: int
     headers: Mapping[str, str] = field(default_factory=dict)  # for the page's own host

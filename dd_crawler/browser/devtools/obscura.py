@@ -38,7 +38,7 @@ class Obscura:
                     "--port",
                     "{port}",
                     "--allow-private-network",
-                ),  # the proxy judges that
+                ),  # the egress proxy judges that
                 # The environment keeps the password out of `ps`.
                 environment={"OBSCURA_PROXY": proxy, "SSL_CERT_FILE": trusted.name},
             )

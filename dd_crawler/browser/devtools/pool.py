@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from dd_crawler.browser.capabilities import Capabilities
 from dd_crawler.browser.devtools.actions import SETTLING
 from dd_crawler.browser.devtools.backend import Browser, CommandError, UnusableError
-from dd_crawler.browser.devtools.egress_proxy import EgressProxy
-from dd_crawler.browser.devtools.upstream import ProxyRoute
-from dd_crawler.browser.devtools.job import SOLVE_SECONDS, RenderResult, RenderJob
 from dd_crawler.browser.devtools.context import Context
+from dd_crawler.browser.devtools.egress_proxy import EgressProxy
+from dd_crawler.browser.devtools.job import SOLVE_SECONDS, RenderJob, RenderResult
+from dd_crawler.browser.devtools.upstream import ProxyRoute
 from dd_crawler.browser.options import RenderOptions
 from dd_crawler.fetch.http import HttpClient
 from dd_crawler.records import FetchError
@@ -159,7 +159,9 @@ class ContextPool:
         try:
             async with asyncio.timeout(_START_SECONDS):
                 tab = await self._browser.open_tab(proxy_session)
-                context = Context(tab, proxy_session, self._client, self._options, self._capabilities)
+                context = Context(
+                    tab, proxy_session, self._client, self._options, self._capabilities
+                )
                 preparing = context.prepare(is_trusted=self._browser.is_trusted)
                 await _within(_START_SECONDS, context, preparing)
                 return context

@@ -1,4 +1,4 @@
-"""A tab whose requests are paused in the proxy, for a browser that does not pause them itself.
+"""A tab whose requests are paused in the egress proxy, for a browser that cannot pause them.
 
 The proxy reads each request, those over TLS too. This reports it as Chromium would, and the
 HTTP client makes it once the guard agrees. The browser's own reports are not listened to.
@@ -110,7 +110,9 @@ class RelayedTab:
         """The test page has a script, to see that it is not asked for as if it were a page."""
         is_script = url.endswith(".js")
         if is_script and place == "document":
-            self._proxy_session.problem = "its scripts cannot be told from its navigations; upgrade it"
+            self._proxy_session.problem = (
+                "its scripts cannot be told from its navigations; upgrade it"
+            )
         self._proxy_session.has_loaded_test_page = True
         return Reply(url, 200, _HTML, b"" if is_script else b"<script src=/test.js></script>")
 

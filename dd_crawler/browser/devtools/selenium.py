@@ -48,7 +48,11 @@ class Selenium:
 
     async def _start(self, proxy_session: ProxySession) -> DevTools:
         url, chrome = self._options.selenium_url, webdriver.ChromeOptions()
-        flags = ["--headless", "--window-size=1280,720", *chromium_flags(proxy_session, self._user_agent)]
+        flags = [
+            "--headless",
+            "--window-size=1280,720",
+            *chromium_flags(proxy_session, self._user_agent),
+        ]
         chrome.add_experimental_option("excludeSwitches", ["disable-popup-blocking"])
         if not url:
             program = str(find_chromedriver(self._options))

@@ -1,4 +1,4 @@
-"""The proxy's connections to the outside, by the same routes and address rules as HTTP."""
+"""The egress proxy's connections to the outside, by the same routes and address rules as HTTP."""
 
 import asyncio
 import base64
