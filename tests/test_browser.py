@@ -138,7 +138,7 @@ def strategy(crawl, url):
     return crawl.items[url]["metadata"]["strategy_used"]
 
 
-def test_real_pages_plain_errors_and_login_walls_climb_nothing(crawl):
+def test_real_pages_plain_errors_and_login_walls_are_not_escalated(crawl):
     site = crawl.plain
     assert site.host not in crawl.escalations
     assert set(Counter(site.paths).values()) == {1}

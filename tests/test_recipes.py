@@ -17,8 +17,8 @@ EXAMPLE = Path(__file__).parents[1] / "examples/recipes.yaml"
 def test_the_example_has_every_action_and_reads_alike_however_it_is_saved(tmp_path):
     recipes = read_recipes(str(EXAMPLE))
     assert {step.action for recipe in recipes for step in recipe.steps} == set(ACTIONS)
-    (tmp_path / "contexts").write_text(EXAMPLE.read_text(), "utf-16", newline="\r\n")
-    assert read_recipes(str(tmp_path / "contexts")) == recipes
+    (tmp_path / "windows").write_text(EXAMPLE.read_text(), "utf-16", newline="\r\n")
+    assert read_recipes(str(tmp_path / "windows")) == recipes
 
 
 def test_yaml_and_json_agree_and_a_value_is_typed_as_written(tmp_path):

@@ -70,7 +70,7 @@ class DevTools:
                 if (answer := self._answers.get(message.get("id"))) and not answer.done():
                     answer.set_result(message)
                 elif "method" in message and (tab := self.tabs.get(message.get("sessionId"))):
-                    tab.record(message["method"], message.get("params", {}))
+                    tab.dispatch(message["method"], message.get("params", {}))
         finally:
             for tab in self.tabs.values():
                 tab.gone.set()
@@ -117,7 +117,7 @@ class DevToolsTab:
     def on(self, event: str, listener: Listener) -> None:
         self._listeners[event] = listener
 
-    def record(self, event: str, details: dict[str, Any]) -> None:
+    def dispatch(self, event: str, details: dict[str, Any]) -> None:
         if event in ("Inspector.targetCrashed", "Inspector.detached"):
             self.gone.set()
         elif event == "Page.javascriptDialogOpening":  # page.js leaves only `beforeunload`
