@@ -124,7 +124,6 @@ REASONS = {
     "banned": Reason("banned", first="lift the ban", is_rule=True),
     "irrelevant_site": Reason("on sites that domain discovery dropped", is_rule=True),
     "logout_link": _rule("that would log out", "-s ALLOW_ACTIONS=PATTERN", ALLOW_ACTIONS=_extended),
-    "covered": Reason("that the URL store says other crawls have covered", is_rule=True),
 }
 # What `retry` releases unless it is told otherwise: no setting need change for these to go better.
 RETRIED = ("trap", "redis_full", "queue_full")
