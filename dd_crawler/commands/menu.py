@@ -17,7 +17,7 @@ _GROUPS = {
 COMMANDS = [name for names in _GROUPS.values() for name in names]
 _HEAD = """Usage: dd-crawler <command> [options]
 
-  dd-crawler run https://example.org --keywords "solar, photovoltaic" --max-pages 500
+  dd-crawler run https://example.org --topic "solar power at home" --max-pages 500
 """
 _FOOT = """`dd-crawler <command> --help` says more. A command's [crawl] is the name that `run`
 prints, and may be left out if there is one crawl. Scrapy's own commands work too."""

@@ -27,6 +27,8 @@ _SCOPES = {
 }
 # Each flag, what it takes, the spider's argument or the setting that it gives, and its help.
 _TOPIC_FLAGS = (
+    ("--topic", "SENTENCE", "topic", 'the topic in plain words, such as "solar power at home"'),
+    ("--not-topic", "SENTENCE", "not_topic", "with --topic: what is not wanted, in plain words"),
     ("--keywords", "WORDS", "keywords", 'the topic as words, such as "solar, photovoltaic"'),
     ("--examples", "FILE", "examples", "the topic as example pages"),
     ("--page-clf", "FILE", "page_clf", "the topic as a trained page classifier"),

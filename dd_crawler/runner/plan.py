@@ -10,7 +10,8 @@ from scrapy.settings import default_settings
 
 from dd_crawler.options.persistence import declarations
 
-TOPIC_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")
+_FILE_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")  # these may name a file
+TOPIC_ARGUMENTS = ("topic", "not_topic", *_FILE_ARGUMENTS)
 MODEL_ARGUMENTS = (*TOPIC_ARGUMENTS, "classifier_input", "learn")
 INPUT_FILES = ("PIPELINE_FILE", "HEADERS_FILE", "LOGIN_CREDENTIALS", "RENDER_RECIPES")
 _PATH_ENDINGS = (*INPUT_FILES, "_FILE", "_FOLDER", "_STORE", "_LOG", "PROFILE")
@@ -57,6 +58,8 @@ def absolute_settings(settings: Mapping[str, str], base: Path) -> dict[str, str]
     """With paths that mean the same in any working folder."""
 
     def is_path(name: str, value: str) -> bool:
+        if name == "EMBEDDING_MODEL":  # or else a model on the hub
+            return bool(value) and (base / expanduser(value)).is_dir()  # noqa: PTH111
         if name.endswith("_BIN"):  # or else a program on PATH
             return "/" in value
         is_text = name in declarations() and declarations()[name].type is str
@@ -66,7 +69,7 @@ def absolute_settings(settings: Mapping[str, str], base: Path) -> dict[str, str]
 
 
 def absolute_arguments(arguments: Mapping[str, str], base: Path) -> dict[str, str]:
-    paths = {name: _absolute(arguments[name], base) for name in arguments.keys() & TOPIC_ARGUMENTS}
+    paths = {name: _absolute(arguments[name], base) for name in arguments.keys() & _FILE_ARGUMENTS}
     # Keywords may be too long for a Path.
     return {**arguments, **{n: path for n, path in paths.items() if isfile(path)}}  # noqa: PTH113
 

@@ -75,7 +75,7 @@ class BaseSpider(Spider, Feature):
         if crawler.settings.getint("QUEUE_MAX_RELEVANT_DOMAINS") and not spider.scores_pages:
             raise UserError(
                 "QUEUE_MAX_RELEVANT_DOMAINS needs pages to be scored: use the deepdeep spider with "
-                "keywords, examples or page_clf"
+                "topic, keywords, examples or page_clf"
             )
         use_our_stack(crawler.settings)
         spider._has_middlewares = bool(crawler.settings.getwithbase("SPIDER_MIDDLEWARES"))
