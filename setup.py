@@ -27,7 +27,7 @@ setup(
         ]
     },
     install_requires=[
-        # worker/engine.py and handlers/downloader.py use private parts of this Scrapy series.
+        # worker/, handlers/ and extensions/feeds/ use private parts of this Scrapy series.
         "scrapy>=2.20,<2.21",
         "ada-url>=4",
         "aiohttp>=3.14",
@@ -36,6 +36,7 @@ setup(
         "cachetools>=5",
         "cryptography>=44",
         "html-text>=0.7",
+        "huggingface_hub>=2.9",
         "isal>=1.7",
         "joblib>=1.4",
         "langcodes>=3.4",
@@ -43,6 +44,7 @@ setup(
         "msgpack>=1.1",
         "msgspec>=0.19",
         "numpy>=2",
+        "onnxruntime>=1.32",
         "orjson>=3.10",
         "packaging>=24",
         "publicsuffixlist>=1",
@@ -61,6 +63,7 @@ setup(
         "selectolax>=1",
         "statsd>=4",
         "threadpoolctl>=3.1",
+        "tokenizers>=1.0.1",
         "turbohtml>=1.17",
         "uvloop>=0.21",
         "xxhash>=3",

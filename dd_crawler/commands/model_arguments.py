@@ -3,17 +3,20 @@
 import argparse
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy.settings import Settings
 
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
-from dd_crawler.focus.fetching import FetchPage
-from dd_crawler.focus.spider import MODEL_ARGUMENTS
+
+if TYPE_CHECKING:
+    from dd_crawler.focus.fetching import FetchPage
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
+    from dd_crawler.focus.spider import MODEL_ARGUMENTS
+
     parser.add_argument(
         "-a",
         dest="model",
@@ -28,6 +31,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def model_arguments(opts: argparse.Namespace) -> dict[str, str]:
+    from dd_crawler.focus.spider import MODEL_ARGUMENTS
+
     given = {name: value for name, _, value in (pair.partition("=") for pair in opts.model)}
     for name, value in given.items():
         if name not in MODEL_ARGUMENTS or not value:
@@ -40,7 +45,7 @@ def model_arguments(opts: argparse.Namespace) -> dict[str, str]:
 
 
 @asynccontextmanager
-async def page_fetcher(settings: Settings, **options: Any) -> AsyncIterator[FetchPage]:
+async def page_fetcher(settings: Settings, **options: Any) -> AsyncIterator["FetchPage"]:
     from dd_crawler.scrape.scraper import Scraper
 
     async with Scraper(settings, **options) as scraper:

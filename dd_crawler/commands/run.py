@@ -9,7 +9,6 @@ from scrapy.commands import ScrapyCommand
 from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import arglist_to_dict
 
-from dd_crawler.browser.options import MODES
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
 from dd_crawler.options import option_groups
@@ -39,7 +38,7 @@ _SETTING_FLAGS = (
     ("--max-pages-per-site", "N", "MAX_PAGES_PER_SITE", "the most pages from one site"),
     ("--depth", "N", "DEPTH_LIMIT", "the most links between a seed and a page"),
     ("--delay", "SECONDS", "DOWNLOAD_DELAY", "the least time between two requests to a site"),
-    ("--render", "MODE", "RENDER", f"when to use a browser: {', '.join(MODES)}"),
+    ("--render", "MODE", "RENDER", "when to use a browser: auto, http, browser or a back end"),
     ("--name", "NAME", "CRAWL_NAME", "the crawl's name in Redis, by which other machines join it"),
 )
 # What `--unset` takes besides the names of settings.

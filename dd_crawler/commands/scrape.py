@@ -4,7 +4,6 @@ import sys
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.browser.options import MODES
 from dd_crawler.commands.base import Plain
 from dd_crawler.errors import UserError
 
@@ -23,7 +22,9 @@ class Command(Plain, ScrapyCommand):
         shown.add_argument("--text", action="store_true", help="print its main content")
         shown.add_argument("--markdown", action="store_true", help="print that as Markdown")
         shown.add_argument("--links", action="store_true", help="print its links, one on each line")
-        parser.add_argument("--render", metavar="HOW", help=f"one of {', '.join(MODES)} (auto)")
+        parser.add_argument(
+            "--render", metavar="HOW", help="auto, http, browser or a back end (auto)"
+        )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         import uvloop
