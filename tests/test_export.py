@@ -129,7 +129,7 @@ def test_bad_lines_and_a_torn_end_are_counted_and_skipped(tmp_path):
 
 
 def test_changes_are_those_of_the_latest_run(exported, tmp_path):
-    (tmp_path / "runs.jl").write_text('{"started": "2026-01-02T00:00:00+00:00"}\n')
+    (tmp_path / "runs.jl").write_text('{"format": 1, "started": "2026-01-02T00:00:00+00:00"}\n')
     endings = {"/gone": "http_404", "/flaky": "http_503"}
     (tmp_path / "worker-1.log.jl").write_text(
         "".join(

@@ -72,6 +72,7 @@ class Command(Plain, ScrapyCommand):
         switch = argparse.BooleanOptionalAction
         add("--text", action=switch, help="add each page's title and text to its item")
         add("--warc", action=switch, help="also write WARC files")
+        add("--refresh", action="store_true", help="fetch the stored pages again, if they changed")
         add("--unset", action="append", metavar="NAME", help="forget a kept setting, or a flag")
         add("--print-urls", action="store_true", help="print each page's order, depth and URL")
         add("-a", action="append", default=[], metavar="NAME=VALUE", help="a spider's argument")
@@ -119,6 +120,7 @@ class Command(Plain, ScrapyCommand):
             tuple(unset),
             opts.warc,
             opts.print_urls,
+            opts.refresh,
         )
 
     def _settings_from(self, opts: argparse.Namespace) -> dict[str, str]:

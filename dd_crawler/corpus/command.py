@@ -1,5 +1,6 @@
 """What the `export` command does once it has its arguments."""
 
+import signal
 import sys
 import time
 from collections import Counter
@@ -20,13 +21,14 @@ _REASONS = {
     "copy": "copies",
     "soft_404": "soft 404s",
     "noindex": "noindex",
+    "no_content": "with no content",
     "irrelevant": "below the least score",
     "gone": "gone from their sites",
     "language": "in other languages",
     "site": "from other sites",
     "unchanged": "unchanged",
 }
-_GUESSES = ("copy", "soft_404", "noindex", "irrelevant", "gone")
+_KEPT_BY_ALL = ("copy", "soft_404", "noindex", "no_content", "irrelevant", "gone")
 
 
 def language_of(typed: str) -> str:
@@ -45,6 +47,9 @@ def site_named(typed: str) -> str:
 def export(sources: list[Path], target: Path, selection: Selection) -> None:
     if any(target.resolve() == path.resolve() for path in item_files(sources)):
         raise UserError(f"{target} holds the items, which are the full record: choose another -o")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the draft is removed, as on Ctrl-C
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     progress = _ProgressLine()
     job, written = Export(sources, selection, progress.show), 0
 
@@ -59,13 +64,16 @@ def export(sources: list[Path], target: Path, selection: Selection) -> None:
         progress.clear()
     said = sys.stderr if str(target) == "-" else sys.stdout
     print(f"Wrote {counted(written, 'document')} to {target}.", file=said)
-    for line in _account_of(job.left_out, selection):
+    for line in _left_out_lines(job.left_out, selection):
         print(line, file=said)
+    if job.whole_pages:
+        pages = counted(job.whole_pages, "page")
+        print(f"Kept all the text of {pages} on which the extractor failed.", file=said)
 
 
-def _account_of(left_out: Counter[str], selection: Selection) -> Iterator[str]:
+def _left_out_lines(left_out: Counter[str], selection: Selection) -> Iterator[str]:
     counts = [f"{left_out[name]:,} {words}" for name, words in _REASONS.items() if left_out[name]]
-    can_keep = not selection.keeps_all and any(left_out[name] for name in _GUESSES)
+    can_keep = not selection.keeps_all and any(left_out[name] for name in _KEPT_BY_ALL)
     if counts:
         yield f"Left out: {', '.join(counts)}.{' --all keeps every URL.' * can_keep}"
     if left_out["bad_line"]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Container
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
+from html import unescape
 
 import langcodes
 import msgspec
@@ -13,13 +14,18 @@ from xxhash import xxh3_128_hexdigest
 
 from dd_crawler.corpus.items import Item
 from dd_crawler.corpus.junk import is_noindex, is_soft_404
+from dd_crawler.errors import Contained
 from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.extract.content.metadata import metadata_of
+from dd_crawler.extract.nesting import nests_deeper_than
+from dd_crawler.options.network import NetworkOptions
 from dd_crawler.urls import resolve, site_of
 
 _LANGUAGE_SAMPLE = 1000  # characters
-_SURE = 0.9  # a detection that overrules the language that a page declares
-_SHORTEST_SURE = 200
+_SURE_CONFIDENCE = 0.9  # a detection that overrules the language that a page declares
+_MIN_SURE_LENGTH = 200
+_MAX_NESTING = NetworkOptions.read({}).max_nesting
+_TAG = re.compile(r"(?is)<(script|style)[\s>].*?(?:</\1>|\Z)|<[a-z/!][^<>]*>")
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 
 
@@ -46,29 +52,48 @@ class Document(msgspec.Struct, gc=False):
     row: Row
     outline: str  # a hash of the title and the headings, which near copies share
     canonical: str | None = None
-    junk: str | None = None  # soft_404 or noindex
+    junk: str | None = None  # soft_404, noindex or no_content
+    is_whole_page: bool = False  # the extractor failed, so the row has all the page's text
 
 
 def is_html(item: Item) -> bool:
-    return not (item.content_type or "").lower().startswith(("text/plain", "application/pdf"))
+    return item.media_type not in ("text/plain", "application/pdf")
 
 
-def parse(item: Item) -> turbohtml.Document:
-    return turbohtml.parse(item.content, positions=False)
+def parse(html: str) -> turbohtml.Document:
+    """Items from another program, or from a pipeline, have passed none of the crawler's checks."""
+    if nests_deeper_than(html.encode(), _MAX_NESTING):
+        raise ValueError("nested too deeply")
+    return turbohtml.parse(html, positions=False)
 
 
 def document_of(item: Item, template: Container[int] = ()) -> Document:
     """`template` has the hashes of the blocks that repeat across the item's site."""
-    url = resolve(item.url) or item.url
-    tree = parse(item) if is_html(item) else turbohtml.parse("")
+    content = item.content
+    if not (content and is_html(item)):
+        return _document(item, plain_text=content or item.plain_text)
+    try:
+        with Contained():
+            return _document(item, html=content, template=template)
+    except Exception:  # one page must not end an export, nor lose its text
+        lines = (" ".join(line.split()) for line in unescape(_TAG.sub("\n", content)).splitlines())
+        document = _document(item, plain_text="\n".join(filter(None, lines)))
+        document.is_whole_page = True
+        return document
+
+
+def _document(
+    item: Item, *, html: str = "", plain_text: str = "", template: Container[int] = ()
+) -> Document:
+    url, tree = resolve(item.url) or item.url, parse(html)
     declared, page = metadata_of(tree, url), PageBlocks(tree)
-    if is_html(item):
+    if html:
         title, heading = page.title or page.heading, page.heading
         content = page.main_content(template)
         text, markdown = content.text, content.markdown(declared.base)
     else:
         title = heading = _given(item.title) or ""
-        text = markdown = item.content.strip()
+        text = markdown = plain_text.replace("\0", "").strip()
     fetched_at = datetime.fromtimestamp(item.fetched_at, UTC).isoformat(timespec="microseconds")
     row = Row(
         url=item.url,
@@ -76,11 +101,11 @@ def document_of(item: Item, template: Container[int] = ()) -> Document:
         text=text,
         markdown=markdown,
         language=_language(text, (declared.language or item.header("content-language"))),
-        published=declared.published or _given(item.published),
+        published=_date(declared.published or _given(item.published)),
         author=declared.author or _given(item.author),
         score=item.score,
         site=site_of(url),
-        content_type=(item.content_type or "text/html").partition(";")[0].strip().lower(),
+        content_type=item.media_type,
         fetched_at=fetched_at.replace("+00:00", "Z"),
         # With no text there is no telling whether two pages are the same.
         content_hash=_hash(heading or title, text or url),
@@ -89,8 +114,17 @@ def document_of(item: Item, template: Container[int] = ()) -> Document:
     )
     junk = "noindex" if is_noindex(declared.robots, item.header("x-robots-tag")) else None
     junk = "soft_404" if is_soft_404(title, heading, text) else junk
+    junk = junk or (None if html or text else "no_content")
     outline = _hash(title, heading, *_HEADING.findall(markdown))
     return Document(row, outline, declared.canonical, junk)
+
+
+def _date(text: str | None) -> str | None:
+    """One impossible day would make DuckDB refuse a column that it has taken for dates."""
+    try:
+        return date.fromisoformat(text[:10]).isoformat() if text else None
+    except ValueError:
+        return None
 
 
 def _given(field: object) -> str | None:
@@ -105,7 +139,7 @@ def _language(text: str, declared: str) -> str | None:
     """Templates often declare English whatever the text is in, but a short text misleads."""
     start = max(0, (len(text) - _LANGUAGE_SAMPLE) // 2)
     found = detect_language(text[start : start + _LANGUAGE_SAMPLE])
-    is_sure = found.confidence >= _SURE and len(text) >= _SHORTEST_SURE
+    is_sure = found.confidence >= _SURE_CONFIDENCE and len(text) >= _MIN_SURE_LENGTH
     return (None if is_sure else language_code(declared[:35])) or language_code(found.language)
 
 

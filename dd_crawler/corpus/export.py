@@ -4,8 +4,9 @@ import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ import msgspec
 from cachetools import LRUCache
 
 from dd_crawler.corpus import items
-from dd_crawler.corpus.documents import Document, Row, document_of, is_html, parse
-from dd_crawler.corpus.folders import gone_pages, last_run_start
-from dd_crawler.corpus.index import Index
+from dd_crawler.corpus.documents import Document, document_of, is_html, parse
+from dd_crawler.corpus.folders import last_run_start, visits_in
+from dd_crawler.corpus.index import Extracted, Index, Version
 from dd_crawler.corpus.pool import map_on_all_cores
 from dd_crawler.corpus.templates import SAMPLED
-from dd_crawler.errors import UserError
+from dd_crawler.errors import Contained, UserError
 from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.urls import host_of, resolve
 
@@ -37,7 +38,11 @@ class Selection:
     sites: tuple[str, ...] = ()  # or hosts
     changes_only: bool = False
 
-    def refusal(self, row: Row) -> str | None:
+    def refusal(self, document: Document) -> str | None:
+        row = document.row
+        is_gone = self.changes_only and document.junk == "soft_404"
+        if is_gone or (document.junk and not self.keeps_all):
+            return document.junk
         if self.min_score is not None and row.score is not None and row.score < self.min_score:
             return "irrelevant"
         if self.languages and row.language not in self.languages:
@@ -53,44 +58,57 @@ class Export:
         self, sources: list[Path], selection: Selection, progress: Progress = lambda *_: None
     ) -> None:
         self.left_out: Counter[str] = Counter()  # by reason; complete once `rows` has ended
-        self._files = items.item_files(sources)
-        self._folders = [source for source in sources if source.is_dir()]
+        self.whole_pages = 0  # rows on which the extractor failed
         self._selection = selection
         self._progress = progress
-        self._since = last_run_start(self._folders) if selection.changes_only else None
+        # What came before a source's time here is the earlier corpus, with which changes compare.
+        self._since = {s: last_run_start(s) if selection.changes_only else 0 for s in sources}
+        self._files = {path: self._since[s] for s in sources for path in items.item_files([s])}
         self._line_counts: list[int] = []
+        self._total = 0
 
     def rows(self) -> Iterator[dict[str, Any]]:
         try:
             with closing(Index()) as index:
-                for samples in map_on_all_cores(_sample, items.batches(self._list_items(index))):
-                    index.add_samples(samples)
-                index.add_gone(gone_pages(self._folders))
-                total, done = index.choose_versions(self._since), 0
-                if not total and self.left_out:
-                    raise UserError(f"{self._files[0]} has no CDR items: give a crawl's JSON lines")
-                for documents in map_on_all_cores(_extract, items.batches(self._chosen(index))):
-                    index.add_documents(documents)
-                    self._progress("Extracting", done := done + len(documents), total)
-                index.cluster_copies()
-                yield from self._choose(index, total)
+                self._fill(index)
+                yield from (self._changes if self._selection.changes_only else self._latest)(index)
         except sqlite3.OperationalError as error:
             raise UserError(
                 f"Cannot keep the export's index ({error}): set TMPDIR to a disk with room"
             ) from None
 
+    def _fill(self, index: Index) -> None:
+        for samples in map_on_all_cores(_sample, items.batches(self._list_items(index))):
+            index.add_samples(samples)
+        index.add_visits(
+            (visit.url, visit.time, visit.found_page, visit.time < since)
+            for folder, since in self._since.items()
+            for visit in visits_in(folder)
+            if visit.found_page is not None
+        )
+        self._total, done = index.choose_versions(), 0
+        if not self._total and self.left_out:
+            raise UserError(
+                f"{next(iter(self._files))} has no CDR items: give a crawl's JSON lines"
+            )
+        extract = partial(_extract, self._selection)
+        for documents in map_on_all_cores(extract, items.batches(self._chosen(index))):
+            index.add_documents(documents)
+            self._progress("Extracting", done := done + len(documents), self._total)
+        index.cluster_copies()
+
     def _list_items(self, index: Index) -> Iterator[tuple[str, bytes]]:
         """Enters each item in the index, and gives those that show their sites' templates."""
         pages: LRUCache[str, int] = LRUCache(_HOSTS_COUNTED)
         number = 0
-        for path in self._files:
+        for path, since in self._files.items():
             first = number
             for number, line in enumerate(items.lines_of(path), first + 1):
                 if (item := items.decode(line)) is None:
                     self.left_out["bad_line"] += 1
                     continue
-                host = host_of(resolve(item.url) or "")
-                index.add_item(number, item.url, host, item.fetched_at)
+                host, time = host_of(resolve(item.url) or ""), item.fetched_at
+                index.add_item(number, item.url, host, time, time < since)
                 pages[host] = count = pages.get(host, 0) + 1
                 if count in SAMPLED and is_html(item):
                     yield host, line
@@ -107,62 +125,71 @@ class Export:
             line = next((line for number, line in lines if number == wanted), b"")
             yield (wanted, index.template(host)), line
 
-    def _choose(self, index: Index, total: int) -> Iterator[dict[str, Any]]:
-        selection = self._selection
-        for done, (line, is_copy, gone_at, earlier) in enumerate(index.latest(), 1):
+    def _versions(self, index: Index) -> Iterator[tuple[Version, Version | None]]:
+        for done, versions in enumerate(index.versions(), 1):
             if not done % 500:
-                self._progress("Writing", done, total)
-            if (document := index.document(line)) is None:
-                self.left_out["bad_line"] += 1
-                continue
-            junk, change = "gone" if gone_at else document.junk, None
-            if self._since is not None:
-                before = index.document(earlier) if earlier else None
-                change = _change(before, document, gone_at and gone_at >= self._since)
-                if change == "gone" and before:
-                    document, junk, is_copy = before, before.junk, False
-            reason = None if selection.keeps_all else junk or ("copy" if is_copy else None)
-            if reason := reason or selection.refusal(document.row):
+                self._progress("Writing", done, self._total)
+            yield versions
+
+    def _latest(self, index: Index) -> Iterator[dict[str, Any]]:
+        for now, _ in self._versions(index):
+            if reason := self._why_left_out(now):
                 self.left_out[reason] += 1
-            elif self._since is not None and not change:
-                self.left_out["unchanged"] += 1
             else:
-                document.row.copies = [] if is_copy else index.copies_of(line)
-                yield msgspec.structs.asdict(document.row) | ({"change": change} if change else {})
+                yield self._row(index, now)
 
+    def _changes(self, index: Index) -> Iterator[dict[str, Any]]:
+        """The rows that turn the export before the latest run into the export after it."""
+        for now, before in self._versions(index):
+            reason = self._why_left_out(now)
+            if before is None or self._why_left_out(before):
+                change = None if reason else "new"
+            elif reason:
+                now, change = before, "gone"
+            else:
+                change = "changed" if now.content_hash != before.content_hash else None
+            if change:
+                yield self._row(index, now) | {"change": change}
+            else:
+                self.left_out[reason or "unchanged"] += 1
 
-def _change(before: Document | None, now: Document, has_gone: object) -> str | None:
-    if before is None or (before.junk == "soft_404" != now.junk):
-        return "new"
-    if has_gone or (now.junk == "soft_404" != before.junk):
-        return "gone"
-    return "changed" if now.row.content_hash != before.row.content_hash else None
+    def _why_left_out(self, version: Version) -> str | None:
+        if version.content_hash is None:  # its file was changed under the export
+            return "bad_line"
+        selection = self._selection
+        if version.is_gone and (selection.changes_only or not selection.keeps_all):
+            return "gone"
+        return version.refusal or ("copy" if version.is_copy and not selection.keeps_all else None)
+
+    def _row(self, index: Index, version: Version) -> dict[str, Any]:
+        document = index.document(version.line)
+        document.row.copies = index.copies_of(version)
+        self.whole_pages += document.is_whole_page
+        return msgspec.structs.asdict(document.row)
 
 
 def _sample(batch: Iterable[tuple[str, bytes]]) -> list[tuple[str, str, bytes]]:
     samples = []
     for host, line in batch:
         if item := items.decode(line):
-            page = PageBlocks(parse(item))
-            name = page.heading or page.title or item.url
-            samples.append((host, name, array("Q", page.hashes()).tobytes()))
+            with suppress(Exception), Contained():  # `document_of` deals with such a page
+                page = PageBlocks(parse(item.content))
+                name = page.heading or page.title or item.url
+                samples.append((host, name, array("Q", page.hashes()).tobytes()))
     return samples
 
 
 def _extract(
-    batch: Iterable[tuple[tuple[int, frozenset[int]], bytes]],
-) -> list[tuple[int, bytes, str, str, int]]:
+    selection: Selection, batch: Iterable[tuple[tuple[int, frozenset[int]], bytes]]
+) -> list[Extracted]:
     documents = []
     for (number, template), line in batch:
         if item := items.decode(line):
             document = document_of(item, template)
+            row, refusal = document.row, selection.refusal(document)
+            # Among copies the least rank wins: a wanted one, then the canonical, then the shortest.
+            is_unwanted = bool(refusal or document.junk)
+            rank = 2**21 * is_unwanted + 2**20 * (document.canonical != row.url) + len(row.url)
             packed = msgspec.msgpack.encode(document)
-            row = document.row
-            documents.append((number, packed, row.content_hash, document.outline, _rank(document)))
+            documents.append((number, packed, row.content_hash, document.outline, rank, refusal))
     return documents
-
-
-def _rank(document: Document) -> int:
-    """Among copies the least wins: no junk, then the canonical URL, then the shortest."""
-    url = document.row.url
-    return 2**21 * bool(document.junk) + 2**20 * (document.canonical != url) + len(url)

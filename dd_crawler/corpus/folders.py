@@ -1,43 +1,59 @@
-"""What an output folder says beyond its items: its runs, and the pages that have gone."""
+"""What an output folder says beyond its items: its runs, and the visits that wrote no item."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-import orjson
+import msgspec
 
 from dd_crawler.errors import UserError
-from dd_crawler.reports.logs import find_logs, read_log
-
-_GONE = ("http_404", "http_410")
-
-
-def runs_in(folder: Path) -> list[dict[str, Any]]:
-    runs = []
-    with suppress(FileNotFoundError, NotADirectoryError):
-        for line in (folder / "runs.jl").read_bytes().splitlines():
-            with suppress(orjson.JSONDecodeError):  # torn by a kill
-                runs.append(orjson.loads(line))
-    return runs
+from dd_crawler.export.runs import changes_since, read_runs
+from dd_crawler.reports.logs import blocks_of, find_logs
 
 
-def last_run_start(folders: list[Path]) -> float:
-    starts = [runs[-1]["started"] for folder in folders if (runs := runs_in(folder))]
-    if not starts:
-        raise UserError("--changes needs to know the runs: give the folder that `run -o` named")
-    return min(datetime.fromisoformat(start).timestamp() for start in starts)
+class Visit(msgspec.Struct, gc=False):
+    """A line of a response log."""
+
+    time: float
+    url: str
+    outcome: str = "success"
+    reason: str | None = None
+    status: int | None = None
+    depth: int = 0
+    priority: int | float = 0
+    parent: str | None = None
+    validators: dict[str, str] | None = None
+
+    @property
+    def found_page(self) -> bool | None:
+        """Whether the page is still at its URL. None if the visit does not tell."""
+        if self.reason in ("http_404", "http_410"):
+            return False
+        if self.outcome == "redirected":  # a temporary one may lead to a login or a notice
+            return False if self.status in (301, 308) else None
+        return True if self.outcome in ("success", "not_modified") else None
+
+
+_DECODER = msgspec.json.Decoder(Visit)
+
+
+def visits_in(folder: Path) -> Iterator[Visit]:
+    """All but those that wrote an item."""
+    for block in (block for log in find_logs(folder) for block in blocks_of(log)):
+        for line in block.splitlines():
+            with suppress(ValueError, RecursionError):  # torn by a kill
+                visit = _DECODER.decode(line)
+                if visit.reason or visit.outcome != "success":
+                    yield visit
+
+
+def last_run_start(folder: Path) -> float:
+    if not (runs := read_runs(folder)):
+        raise UserError(f"--changes needs runs, and {folder} has none: give `run`'s -o folder")
+    return changes_since(runs[-1])
 
 
 def relevance_threshold(folder: Path) -> float | None:
     """The crawl's PAGE_RELEVANCY_THRESHOLD, if a run gave one."""
-    given = (run["settings"].get("PAGE_RELEVANCY_THRESHOLD") for run in reversed(runs_in(folder)))
+    given = (run["settings"].get("PAGE_RELEVANCY_THRESHOLD") for run in reversed(read_runs(folder)))
     return next((float(threshold) for threshold in given if threshold), None)
-
-
-def gone_pages(folders: list[Path]) -> Iterator[tuple[str, float]]:
-    """URLs of which their site said that there is no such page, and when."""
-    for log in (log for folder in folders for log in find_logs(folder)):
-        for lines, _ in read_log(log):
-            yield from ((line.url, line.time) for line in lines if line.reason in _GONE)

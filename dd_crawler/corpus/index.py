@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 import msgspec
 
@@ -17,17 +18,32 @@ _COMPARED = 10  # earlier documents of the same outline
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA cache_size = -32000;
-    CREATE TABLE items (line INTEGER PRIMARY KEY, url TEXT, host TEXT, time REAL);
+    -- `is_old` says that it came before the latest run.
+    CREATE TABLE items (line INTEGER PRIMARY KEY, url TEXT, host TEXT, time REAL, is_old INTEGER);
+    CREATE TABLE visits (url TEXT, time REAL, found_page INTEGER, is_old INTEGER);
     CREATE TABLE samples (host TEXT, name TEXT, blocks BLOB);
     CREATE INDEX samples_by_host ON samples (host);
-    CREATE TABLE gone (url TEXT PRIMARY KEY, time REAL) WITHOUT ROWID;
     CREATE TABLE bodies (line INTEGER PRIMARY KEY, body BLOB);
-    -- `cluster` is the same for all copies of a document, and the least `rank` stands for them.
-    CREATE TABLE documents (line INTEGER PRIMARY KEY, cluster TEXT, outline TEXT, rank INTEGER);
-    CREATE TABLE earlier (url TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID;
+    CREATE TABLE documents (
+        line INTEGER PRIMARY KEY, hash TEXT, outline TEXT, rank INTEGER, refusal TEXT
+    );
 """
-_GONE_AT = "(SELECT gone.time FROM gone WHERE gone.url = items.url AND gone.time > items.time)"
+# A snapshot is a table with one version of each URL. This says which items and visits each has.
+_SNAPSHOTS = {"latest": "TRUE", "earlier": "is_old"}
 _DECODER = msgspec.msgpack.Decoder(Document)
+# A line, its packed Document, its content hash, its outline, its rank and why it is not wanted.
+Extracted = tuple[int, bytes, str, str, int, str | None]
+
+
+class Version(NamedTuple):
+    """A URL as one snapshot has it."""
+
+    snapshot: str
+    line: int
+    content_hash: str | None
+    refusal: str | None
+    is_gone: bool
+    is_copy: bool
 
 
 class Index:
@@ -41,32 +57,36 @@ class Index:
     def close(self) -> None:
         self._db.close()
 
-    def add_item(self, line: int, url: str, host: str, time: float) -> None:
-        self._db.execute("INSERT INTO items VALUES (?, ?, ?, ?)", (line, url, host, time))
+    def add_item(self, line: int, url: str, host: str, time: float, is_old: bool) -> None:
+        self._db.execute(
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?)", (line, url, host, time, is_old)
+        )
 
     def add_samples(self, samples: Iterable[tuple[str, str, bytes]]) -> None:
         self._db.executemany("INSERT INTO samples VALUES (?, ?, ?)", samples)
 
-    def add_gone(self, pages: Iterable[tuple[str, float]]) -> None:
-        """Each URL with a time at which its site said that there is no such page."""
-        self._db.executemany(
-            "INSERT INTO gone VALUES (?, ?) "
-            "ON CONFLICT DO UPDATE SET time = max(time, excluded.time)",
-            pages,
-        )
+    def add_visits(self, visits: Iterable[tuple[str, float, bool, bool]]) -> None:
+        self._db.executemany("INSERT INTO visits VALUES (?, ?, ?, ?)", visits)
+        self._db.execute("CREATE INDEX visits_by_url ON visits (url, time)")
 
     def _template(self, host: str) -> frozenset[int]:
         samples = self._db.execute("SELECT name, blocks FROM samples WHERE host = ?", (host,))
         return template_of((name, array("Q", blocks)) for name, blocks in samples)
 
-    def choose_versions(self, since: float | None) -> int:
-        """Choose each URL's latest item, and also its latest before `since`. Says how many."""
+    def choose_versions(self) -> int:
+        """Fill the snapshots, and say how many items they need."""
+        for snapshot, condition in _SNAPSHOTS.items():
+            self._db.executescript(f"""
+                CREATE TABLE {snapshot} (line INTEGER PRIMARY KEY, url TEXT, is_gone INTEGER);
+                INSERT INTO {snapshot} SELECT line, url, coalesce((
+                    SELECT NOT found_page FROM visits WHERE url = newest.url AND {condition}
+                    AND time > newest.time ORDER BY time DESC LIMIT 1
+                ), FALSE) FROM (
+                    SELECT line, url, max(time) AS time FROM items WHERE {condition} GROUP BY url
+                ) AS newest;
+            """)
         run = self._db.execute
-        run("CREATE TABLE latest (line INTEGER PRIMARY KEY)")
-        newest = "SELECT url, line, max(time) FROM items WHERE time < ? GROUP BY url"
-        run(f"INSERT INTO latest SELECT line FROM ({newest})", (float("inf"),))
-        if since is not None:
-            run(f"INSERT INTO earlier SELECT url, line FROM ({newest})", (since,))
+        run("CREATE INDEX earlier_by_url ON earlier (url)")
         run("CREATE TABLE chosen AS SELECT line FROM latest UNION SELECT line FROM earlier")
         return int(run("SELECT count(*) FROM chosen").fetchone()[0])
 
@@ -74,53 +94,73 @@ class Index:
         """The line and host of each chosen item, in order."""
         return self._db.execute("SELECT line, host FROM chosen JOIN items USING (line) ORDER BY 1")
 
-    def add_documents(self, documents: list[tuple[int, bytes, str, str, int]]) -> None:
-        """Each is a line, a packed Document, its content hash, its outline and its rank."""
+    def add_documents(self, documents: list[Extracted]) -> None:
         self._db.executemany("INSERT INTO bodies VALUES (?, ?)", (d[:2] for d in documents))
         self._db.executemany(
-            "INSERT INTO documents SELECT line, ?, ?, ? FROM latest JOIN items USING (line) "
-            f"WHERE line = ? AND {_GONE_AT} IS NULL",
-            ((*document[2:], document[0]) for document in documents),
+            "INSERT INTO documents VALUES (?, ?, ?, ?, ?)", ((d[0], *d[2:]) for d in documents)
         )
 
-    def document(self, line: int) -> Document | None:
-        found = self._db.execute("SELECT body FROM bodies WHERE line = ?", (line,)).fetchone()
-        return _DECODER.decode(found[0]) if found else None
+    def document(self, line: int) -> Document:
+        (body,) = self._db.execute("SELECT body FROM bodies WHERE line = ?", (line,)).fetchone()
+        return _DECODER.decode(body)
 
     def cluster_copies(self) -> None:
+        """All copies of a document get one `cluster`, and the least `rank` stands for them."""
+        for snapshot in _SNAPSHOTS:
+            table = f"{snapshot}_clusters"
+            self._db.executescript(f"""
+                CREATE TABLE {table} (line INTEGER PRIMARY KEY, cluster, outline, rank);
+                INSERT INTO {table} SELECT line, hash, outline, rank
+                    FROM {snapshot} JOIN documents USING (line) WHERE NOT is_gone;
+                CREATE INDEX {table}_index ON {table} (cluster, rank, line);
+                DROP TABLE IF EXISTS suspects;
+                CREATE TABLE suspects AS SELECT outline, cluster, line, min(rank) AS rank
+                    FROM {table} WHERE outline IN (
+                        SELECT outline FROM {table} GROUP BY 1 HAVING count(DISTINCT cluster) > 1
+                    ) GROUP BY cluster;
+            """)
+            self._merge_near_copies(table)
+
+    def _merge_near_copies(self, table: str) -> None:
         run = self._db.execute
-        run("CREATE INDEX by_cluster ON documents (cluster, rank, line)")
-        run(
-            "CREATE TABLE suspects AS SELECT outline, cluster, line, min(rank) AS rank "
-            "FROM documents WHERE outline IN (SELECT outline FROM documents GROUP BY outline "
-            "HAVING count(DISTINCT cluster) > 1) GROUP BY cluster"
-        )
-        suspects = run("SELECT outline, cluster, line FROM suspects ORDER BY outline, rank")
+        suspects = run("SELECT outline, cluster, line FROM suspects ORDER BY outline, rank, line")
         for _, group in groupby(suspects, key=lambda suspect: suspect[0]):
             originals = deque[Document](maxlen=_COMPARED)
             for _, cluster, line in group:
                 document = self.document(line)
-                assert document
                 if original := next((o for o in originals if _is_copy(document, o)), None):
                     merged = original.row.content_hash, cluster
-                    run("UPDATE documents SET cluster = ? WHERE cluster = ?", merged)
+                    run(f"UPDATE {table} SET cluster = ? WHERE cluster = ?", merged)
                 else:
                     originals.append(document)
 
-    def latest(self) -> Iterator[tuple[int, bool, float | None, int | None]]:
-        """For each URL: its line, whether it is a copy, when it went, and its earlier line."""
-        return self._db.execute(
-            "SELECT latest.line, latest.line != (SELECT line FROM documents AS other "
-            "WHERE other.cluster = documents.cluster ORDER BY rank, line LIMIT 1), "
-            f"{_GONE_AT}, earlier.line FROM latest JOIN items USING (line) "
-            "LEFT JOIN documents USING (line) LEFT JOIN earlier USING (url) ORDER BY 1"
-        )
+    def versions(self) -> Iterator[tuple[Version, Version | None]]:
+        """Each URL as it is, and as it was before the latest run."""
+        columns, joins = [], []
+        for name in _SNAPSHOTS:
+            columns.append(f"""
+                {name}.line, {name}_document.hash, {name}_document.refusal, {name}.is_gone,
+                {name}.line != (
+                    SELECT line FROM {name}_clusters AS other
+                    WHERE other.cluster = {name}_clusters.cluster ORDER BY rank, line LIMIT 1
+                )""")
+            joins.append(f"""
+                LEFT JOIN documents AS {name}_document ON {name}_document.line = {name}.line
+                LEFT JOIN {name}_clusters ON {name}_clusters.line = {name}.line""")
+        for row in self._db.execute(
+            f"SELECT {', '.join(columns)} FROM latest LEFT JOIN earlier USING (url) "
+            f"{' '.join(joins)} ORDER BY latest.line"
+        ):
+            yield Version("latest", *row[:5]), Version("earlier", *row[5:]) if row[5] else None
 
-    def copies_of(self, line: int) -> list[str]:
+    def copies_of(self, version: Version) -> list[str]:
+        if version.is_copy:
+            return []
+        table = f"{version.snapshot}_clusters"
         found = self._db.execute(
-            "SELECT url FROM documents JOIN items USING (line) WHERE line != :line AND "
-            "cluster = (SELECT cluster FROM documents WHERE line = :line) ORDER BY url",
-            {"line": line},
+            f"SELECT url FROM {table} JOIN items USING (line) WHERE line != :line AND "
+            f"cluster = (SELECT cluster FROM {table} WHERE line = :line) ORDER BY url",
+            {"line": version.line},
         )
         return [url for (url,) in found]
 

@@ -1,6 +1,7 @@
 """Reading CDR items of any version from files, without holding more than a batch."""
 
 import codecs
+import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -23,24 +24,46 @@ _NOT_ITEMS = (".log.jl", ".log.jl.gz", "runs.jl")
 
 
 class Item(msgspec.Struct):
-    """The content stays undecoded until it is needed. CDR 2 has the last two fields."""
+    """The content stays undecoded until it is needed. CDR 2 has the last two fields.
+
+    A pipeline may have removed any field but `url`, or given it another type.
+    """
 
     url: str
-    raw_content: msgspec.Raw
-    content_type: str | None = None
+    raw_content: msgspec.Raw = msgspec.Raw()
+    text: msgspec.Raw = msgspec.Raw()
+    content_type: Any = None
     timestamp_crawl: str | None = None
     title: Any = None
     author: Any = None
     published: Any = None
-    response_headers: dict[str, Any] | None = None
-    metadata: dict[str, Any] | None = None
-    extracted_metadata: dict[str, Any] | None = None
+    response_headers: Any = None
+    metadata: Any = None
+    extracted_metadata: Any = None
     timestamp: float | None = None  # milliseconds
 
     @property
     def content(self) -> str:
-        content = msgspec.json.decode(self.raw_content)
-        return content if isinstance(content, str) else ""
+        return _string(self.raw_content)
+
+    @property
+    def plain_text(self) -> str:
+        """What `run --text` added."""
+        return _string(self.text)
+
+    @property
+    def media_type(self) -> str:
+        given = self.content_type if isinstance(self.content_type, str) else ""
+        return given.partition(";")[0].strip().lower() or "text/html"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        facts = self.metadata or self.extracted_metadata
+        return facts if isinstance(facts, dict) else {}
+
+    @property
+    def headers(self) -> dict[str, Any]:
+        return self.response_headers if isinstance(self.response_headers, dict) else {}
 
     @property
     def fetched_at(self) -> float:
@@ -51,11 +74,11 @@ class Item(msgspec.Struct):
 
     @property
     def score(self) -> float | None:
-        score = (self.metadata or self.extracted_metadata or {}).get("page_score")
-        return score if isinstance(score, int | float) else None
+        score = self.facts.get("page_score")
+        return float(score) if isinstance(score, int | float) and abs(score) < 1e300 else None
 
     def header(self, name: str) -> str:
-        headers = (self.response_headers or {}).items()
+        headers = self.headers.items()
         return next((str(value) for key, value in headers if key.lower() == name), "")
 
 
@@ -65,10 +88,29 @@ _DECODER = msgspec.json.Decoder(Item)
 def decode(line: bytes) -> Item | None:
     """None if the line is no item."""
     try:
-        item = _DECODER.decode(line.removeprefix(codecs.BOM_UTF8))
-        return item if resolve(item.url) and 0 <= item.fetched_at < 1e11 else None
+        try:
+            item = _DECODER.decode(line.removeprefix(codecs.BOM_UTF8))
+        except ValueError:
+            item = _DECODER.decode(_strict_json(line))
+        is_item = bool(item.raw_content or item.fetched_at) and 0 <= item.fetched_at < 1e11
+        return item if is_item and resolve(item.url) else None
     except (ValueError, RecursionError):
         return None
+
+
+def _strict_json(data: bytes) -> bytes:
+    """Python's own encoder also writes NaN, and halves of surrogate pairs."""
+    value = json.loads(data.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)
+    text = json.dumps(value, ensure_ascii=False)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def _string(raw: msgspec.Raw) -> str:
+    try:
+        value = msgspec.json.decode(raw) if raw else None
+    except ValueError:
+        value = json.loads(_strict_json(bytes(raw)))
+    return value if isinstance(value, str) else ""
 
 
 def item_files(sources: Iterable[Path]) -> list[Path]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from dd_crawler.options.output import OutputOptions
@@ -10,6 +11,9 @@ from dd_crawler.records import Lease
 from dd_crawler.urls import digest, shown_id
 
 RawHeaders = Iterable[tuple[bytes, list[bytes]]]
+_IRREGULAR_WORDS = {
+    word.lower(): word for word in ("ETag", "WWW", "XSS", "UA", "DNS", "MD5", "P3P", "CF")
+}
 
 
 def timestamp() -> str:
@@ -20,13 +24,20 @@ def without_cookie_value(set_cookie: bytes) -> bytes:
     return b"".join(set_cookie.partition(b"=")[:2]) if b"=" in set_cookie else b""
 
 
+@lru_cache(1000)
+def _usual_spelling(name: bytes) -> str:
+    """DuckDB, like most SQL, refuses two fields whose names differ only in case."""
+    words = name.decode("latin-1").lower().split("-")
+    return "-".join(_IRREGULAR_WORDS.get(word) or word.capitalize() for word in words)
+
+
 def shown_headers(headers: RawHeaders) -> dict[str, str]:
     """Repeats are joined by commas, and cookies keep only their names."""
     shown = {}
     for name, values in headers:
         if name.lower() == b"set-cookie":
             values = [without_cookie_value(value) for value in values]
-        shown[name.decode("latin-1")] = b",".join(values).decode(errors="replace")
+        shown[_usual_spelling(name)] = b",".join(values).decode(errors="replace")
     return shown
 
 
@@ -35,7 +46,7 @@ def cdr_object(stored_as: str, headers: RawHeaders) -> dict[str, Any]:
     shown = shown_headers(headers)
     return {
         "obj_stored_url": stored_as,
-        "content_type": next((v for k, v in shown.items() if k.lower() == "content-type"), ""),
+        "content_type": shown.get("Content-Type", ""),
         "response_headers": shown,
         "timestamp_crawl": timestamp(),
     }

@@ -1,6 +1,7 @@
 """What a run says at its end."""
 
 import contextlib
+import shlex
 import sys
 
 from rich.console import Console
@@ -33,9 +34,15 @@ def sum_up(
     after: Overview,
     *,
     has_failed: bool = False,
+    refresh: str | None = None,
 ) -> None:
-    """Write the report and print its gist. Both cover all the runs in the folder."""
-    stopped = stop_sentence(options.max_pages, after)
+    """Write the report and print its gist. Both cover all the runs in the folder.
+
+    `refresh` is "done" or "stopped" if this run was one.
+    """
+    stopped = stop_sentence(0 if refresh == "stopped" else options.max_pages, after)
+    wanted = "--changes -o changes.jsonl" if refresh else "-o corpus.parquet"
+    export = f"Corpus: dd-crawler export {shlex.quote(str(plan.folder))} {wanted}"
     if has_failed and not stopped:  # as when the last upload fails
         stopped = "Stopped by an error: the same command resumes."
     summary = write_report(plan.folder, options.page_relevancy_threshold)
@@ -48,13 +55,23 @@ def sum_up(
         console.out(
             "",
             *_figures(summary),
+            *([_refresh_figures(before, after)] if refresh else []),
             f"Items:  {plan.folder / '*_items.jl.gz'}",
             f"Report: {plan.folder / 'report.html'}",
+            *([export] if after.items else []),
             *ending_lines(
                 after, name, stopped, is_rerun=after.done == before.done, own_flags=_LIFTING_FLAGS
             ),
             sep="\n",
         )
+
+
+def _refresh_figures(before: Overview, after: Overview) -> str:
+    counts = after.counts - before.counts
+    unchanged = sum(n for name, n in counts.items() if name.startswith("outcome/not_modified"))
+    new = after.items - before.items
+    changed = max(0, counts["outcome/success"] - new)
+    return f"This run: {unchanged:,} unchanged, {changed:,} changed, {new:,} new."
 
 
 def _figures(summary: Summary) -> list[str]:

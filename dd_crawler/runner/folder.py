@@ -10,14 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from dd_crawler.errors import UserError
+from dd_crawler.export.runs import RUNS
 from dd_crawler.frontier.choosing import is_crawl
 from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.crawl import Crawl, delete_crawl
 from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.frontier.overview import OUTPUT_KEY, overview_of
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.runner.history import PRIVATE_REDIS, RUNS, Run, record_run, redis_of
-from dd_crawler.runner.plan import TOPIC_ARGUMENTS, Plan
+from dd_crawler.runner.history import PRIVATE_REDIS, Run, record_run, redis_of
+from dd_crawler.runner.plan import STORED_PAGES, TOPIC_ARGUMENTS, Plan
 from dd_crawler.runner.resuming import Resumption, resume
 from dd_crawler.scope.seed_arguments import is_seed_file, seeds_in
 
@@ -25,7 +26,7 @@ NO_SEEDS = "There are no seeds: give URLs, or files that list them"
 
 
 @contextlib.contextmanager
-def holding(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """One run at a time. The lock ends with its process, and forked workers do not share it."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("ab") as lock:
@@ -73,6 +74,18 @@ async def open_crawl(
 ) -> tuple[Crawl, Resumption]:
     """The folder's crawl, or else the one that is named, or else a new one. Records the run."""
     crawl = await _resumed(plan, connection, name, parent) if parent else None
+    if plan.refreshes and not (parent and _has_results(plan.folder)):
+        if not (plan.seeds or plan.topic):
+            raise UserError(f"{plan.folder} has no crawl to refresh: give its folder with -o")
+        plan = replace(plan, refreshes=False)  # so that one command serves for every run
+    if parent and plan.refreshes and crawl is None:  # the folder is enough for a refresh
+        _check_topic(plan, parent)
+        spider = replace(plan, arguments=parent.arguments).spider
+        crawl = await _new_crawl(connection, name or spider, redis.redis_partitions)
+        parent = replace(parent, shared_all=False)
+        print(
+            f"Redis has no crawl for {plan.folder}: rebuilding it from the items", file=sys.stderr
+        )
     if parent and (crawl or not (plan.seeds or plan.topic)):
         plan = replace(plan, arguments=parent.arguments | plan.arguments)
     if crawl is None:
@@ -90,7 +103,7 @@ async def open_crawl(
             crawl = await _new_crawl(connection, plan.spider, redis.redis_partitions)
     resumed = await resume(plan, crawl, parent)
     home = None if is_named(redis) else Path.cwd()
-    await record_run(resumed.plan, crawl, parent, resumed.settings, home)
+    await record_run(resumed.plan, crawl, parent, resumed.settings, home, resumed.changes_since)
     await RedisKeyValueStore(crawl).put(OUTPUT_KEY, bytes(plan.folder.resolve()))
     return crawl, resumed
 
@@ -114,7 +127,8 @@ async def _resumed(plan: Plan, connection: Connection, name: str, parent: Run) -
     """None if there is nothing to resume."""
     crawl = await _crawl_of(parent, connection)
     if crawl is None:
-        if parent.redis == redis_of(connection.where) or not _has_results(plan.folder):
+        is_elsewhere = parent.redis != redis_of(connection.where) and _has_results(plan.folder)
+        if plan.refreshes or not is_elsewhere:
             return None
         raise UserError(
             f"{plan.folder} holds a crawl that is kept in Redis at {parent.redis}: give the same "
@@ -122,10 +136,15 @@ async def _resumed(plan: Plan, connection: Connection, name: str, parent: Run) -
         )
     now = await overview_of(crawl)
     if plan.seeds and not (now.items or now.queued or now.leased or now.workers or now.paused):
-        await delete_crawl(connection, crawl.name)  # a false start, as with a mistyped seed
+        await delete_crawl(connection, crawl.name)  # it never got a page, as with a mistyped seed
         return None
     if name not in ("", crawl.name):
         raise UserError(f"{plan.folder} holds the crawl {crawl.name!r}: choose another -o")
+    _check_topic(plan, parent)
+    return crawl
+
+
+def _check_topic(plan: Plan, parent: Run) -> None:
     kept = {key: value for key, value in parent.arguments.items() if key in TOPIC_ARGUMENTS}
     if not all(_is_same(kept.get(key), value) for key, value in plan.topic.items()):
         topic = ", ".join(f"{key}={value!r}" for key, value in kept.items())
@@ -133,7 +152,6 @@ async def _resumed(plan: Plan, connection: Connection, name: str, parent: Run) -
             f"{plan.folder} holds a crawl with {topic or 'no topic'}: leave the topic out to "
             "resume it, or choose another -o"
         )
-    return crawl
 
 
 def _is_same(kept: str | None, given: str) -> bool:
@@ -156,7 +174,7 @@ def _set_aside(folder: Path, parent: Run) -> None:
         return
     earlier = folder / f"earlier-{parent.id}"
     earlier.mkdir(exist_ok=True)
-    for pattern in ("worker-*", "report.html", RUNS):
+    for pattern in ("worker-*", "report.html", RUNS, STORED_PAGES):
         for path in list(folder.glob(pattern)):
             path.rename(earlier / path.name)
     print(f"Starting over; the earlier crawl's files are now in {earlier}", file=sys.stderr)

@@ -5,23 +5,19 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import orjson
 from scrapy.settings import default_settings
 
-from dd_crawler.errors import UserError
 from dd_crawler.export.appender import Appender
+from dd_crawler.export.runs import FORMAT, RUNS, RunLine, read_runs
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.persistence import declarations, is_followed
 from dd_crawler.runner.plan import MODEL_ARGUMENTS, Plan, absolute_arguments, absolute_settings
 from dd_crawler.urls import without_password
 
-RUNS = "runs.jl"
 HIDDEN = "***"
 PRIVATE_REDIS = ".dd-crawler"
-_FORMAT = 2
-_Line = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class Run:
 
 
 def last_run(folder: Path) -> Run | None:
-    lines = _lines(folder / RUNS)
+    lines = read_runs(folder)
     if not lines:
         return None
     last = lines[-1]
@@ -63,22 +59,7 @@ def forget_last_run(folder: Path) -> None:
         os.truncate(folder / RUNS, sum(map(len, lines[:-1])))
 
 
-def _lines(path: Path) -> list[_Line]:
-    lines = []
-    for text in path.read_bytes().splitlines() if path.exists() else []:
-        try:
-            line = orjson.loads(text)
-        except orjson.JSONDecodeError:  # torn by a kill
-            continue
-        if not isinstance(line, dict) or line.get("format") not in (1, _FORMAT):
-            raise UserError(
-                f"{path} is not in format {_FORMAT}: upgrade dd-crawler, or choose another -o"
-            )
-        lines.append(line)
-    return lines
-
-
-def _upgraded(lines: list[_Line]) -> _Line:
+def _upgraded(lines: list[RunLine]) -> RunLine:
     """A line in format 1 has only what its own run was given, with paths as they were typed."""
     settings: dict[str, str] = {}
     for line in lines:
@@ -123,15 +104,21 @@ def _is_public(name: str, value: str) -> bool:
 
 
 async def record_run(
-    plan: Plan, crawl: Crawl, parent: Run | None, settings: dict[str, str], home: Path | None
+    plan: Plan,
+    crawl: Crawl,
+    parent: Run | None,
+    settings: dict[str, str],
+    home: Path | None,
+    changes_since: float,
 ) -> None:
     now = datetime.now(UTC)
     runs = Appender(plan.folder / RUNS)
     line = {
-        "format": _FORMAT,
+        "format": FORMAT,
         "id": f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         "parent": parent and parent.id,
         "started": now.isoformat(timespec="seconds"),
+        "changes_since": changes_since,
         "crawl": crawl.name,
         "crawl_id": crawl.id,
         "redis": redis_of(crawl.connection.where),

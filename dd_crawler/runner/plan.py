@@ -14,6 +14,7 @@ _FILE_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")  # these may name 
 TOPIC_ARGUMENTS = ("topic", "not_topic", *_FILE_ARGUMENTS)
 MODEL_ARGUMENTS = (*TOPIC_ARGUMENTS, "classifier_input", "learn")
 INPUT_FILES = ("PIPELINE_FILE", "HEADERS_FILE", "LOGIN_CREDENTIALS", "RENDER_RECIPES")
+STORED_PAGES = ".stored-pages.sqlite"
 _PATH_ENDINGS = (*INPUT_FILES, "_FILE", "_FOLDER", "_STORE", "_LOG", "PROFILE")
 
 
@@ -27,6 +28,7 @@ class Plan:
     unset: tuple[str, ...]  # settings that the crawl is to forget
     writes_warc: bool | None  # None leaves it as the crawl has it
     prints_urls: bool
+    refreshes: bool = False
 
     @property
     def topic(self) -> dict[str, str]:
@@ -35,6 +37,10 @@ class Plan:
     @property
     def spider(self) -> str:
         return "deepdeep" if self.topic else "dd_crawler"
+
+    @property
+    def stored_pages_file(self) -> Path:
+        return self.folder / STORED_PAGES
 
     def file_of(self, worker: int, ending: str) -> Path:
         return self.folder / f"worker-{worker}{ending}"
@@ -46,6 +52,8 @@ class Plan:
         settings["UNSET"] = ",".join(self.unset)
         settings["CRAWL_NAME"] = crawl_name
         settings["RESPONSE_LOG_FILE"] = str(self.file_of(worker, ".log.jl"))
+        if self.stored_pages_file.exists():
+            settings["STORED_PAGES_FILE"] = str(self.stored_pages_file)
         command = ["dd-crawler", "crawl", self.spider]
         command += ["-o", f"gzip:{self.file_of(worker, '_items.jl')}"]
         for flag, values in (("-a", arguments), ("-s", settings)):

@@ -4,6 +4,7 @@ The settings that workers follow come from Redis, where any machine may have cha
 others come from the folder, so that Redis chooses no code and no path.
 """
 
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.overview import overview_of
 from dd_crawler.frontier.stored_settings import NEEDS, change_settings, followed_in, needs_in
+from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.persistence import as_text, differences, is_followed, is_passing
+from dd_crawler.refresh.queueing import unfinished_since
 from dd_crawler.runner.history import HIDDEN, Run, without_secrets
 from dd_crawler.runner.plan import INPUT_FILES, Plan, meant_setting
 
@@ -21,6 +24,9 @@ class Resumption:
     plan: Plan  # with what its workers cannot get from Redis
     settings: dict[str, str]  # all that are in force
     news: list[str]  # what has changed, and what is kept
+    changes_since: float  # now, or when the refresh began that this run resumes
+    starts_refresh: bool
+    resumes_refresh: bool
 
 
 async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> Resumption:
@@ -40,7 +46,13 @@ async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> Resumption:
     now = await overview_of(crawl)
     is_new = not (now.done or now.queued or now.leased)
     given = plan.settings
-    if is_new and plan.seeds and not plan.topic and "DOMAIN_LIMIT" not in followed:
+    if (
+        is_new
+        and plan.seeds
+        and not plan.refreshes
+        and not plan.topic
+        and "DOMAIN_LIMIT" not in followed
+    ):
         given = {"DOMAIN_LIMIT": "1"} | given
     # A run that joins from another machine writes its WARC files into its own folder.
     needs_warc = "WARC_FILE" in needs_in(stored) and "WARC_FILE" not in own
@@ -51,8 +63,20 @@ async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> Resumption:
 
     settings = {name: followed[name] for name in followed.keys() - plan.unset} | plan.settings
     before = _described(own | followed, wrote_warc)
-    news = [] if is_new else differences(before, _described(settings, writes_warc), given)
-    return Resumption(plan, settings, news)
+    news = (
+        []
+        if is_new and not plan.refreshes
+        else differences(before, _described(settings, writes_warc), given)
+    )
+    # Without RECRAWL_AFTER, Redis kept no URL that was done: only the folder has them.
+    begins_recrawls = now.items > 0 and _recrawls(settings) and not _recrawls(followed)
+    since = await unfinished_since(crawl)
+    starts_refresh = not since and (plan.refreshes or begins_recrawls)
+    return Resumption(plan, settings, news, since or time.time(), starts_refresh, bool(since))
+
+
+def _recrawls(settings: dict[str, str]) -> bool:
+    return CrawlOptions.read(settings).recrawl_after > 0
 
 
 async def _share_rest(crawl: Crawl, parent: Run) -> None:

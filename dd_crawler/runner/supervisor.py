@@ -20,7 +20,7 @@ from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.reports.wording import counted
 from dd_crawler.runner.display import Display
-from dd_crawler.runner.folder import NO_SEEDS, connect, gather_seeds, holding, open_crawl
+from dd_crawler.runner.folder import NO_SEEDS, connect, gather_seeds, locked, open_crawl
 from dd_crawler.runner.history import forget_last_run, last_run
 from dd_crawler.runner.listing import Listing
 from dd_crawler.runner.plan import Plan
@@ -38,9 +38,9 @@ async def run(plan: Plan, settings: Source) -> int:
     """Gives the exit status."""
     redis, name = RedisOptions.read(settings), CrawlOptions.read(settings).crawl_name
     try:
-        if not (plan.seeds or plan.topic or name or plan.folder.exists()):
+        if not (plan.seeds or plan.topic or name or plan.refreshes or plan.folder.exists()):
             raise UserError(NO_SEEDS)
-        with holding(plan.folder):
+        with locked(plan.folder):
             seed_file, parent = gather_seeds(plan), last_run(plan.folder)
             plan, connection = await connect(plan, redis, parent)
             try:
@@ -58,6 +58,7 @@ async def run(plan: Plan, settings: Source) -> int:
 class _Supervisor:
     def __init__(self, resumed: Resumption, crawl: Crawl, seed_file: str | None) -> None:
         self._plan = resumed.plan
+        self._resumed = resumed
         self._news = resumed.news
         self._crawl = crawl
         self._options = CrawlOptions.read(resumed.settings)
@@ -69,6 +70,7 @@ class _Supervisor:
 
     async def run(self) -> int:
         plan, pool = self._plan, self._pool
+        is_refresh = await self._prepare_refresh()
         before = await overview_of(self._crawl)
         listing = Listing(plan, before.items) if plan.prints_urls else None
         if listing and sys.stdout.isatty():
@@ -93,7 +95,15 @@ class _Supervisor:
         try:
             after = await overview_of(self._crawl)
             options = CrawlOptions.read(await self._crawl.shared_settings())
-            sum_up(plan, self._crawl.name, options, before, after, has_failed=bool(pool.error))
+            refresh = None
+            if is_refresh:
+                from dd_crawler.runner.refreshing import end_refresh
+
+                refresh = "stopped" if pool.is_stopping else "done"
+                if not pool.is_stopping:
+                    await end_refresh(plan, self._crawl, options)
+            name, has_failed = self._crawl.name, bool(pool.error)
+            sum_up(plan, name, options, before, after, has_failed=has_failed, refresh=refresh)
         finally:
             if pool.error:  # it is the cause of any other
                 raise pool.error
@@ -102,6 +112,21 @@ class _Supervisor:
         if not after.items and not pool.is_stopping:
             raise UserError("No page could be crawled: check the seeds against the reasons above")
         return 0
+
+    async def _prepare_refresh(self) -> bool:
+        """Says whether this run is a refresh."""
+        resumed = self._resumed
+        if resumed.starts_refresh:
+            from dd_crawler.runner.refreshing import start_refresh
+
+            self._display.say(f"Reading the pages that {self._plan.folder} holds")
+            pages = await start_refresh(
+                self._plan, self._crawl, self._options, resumed.changes_since
+            )
+            self._news.append(f"Refreshing {counted(pages, 'page')}")
+        elif resumed.resumes_refresh:
+            self._news.append("Resuming the refresh that was stopped")
+        return resumed.starts_refresh or resumed.resumes_refresh
 
     def _tell_news(self) -> None:
         """Not before a worker has accepted the settings."""

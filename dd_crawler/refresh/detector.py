@@ -1,0 +1,109 @@
+"""Decides whether a page that is fetched again has changed, and when it is next due."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scrapy.http import Response
+
+from dd_crawler.extract.document import DocumentPage
+from dd_crawler.extract.page import Page
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.records import Lease, Outcome
+from dd_crawler.refresh.options import RefreshOptions
+from dd_crawler.refresh.validators import conditional_headers
+from dd_crawler.worker.feature import Component
+
+if TYPE_CHECKING:
+    from dd_crawler.refresh.store import StoredPages
+
+logger = logging.getLogger("dd_crawler")
+_NO_URLS = (
+    "RECRAWL_AFTER cannot revisit the pages that were crawled without it, as Redis kept no URL "
+    "that was done. Only `run` can, from its folder; or `reset` the crawl"
+)
+# A page's interval is RECRAWL_AFTER times its `recrawl_factor`.
+_SLOWER, _FASTER = 1.5, 0.5
+_MIN_FACTOR, _MAX_FACTOR = 0.25, 16
+
+
+class ChangeDetector(Component):
+    """Its keys in a candidate's `extras`: `revisit` marks a page that a refresh queued, and
+    `content` is the digest of the main content at its last visit under RECRAWL_AFTER."""
+
+    _has_checked = False
+
+    async def on_heartbeat(self) -> bool:
+        worker = self._services.worker
+        if worker and not self._has_checked and self._services.options(CrawlOptions).recrawl_after:
+            self._has_checked = True
+            if not self._settings.options(RefreshOptions).stored_pages_file:
+                from dd_crawler.refresh.queueing import has_forgotten_pages
+
+                if await has_forgotten_pages(worker.crawl):
+                    logger.warning(_NO_URLS)
+        return False
+
+    async def on_claimed(self, leases: list[Lease]) -> None:
+        for lease in leases:
+            if extras := lease.candidate.extras:
+                if "revisit" in extras:
+                    lease.has_item = False  # it is fetched for more than its links
+                if "validators" in extras:  # until a change is seen; a 304 never gets that far
+                    self._scale_interval(extras, _SLOWER)
+
+    async def is_unchanged(self, lease: Lease, page: Page, response: Response) -> bool:
+        candidate, result = lease.candidate, lease.result
+        is_recrawled = result.validators is not None
+        if not (is_recrawled or "revisit" in (candidate.extras or ())):
+            return False
+        extras = candidate.extras = dict(candidate.extras or {})
+        is_same = await asyncio.wrap_future(
+            self._thread.submit(self._compare, extras, page, is_recrawled)
+        )
+        if not is_same or result.outcome is not Outcome.SUCCESS:
+            if "validators" in extras:
+                self._scale_interval(extras, _FASTER / _SLOWER)
+            return False
+        result.end(Outcome.NOT_MODIFIED, "same_content")
+        # With no new item, the response log is where the next refresh finds these.
+        if validators := conditional_headers(response.headers.to_unicode_dict()):
+            result.facts["validators"] = validators
+        return True
+
+    def _compare(self, extras: dict[str, Any], page: Page, is_recrawled: bool) -> bool:
+        """Also leaves the page's digest in `extras`, for its next visit."""
+        from dd_crawler.refresh.digest import content_digest
+
+        content = page.content if isinstance(page, DocumentPage) else page.html
+        digest = partial(content_digest, page.url, is_html=not isinstance(page, DocumentPage))
+        before = extras.get("content")
+        stored = self._stored.content_of(page.url) if self._stored and not before else None
+        if stored == content and not is_recrawled:
+            return True
+        if stored is not None:
+            before = digest(stored)
+        now = extras["content"] = digest(content)
+        return now == before
+
+    def _scale_interval(self, extras: dict[str, Any], by: float) -> None:
+        """Only a crawl that goes on refreshing adapts. It must not seem idle, or it would end."""
+        options = self._services.options(CrawlOptions)
+        factor = extras.pop("recrawl_factor", 1) * by
+        if options.recrawl_after and (idle := options.scheduler_idle_before_close):
+            most = min(_MAX_FACTOR, max(1, 0.9 * idle / options.recrawl_after))
+            extras["recrawl_factor"] = min(most, max(_MIN_FACTOR, factor))
+
+    @cached_property
+    def _thread(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(1, "refresh")
+
+    @cached_property
+    def _stored(self) -> "StoredPages | None":
+        from dd_crawler.refresh.store import StoredPages
+
+        name = self._settings.options(RefreshOptions).stored_pages_file
+        return StoredPages(Path(name)) if name and Path(name).is_file() else None
