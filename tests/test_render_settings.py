@@ -119,7 +119,7 @@ def test_playwright_connect_url(cli, web):
 def test_chromedriver_bin(tmp_path):
     (program := tmp_path / "driver").touch(0o755)
     found = availability("selenium", RenderOptions.read({"CHROMEDRIVER_BIN": program}))
-    assert (found.available, found.detail) == (True, str(program))
+    assert (found.available, str(found.detail)) == (True, str(program))
 
 
 def serve(cli, **settings):

@@ -15,7 +15,10 @@ from dd_crawler.options.persistence import declarations
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.politeness.health import backoff
+from dd_crawler.url_store.client import Client
+from dd_crawler.url_store.options import UrlStoreOptions
 from tests.support.cli import Cli
+from tests.support.members import KEY, Members, write_credentials
 from tests.support.servers import RedisServer
 from tests.support.web import Reply, Web, page
 
@@ -42,9 +45,7 @@ Leases.claim = claim
 
 def test_every_setting_is_named_by_a_test():
     tests = "".join(path.read_text() for path in Path(__file__).parent.rglob("*.py"))
-    words = set(re.findall(r"\w+", tests))
-    given = {name.upper() for name in re.findall(r"(\w+)=", tests)}  # as `-a name=` or a keyword
-    assert sorted(declarations().keys() - words - given) == []
+    assert sorted(declarations().keys() - set(re.findall(r"\w+", tests))) == []
 
 
 def file(kind):
@@ -95,12 +96,18 @@ def crawl(tmp_path_factory):
         redis.client.rpush("more:scoring", pushed("/"))
         (folder / "scoring.py").write_text(SPIDER)
         cli = Cli(folder, REDIS_URL=redis.url, DOWNLOAD_DELAY=0, RETRY_BACKOFF=0.01)
+        members = Members(web, 1)
+        write_credentials(cli, members("/login"))
         try:
             worker = cli.crawl(
-                [site("/"), long_sitemap("/"), many_sitemaps("/")],
+                [site("/"), long_sitemap("/"), many_sitemaps("/"), members("/m/0")],
+                env=KEY,
+                LOGIN_CREDENTIALS="logins.json",
+                PROFILE="profiles/slow",
                 spider="scoring",
                 SPIDER_MODULES="scoring",
                 DOMAIN_LIMIT=1,
+                ALLOWED_NETWORKS=outside.host,
                 QUEUE_BATCH_SIZE=2,
                 DD_PRIORITY_MULTIPLIER=7,
                 PAGE_RELEVANCY_THRESHOLD=0.8,
@@ -177,6 +184,15 @@ def test_max_nesting(crawl):
     assert crawl.cli.outcomes()[crawl.site("/nested")][1] == "too_nested"
 
 
+def test_login_credentials(crawl):
+    assert crawl.items[crawl.members("/m/0")]["metadata"]["login_success"]
+
+
+def test_profile(crawl):
+    assert "To start or stop the profiler" in crawl.worker.stderr
+    assert (crawl.folder / "profiles").is_dir()
+
+
 def test_cdr_crawler(crawl):
     assert {item["crawler"] for item in crawl.items.values()} == {"ours"}
 
@@ -186,7 +202,7 @@ def test_sitemap_max_urls(crawl):
 
 
 def test_sitemap_max_files(crawl):
-    assert sum(path.endswith(".xml") for path in crawl.many_sitemaps.paths) == 2
+    assert [path for path in crawl.many_sitemaps.paths if ".xml" in path] == ["/0.xml", "/1.xml"]
 
 
 def saved_files(crawl):
@@ -267,6 +283,39 @@ def test_a_sentinels_service_and_password(tmp_path, redis_server):
             }
         )
     assert client["laddr"] == f"127.0.0.1:{redis_server.port}"
+
+
+def test_the_private_servers_memory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    async def limit():
+        connection = await Connection.open(RedisOptions.read({"REDIS_MAXMEMORY_MB": 40}))
+        try:
+            return (await connection.client.info())["maxmemory"]
+        finally:
+            await connection.close()
+
+    assert asyncio.run(limit()) == 40 * 2**20
+
+
+@pytest.mark.parametrize(("tls", "first_bytes"), [(0, b"PR"), (1, b"\x16\x03")])
+def test_grpc_tls(tls, first_bytes):
+    """A TLS handshake, in place of the preface of HTTP/2."""
+
+    async def received():
+        connections = asyncio.Queue()
+        server = await asyncio.start_server(lambda *ends: connections.put_nowait(ends), "127.0.0.1")
+        address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        client = Client(UrlStoreOptions.read({"GRPC_ADDR": address, "GRPC_TLS": tls}))
+        client.depth_of("http://a.test/", "")
+        reader, writer = await connections.get()
+        sent = await reader.readexactly(2)
+        await client.close()
+        writer.close()
+        server.close()
+        return sent
+
+    assert asyncio.run(received()) == first_bytes
 
 
 def test_aws_session_token(web, monkeypatch):
