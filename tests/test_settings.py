@@ -225,7 +225,7 @@ def test_statsd_interval(crawl):
     """At the default of a second, there would be about one batch for each that has passed."""
     crawl.statsd.setblocking(False)
     batches, log = 0, crawl.cli.log()
-    with pytest.raises(BlockingIOError):  # noqa: PT012
+    with pytest.raises(BlockingIOError):
         while True:
             batches += b"dd.queue.queued" in crawl.statsd.recv(65536)
     assert batches > log[-1]["time"] - log[0]["time"] + 4

@@ -9,12 +9,13 @@ from dd_crawler.worker.requests import page_of, redirect_target
 
 _SMALL_PAGE = 8000
 _LARGEST_WALL = 500_000
-# Parts of "log in" and "sign in", in the spellings and languages that `ogin` does not cover.
+# "Log in" and "sign in", in the spellings and languages that `ogin` does not cover.
 _LOGIN_WORDS = tuple(
     word.encode()
     for word in (
-        *("og in", "og In", "ed in", "ign in", "ign In", "ignin", "ign-in", "ign_in", "embers"),
-        *("meld", "onne", "sesi", "cced", "nlog", "alog", "ойти", "вториз", "ログ", "登", "로그"),
+        *("og in", "og In", "gged in", "gned in", "ign in", "ign In", "ignin", "ign-in", "ign_in"),
+        *("embers only", "meld", "onnexion", "onnecter", "onnecté", "iniciar", "ccedere", "nlogg"),
+        *("alogow", "ойти", "вториз", "ログイン", "登", "로그인"),
     )
 )
 
