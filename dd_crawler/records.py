@@ -136,6 +136,7 @@ class Reply:
     status: int
     headers: list[tuple[bytes, bytes]]
     body: bytes
+    may_be_cut: bool = False  # by a Content-Length that is too small; see fetch/short_length.py
 
 
 class FetchError(Exception):

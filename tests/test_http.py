@@ -250,3 +250,44 @@ def test_large_bodies_wait_outside_memory_and_outside_their_time_limit(web, monk
         await client.close()
 
     asyncio.run(ask())
+
+
+LONG_PAGE = b"<html><head></head><body>" + b"<p>text</p>" * 9000 + b"</body></html>"
+
+
+@pytest.mark.parametrize(
+    ("whole", "stated"),
+    [
+        (PAGE, 900),
+        (LONG_PAGE, 50_003),
+        (LONG_PAGE, 25 + 11 * 5000),  # between two tags
+        (b"<!doctype html><p>a</p><p>b</p></html>", 23),  # only the connection tells
+    ],
+    ids=["short", "long", "between tags", "no start tag"],
+)
+def test_a_page_that_is_longer_than_its_content_length_is_read_to_its_end(whole, stated):
+    reply = answered(head(HTML, b"Content-Length: %d" % stated) + whole)
+    assert (reply.body, reply.may_be_cut) == (whole, False)
+
+
+def test_it_is_read_to_its_end_from_a_server_that_never_hangs_up():
+    assert answered(head(HTML, b"Content-Length: 900"), PAGE, HANG).body == PAGE
+
+
+def test_with_no_end_tag_it_is_cut_as_in_a_browser_and_marked():
+    reply = answered(head(HTML, b"Content-Length: 900") + TEXT)
+    assert (reply.body, reply.may_be_cut) == (TEXT[:900], True)
+
+
+@pytest.mark.parametrize(("whole", "requests"), [(PAGE, 3), (b"<html><p>a</p>", 3), (TEXT, 4)])
+def test_a_true_content_length_costs_a_host_at_most_one_more_request(whole, requests):
+    with RawServer(head(HTML, b"Content-Length: %d" % len(whole)) + whole) as server:
+        replies = fetch_all(*[server.url] * 3)
+    assert [(reply.body, reply.may_be_cut) for reply in replies] == [(whole, False)] * 3
+    assert len(server.requests) == requests
+
+
+def test_the_item_of_a_page_that_may_be_cut_short_says_so(cli):
+    with RawServer(head(HTML, b"Content-Length: 900") + TEXT) as server:
+        cli.crawl([server.url])
+    assert cli.items()[0]["metadata"]["may_be_cut_short"] is True

@@ -57,6 +57,10 @@ class BodyBuffer:
         self._file.seek(0)
         return self._file.read(most)
 
+    def tail(self) -> bytes:
+        """The last chunk that was written, if it is in memory."""
+        return self._chunks[-1] if self._chunks else b""
+
     def clear(self) -> None:
         if self._file:
             with contextlib.suppress(OSError):  # a write has failed already

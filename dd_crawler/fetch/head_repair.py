@@ -47,6 +47,7 @@ async def run_repaired(
     transfer: Transfer, url: str, connection: pycurl.Curl, connections: Connections
 ) -> None:
     """Run a transfer over `connection`, a handle that has connected with CONNECT_ONLY."""
+    transfer.is_repaired = True
     ours, theirs = socket.socketpair()
     with ours, theirs:
         ours.setblocking(False)

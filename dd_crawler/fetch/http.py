@@ -3,10 +3,12 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
+from cachetools import LRUCache
 from multidict import CIMultiDict
 
-from dd_crawler.fetch import codings, failures
+from dd_crawler.fetch import codings, failures, short_length
 from dd_crawler.fetch.addresses import REFUSED, Resolver, is_allowed
 from dd_crawler.fetch.connectivity import ConnectivityMonitor
 from dd_crawler.fetch.cookies import Cookies
@@ -48,6 +50,8 @@ class HttpClient:
         self.obey(options)
         self._has_credentials = any(map(may_be_credential, extra))
         self._secure_hosts: set[str] = set()
+        # Hosts whose pages only looked cut short, so that they are not all fetched twice.
+        self._true_lengths: LRUCache[str, bool] = LRUCache(10_000)
 
     def obey(self, options: NetworkOptions) -> None:
         """A worker learns its crawl's user agent and limits only when it joins."""
@@ -90,7 +94,27 @@ class HttpClient:
     async def fetch(self, request: Fetch) -> Reply:
         """Any reply, whatever its status. Raises FetchError, and nothing else, if there is none."""
         async with self._files:  # the time limit starts once there is room
-            return await self._fetch(request)
+            reply = await self._fetch(request)
+            if reply.may_be_cut and request.method == "GET":
+                return await self._read_past_length(request, reply)
+            return reply
+
+    async def _read_past_length(self, request: Fetch, first: Reply) -> Reply:
+        """The longer page if its end tag proves it whole, and else the first, as a browser has."""
+        headers = [*(request.headers or ()), ("Connection", "close")]
+        try:
+            again = await self._fetch(replace(request, headers=headers, ignores_length=True))
+        except FetchError:
+            return first
+        if again.status != first.status:
+            return first
+        if short_length.has_end_tag(again.body):
+            return again
+        stated = [value for name, value in again.headers if name.lower() == b"content-length"]
+        if stated[:1] == [b"%d" % len(again.body)]:
+            self._true_lengths[host_of(request.url)] = True
+            first.may_be_cut = False
+        return first
 
     async def _fetch(self, request: Fetch) -> Reply:
         if not (parts := _AUTHORITY.match(request.url)):
@@ -114,7 +138,15 @@ class HttpClient:
                 body = await transfer.body(self._large_bodies)
                 if proxy:
                     await self._refuse_proxys_page(proxy, transfer, body)
-                return Reply(request.url, transfer.status, transfer.headers, body)
+                reply = Reply(request.url, transfer.status, transfer.headers, body)
+                reply.may_be_cut = transfer.lacks_end and (
+                    transfer.saw_excess
+                    or (
+                        host_of(request.url) not in self._true_lengths
+                        and short_length.looks_cut(body)
+                    )
+                )
+                return reply
             finally:
                 self._sender.release(transfer)
         except FetchError as error:

@@ -2,6 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Protocol
+
+
+class OtherContent(Protocol):
+    """A kind of reply that a feature takes in place of a page."""
+
+    max_size: int
+
+    def may_have_type(self, content_type: bytes) -> bool: ...
+
+    def matches(self, body: bytes) -> bool: ...
 
 
 @dataclass(slots=True)
@@ -16,10 +27,12 @@ class Fetch:
     proxy: str | None = None
     pages_only: bool = False  # drop anything but HTML, at its headers if they tell
     accepts_documents: bool = False  # with `pages_only`, keep PDFs and plain text too
+    accepts_other: OtherContent | None = None  # with `pages_only`, keep this too
     max_size: int | None = None
     truncates: bool = False  # keep the start of a body that is too large
     timeout: float | None = None
     uses_cookies: bool = True
+    ignores_length: bool = False  # read on past Content-Length
     is_for_certificate: bool = False  # so no certificate is fetched for it in turn
     on_sent: Callable[[], None] | None = None
     # Awaited, by one request at a time, before a large body is decoded into memory.

@@ -142,6 +142,8 @@ class Sender:
     async def _try(self, prepared: PreparedRequest) -> Transfer:
         request = prepared.request
         extra = {} if _is_plain_get(request) else _method_settings(request)
+        if request.ignores_length:
+            extra |= {pycurl.IGNORE_CONTENT_LENGTH: 1, pycurl.FORBID_REUSE: 1}
         if self._has_quirks:
             server = request.url.split("/", 3)[2]
             prepared.was_repaired = prepared.is_repairable and server in self._needs_repair

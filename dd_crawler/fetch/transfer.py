@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import pycurl
 
-from dd_crawler.fetch import content_types
+from dd_crawler.fetch import content_types, short_length
 from dd_crawler.fetch.body import BodyBuffer, BodyTotals, decoded
 from dd_crawler.fetch.connections import Connections
 from dd_crawler.fetch.failures import (
@@ -23,10 +23,11 @@ from dd_crawler.records import FetchError
 _ERROR_BODY = 256 * 1024
 _LARGE_BODY = 256 * 1024
 _REDIRECT_BODY_WAIT = 2  # seconds for a body that nobody needs, to keep its connection
+_EXCESS_WAIT = 1  # seconds of silence that end a body which has reached its stated length
 _STOP = -1  # a callback's answer that ends the transfer
 _READ_HEADERS = frozenset(
     b"content-type content-length content-encoding transfer-encoding location set-cookie "
-    b"x-squid-error".split()
+    b"x-squid-error connection".split()
 )
 
 
@@ -54,6 +55,7 @@ class Transfer:
         self.deadline = deadline
         self.code = 0  # libcurl's result
         self.is_sent = False
+        self.is_repaired = False  # it is relayed by head_repair.py
         self.has_head = False
         self.status = 0
         self.headers: list[tuple[bytes, bytes]] = []
@@ -61,6 +63,9 @@ class Transfer:
         self._kind: bytes | None = None  # the content type, if only a page will do
         self._refusal: FetchError | None = None
         self._is_truncated = False
+        self._page_limit: int | None = None  # set while `_limit` is that of other content
+        self.lacks_end = False  # whether only its Content-Length says that the page is whole
+        self.saw_excess = False
         self._buffer.clear()
 
     async def run(self, connections: Connections, *, stays: bool = False) -> None:
@@ -69,12 +74,39 @@ class Transfer:
         self._timer = asyncio.get_running_loop().call_at(self.deadline, self._time_out)
         try:
             self.code = await self._ending
+            if self._kind in content_types.PAGE_TYPES:
+                self._check_length()
         finally:
             self._timer.cancel()
             if not stays:
                 connections.remove(self.curl)
             self._incoming.count -= self._is_receiving
             self._is_receiving = False
+
+    def _check_length(self) -> None:
+        """It needs the connection, so it comes before the handle is removed."""
+        if self._request.ignores_length:
+            self.code = 0 if self._has_stated_length() and not self._is_truncated else self.code
+            return
+        if self.code or not self._has_stated_length() or b"content-encoding" in self.values:
+            return
+        self.lacks_end = not short_length.has_end_tag(self._buffer.tail()) and (
+            not short_length.has_end_tag(self._buffer.read())
+        )
+        if self.lacks_end and not self.is_repaired:
+            is_tls = self._request.url.startswith("https")
+            connection = self.header(b"connection")
+            self.saw_excess = short_length.saw_excess(self.curl, connection, is_tls=is_tls)
+
+    def _has_stated_length(self) -> bool:
+        length = self.header(b"content-length")[:30]
+        is_stated = length.isdigit() and b"transfer-encoding" not in self.values
+        return is_stated and self._buffer.size >= int(length)
+
+    def _end_in(self, seconds: float) -> None:
+        self._timer.cancel()
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_at(min(loop.time() + seconds, self.deadline), self._time_out)
 
     def _time_out(self) -> None:
         if not self._ending.done():
@@ -120,12 +152,15 @@ class Transfer:
         if self.status >= 300:
             self._limit, self._truncates = _ERROR_BODY, True
             if self._is_redirect:
-                self._timer.cancel()
-                loop = asyncio.get_running_loop()
-                self._timer = loop.call_later(_REDIRECT_BODY_WAIT, self._time_out)
+                self._end_in(_REDIRECT_BODY_WAIT)
             return
         if self._request.pages_only:
             self._kind = kind = content_types.type_and_charset(self.header(b"content-type"))[0]
+            other = self._request.accepts_other
+            if other and other.may_have_type(kind):
+                self._page_limit = self._limit
+                self._limit = self._limit and max(self._limit, other.max_size)
+                return
             may_be_html = kind in content_types.PAGE_TYPES or kind in content_types.OPEN_TYPES
             may_be_document = (
                 self._request.accepts_documents and kind in content_types.DOCUMENT_TYPES
@@ -151,8 +186,11 @@ class Transfer:
         if self._limit and buffer.size > self._limit:
             self._is_truncated = True
             return _STOP
+        if self._request.ignores_length and self._has_stated_length():
+            self._end_in(_EXCESS_WAIT)
         if (
             self._kind is not None
+            and self._page_limit is None
             and self._kind not in content_types.PAGE_TYPES
             and buffer.size - len(chunk) < content_types.SNIFFED <= buffer.size
             and b"content-encoding" not in self.values
@@ -195,8 +233,13 @@ class Transfer:
             return body
         if not is_whole and not (self._is_truncated and body):
             raise self.failure()
+        other = self._request.accepts_other
+        if other and self._page_limit is not None and other.matches(body):
+            return body
         if self._kind is not None and not self._is_wanted(self._kind, body):
             raise unwanted("not_a_page", self.status)
+        if self._page_limit and len(body) > self._page_limit:
+            raise unwanted("too_large", self.status)
         return body
 
     def _decode(self, limit: int) -> tuple[bytes, bool]:

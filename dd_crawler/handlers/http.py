@@ -1,5 +1,7 @@
 """The download handler for http and https."""
 
+import logging
+
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
@@ -14,12 +16,19 @@ from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import headers_of, response_from
 from dd_crawler.worker.runtime import runtime_of
 
+logger = logging.getLogger("dd_crawler")
+_CUT_SHORT = (
+    "%s may be longer than its Content-Length. It is kept as a browser shows it, and such pages "
+    "have may_be_cut_short in their metadata"
+)
+
 
 class HttpHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._client = runtime_of(crawler).http
         self._make_room = runtime_of(crawler).pacer.make_room
+        self._has_warned = False
 
     async def download_request(self, request: Request) -> Response:
         meta, state = request.meta, state_of(request)
@@ -37,6 +46,7 @@ class HttpHandler(BaseDownloadHandler):
             proxy=meta.get("proxy"),
             pages_only=state.expects_page,
             accepts_documents=state.accepts_documents,
+            accepts_other=state.accepts_other,
             max_size=meta.get("download_maxsize"),
             truncates=state.truncates,
             timeout=meta.get("download_timeout"),
@@ -45,7 +55,12 @@ class HttpHandler(BaseDownloadHandler):
             make_room=self._make_room,
         )
         reply = await self._client.fetch(fetch)
-        if fetch.accepts_documents and _is_document(reply):
+        if reply.may_be_cut and state.lease:
+            state.lease.result.facts["may_be_cut_short"] = True
+            if not self._has_warned:
+                self._has_warned = True
+                logger.warning(_CUT_SHORT, reply.url)
+        if (fetch.accepts_documents or fetch.accepts_other) and _is_not_html(reply):
             return Response(reply.url, reply.status, headers_of(reply), reply.body)
         if fetch.pages_only and nests_deeper_than(reply.body, self._client.options.max_nesting):
             raise FetchError("too_nested", outcome=Outcome.SKIPPED, status=reply.status)
@@ -55,8 +70,8 @@ class HttpHandler(BaseDownloadHandler):
         await self._client.close()
 
 
-def _is_document(reply: Reply) -> bool:
-    """For a reply that the client has let through as either a page or a document."""
+def _is_not_html(reply: Reply) -> bool:
+    """For a reply that the client has let through."""
     if reply.status >= 300 or reply.status in (204, 205):
         return False
     types = b",".join([value for name, value in reply.headers if name.lower() == b"content-type"])

@@ -10,13 +10,14 @@ from dd_crawler.once import local_lock
 from dd_crawler.records import Candidate, Lease, Reply
 from dd_crawler.sitemaps.options import SitemapOptions
 from dd_crawler.sitemaps.parser import Entry, feeds_named_by
-from dd_crawler.sitemaps.reader import USUAL_FEEDS, Listings
+from dd_crawler.sitemaps.reader import SitemapReader
 from dd_crawler.urls import origin_of, site_of
 from dd_crawler.worker.following import follow, links_in_scope
 from dd_crawler.worker.request_state import lease_of
 from dd_crawler.worker.requests import page_of, response_from
 from dd_crawler.worker.services import Services
 
+_USUAL_FEEDS = ("/feed", "/rss.xml", "/atom.xml", "/feed.xml")
 _KEPT_ENTRIES = 100_000
 _KEPT_SECONDS = 600
 
@@ -24,7 +25,7 @@ _KEPT_SECONDS = 600
 class SitemapFallback:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._listings = Listings(services)
+        self._reader = SitemapReader(services)
         # For the other URLs of the same host that were queued before it was known to block.
         self._read: TTLCache[str, dict[str, Entry]] = TTLCache(
             _KEPT_ENTRIES,
@@ -51,10 +52,10 @@ class SitemapFallback:
 
     async def _entries(self, request: Request, refusal: Response) -> dict[str, Entry]:
         origin = origin_of(request.url)
-        feeds = feeds_named_by(page_of(request, refusal)) or [origin + f for f in USUAL_FEEDS]
-        urls = [*feeds, *await self._listings.sitemaps_of(request)]
+        feeds = feeds_named_by(page_of(request, refusal)) or [origin + f for f in _USUAL_FEEDS]
+        urls = [*feeds, *await self._reader.sitemaps_of(request)]
         site = site_of(request.url)
-        entries = await self._listings.read(urls, request)
+        entries = await self._reader.read(urls, request)
         # What one site says of another's page must not become that page's item.
         return {url: entry for url, entry in entries.items() if site_of(url) == site}
 
@@ -72,7 +73,7 @@ class SitemapFallback:
 
 
 def _response(entry: Entry) -> Response:
-    """Its one flag names the listing's kind."""
+    """Its one flag names the source of the summary."""
     headers = [(b"Content-Type", b"text/html; charset=utf-8")]
     response = response_from(Reply(entry.url, 200, headers, entry.as_html().encode()), is_page=True)
     response.flags.append(entry.source)

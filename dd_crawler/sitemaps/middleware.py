@@ -4,10 +4,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
 
 from dd_crawler.sitemaps.options import SitemapOptions
+from dd_crawler.sitemaps.sniffing import SitemapOrFeed
 from dd_crawler.worker.feature import Component
+from dd_crawler.worker.outcomes import LeaseDone
 from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.runtime import PageFallback
 
@@ -29,12 +31,33 @@ class SitemapMiddleware(Component):
 
         return SitemapFallback(self._services)
 
+    def process_request(self, request: Request) -> None:
+        state = state_of(request)
+        extras = (state.lease and state.expects_page and state.lease.candidate.extras) or {}
+        if ("seed" in extras or "sitemap_level" in extras) and self._services.worker:
+            state.accepts_other = SitemapOrFeed(request.url)
+
     async def process_response(self, request: Request, response: Response) -> Response:
+        if response.status != 200 or not state_of(request).expects_page:
+            return response
         options = self._services.options(SitemapOptions)
         is_on = (options.sitemaps_enabled or options.rss_enabled) and self._services.worker
-        if is_on and response.status == 200 and state_of(request).expects_page:
+        if is_on and isinstance(response, TextResponse):
             await self._links.add_links(request, response)
         return response
 
     def page_fallback(self) -> PageFallback:
         return self._fallback
+
+
+class SitemapSeedMiddleware(Component):
+    async def process_response(self, request: Request, response: Response) -> Response:
+        state = state_of(request)
+        wanted, lease = state.accepts_other, state.page_lease
+        if not (wanted and lease and response.status == 200 and wanted.matches(response.body)):
+            return response
+        from dd_crawler.sitemaps.seeds import queue_listed_urls
+
+        lease.result.latency = request.meta.get("download_latency")
+        await queue_listed_urls(self._services, lease, response)
+        raise LeaseDone

@@ -17,12 +17,20 @@ class SitemapOptions(OptionGroup):
         True, "Read the sitemaps and feeds of a site that blocks its pages.", shared=True
     )
     sitemap_max_urls: int = option(
-        50_000, "The most URLs taken from one host's sitemaps.", least=1, shared=True
+        50_000,
+        "The most URLs taken from one host's sitemaps, or from one given as a seed.",
+        least=1,
+        shared=True,
     )
     sitemap_max_files: int = option(
         50, "The most sitemaps and feeds read from one host.", least=1, shared=True
     )
 
     def components(self) -> Components:
-        # Responses reach it just after the browser feature's middleware, so it sees rendered pages.
-        return {"DOWNLOADER_MIDDLEWARES": {"dd_crawler.sitemaps.middleware.SitemapMiddleware": 595}}
+        middlewares = {
+            # It sees a page once that is rendered, and a request before a browser can take it.
+            "dd_crawler.sitemaps.middleware.SitemapMiddleware": 596,
+            # It sees a reply first, before plain text can be taken for a document.
+            "dd_crawler.sitemaps.middleware.SitemapSeedMiddleware": 670,
+        }
+        return {"DOWNLOADER_MIDDLEWARES": middlewares}

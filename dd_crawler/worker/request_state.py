@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from dd_crawler.extract.page import Page
+from dd_crawler.fetch.request import OtherContent
 from dd_crawler.records import Lease
 
 STATE_KEY = "dd_state"
@@ -35,6 +36,7 @@ class RequestState:
     render: Callable[[], Awaitable[Response]] | None = None  # fetches the page in place of HTTP
     truncates: bool = False  # a body that is too large is cut short, and not refused
     accepts_documents: bool = False  # a PDF or plain text is as welcome as HTML
+    accepts_other: OtherContent | None = None
     probes_host: bool = False  # its failure says nothing of the site's other hosts
     for_unsent_page: bool = False  # it precedes a page that can still go back to the queue
 
