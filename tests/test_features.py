@@ -25,6 +25,7 @@ def test_a_crawl_works_without(feature, cli, web, tmp_path_factory):
 
     site, blocking = web.site({"/": page("/a"), "/a": page()}), web.site({"/": Reply("No", 403)})
     env = {"PYTHONPATH": str(package.parent)}
-    cli.crawl([site("/"), blocking("/")], env=env, RENDER="http", SITE_COOLDOWN=0)
+    render = "auto" if feature in ("sitemaps", "browser") else "http"  # these two meet at a block
+    cli.crawl([site("/"), blocking("/")], env=env, RENDER=render, SITE_COOLDOWN=0)
     assert sorted(cli.urls()) == [site("/"), site("/a")]
     assert cli.outcomes()[blocking("/")] == ("failed", "http_403")

@@ -150,7 +150,7 @@ def test_sitemaps_and_feeds_are_seeds_with_no_setting(cli, web):
     }
     site = web.site(lambda hit: (seeds | others).get(hit.path, page()))
     cli.crawl([site(path) for path in seeds], ALLOW_URLS="/p/", DOWNLOAD_MAXSIZE=20_000)
-    names = "xml html gz txt rss atom json part large".split()
+    names = ["xml", "html", "gz", "txt", "rss", "atom", "json", "part", "large"]
     assert sorted(cli.urls()) == sorted(site(f"/p/{name}") for name in names)
     assert all(site.paths.count(path) == 1 for path in seeds)
 
