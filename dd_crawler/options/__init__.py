@@ -18,6 +18,7 @@ FEATURES = (
     "login",
     "media",
     "monitoring",
+    "refresh",
     "scrape",
     "sitemaps",
     "url_store",

@@ -1,6 +1,5 @@
 """Seed files as people save them: a list of URLs or hosts, or a table with a column of them."""
 
-import csv
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import TextIO
 
+from dd_crawler.delimited import DELIMITERS, SAMPLE_LINES, cells_of, find_table
 from dd_crawler.errors import UserError
 from dd_crawler.textfiles import open_text
 from dd_crawler.urls import resolve
@@ -16,9 +16,7 @@ from dd_crawler.urls import resolve
 logger = logging.getLogger(__name__)
 
 _LONGEST_LINE = 100_000
-_SAMPLE = 50
 _REPORTED = 20
-_DELIMITERS = "\t,;|"
 _WRAPPING = " \t\xa0\u200b\ufeff\"'<>“”‘’"
 _HEADER = re.compile(
     r"(?:\w+[ _-])?(?:urls?|uris?|links?|seeds?|sites?|websites?|domains?|hosts?|address|homepage)",
@@ -65,7 +63,7 @@ def _urls(path: str, file: TextIO, problems: list[str]) -> Iterator[str]:
     bad_lines, has_urls = 0, False
     with file:
         lines = _lines(path, file)
-        sample = list(islice(lines, _SAMPLE))
+        sample = list(islice(lines, SAMPLE_LINES))
         cell_of, header_line = _layout(path, sample)
         for number, line in chain(sample, lines):
             cell = cell_of(line) if number > header_line else ""
@@ -98,7 +96,7 @@ def _lines(path: str, file: TextIO) -> Iterator[Line]:
                 f"Line {number} of {path} is binary or over {_LONGEST_LINE} characters: save the "
                 "seeds as text or CSV, one URL on each line"
             )
-        content = line.strip(_WRAPPING + _DELIMITERS + "\n")
+        content = line.strip(_WRAPPING + DELIMITERS + "\n")
         if content and not content.startswith("#"):
             yield number, line.strip(" \n")
 
@@ -108,13 +106,6 @@ def _is_url(text: str) -> bool:
     return bool(_SCHEME.match(text) or _BARE_HOST.match(text))
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return [
-        cell.strip()
-        for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    ]
-
-
 def _layout(path: str, sample: list[Line]) -> tuple[Callable[[str], str], int]:
     """How to get the URL out of a line, and the number of the header's line, or 0."""
     for (number, line), (_, following) in pairwise([*sample, (0, "")]):
@@ -122,9 +113,8 @@ def _layout(path: str, sample: list[Line]) -> tuple[Callable[[str], str], int]:
             break
         if _HEADER.fullmatch(line.strip(_WRAPPING)) and (_is_url(following) or not following):
             return _whole_line, number
-    delimiter = max(_DELIMITERS, key=lambda d: sum(len(_cells(line, d)) > 1 for _, line in sample))
-    rows = [(number, _cells(line, delimiter)) for number, line in sample]
-    start = next((i for i, (_, cells) in enumerate(rows) if any(map(_is_url, cells))), len(rows))
+    delimiter, start = find_table([line for _, line in sample], _is_url)
+    rows = [(number, cells_of(line, delimiter)) for number, line in sample]
     data = [cells for _, cells in rows[start:]]
     header_line, header = rows[start - 1] if start else (0, [])
     if len(header) < 2:
@@ -139,7 +129,7 @@ def _layout(path: str, sample: list[Line]) -> tuple[Callable[[str], str], int]:
         return urls * 2 > len(data), is_named, urls + sum("://" in cell for cell in cells)
 
     column = max(range(max(map(len, data), default=1)), key=likeness)
-    return lambda line: (_cells(line, delimiter)[column:] or [line])[0], header_line
+    return lambda line: (cells_of(line, delimiter)[column:] or [line])[0], header_line
 
 
 def _whole_line(line: str) -> str:

@@ -54,7 +54,10 @@ def ending_lines(
         )
     else:
         lines.append(f"Finished: nothing {'else ' * bool(rules)}is left to crawl.")
-    return lines + [line(reason) for reason in gaps]
+    lines += [line(reason) for reason in gaps]
+    if is_rerun and gaps and not stopped:
+        lines.append(f"To start over: dd-crawler reset {shlex.quote(name)}")
+    return lines
 
 
 def _failures(crawl: Overview) -> str:

@@ -11,11 +11,11 @@ from typing import Any, TextIO
 
 import orjson
 
+from dd_crawler.delimited import read_table
 from dd_crawler.errors import UserError
 from dd_crawler.textfiles import open_text
 
 logger = logging.getLogger("dd_crawler")
-_LONGEST_FIELD = 50_000_000
 Row = tuple[int, dict[str, Any]]  # with its line's number
 
 
@@ -40,8 +40,9 @@ def _rows(path: Path, file: TextIO) -> Iterator[Row]:
     for start, first in lines:
         if first.lstrip().startswith("{"):
             yield from _objects(path, chain([(start, first)], lines))
-        elif first.strip(" \t\n,;") and not first.startswith(("#", "sep=")):
-            yield from _table(path, start, first, file)
+        elif first.strip() and not first.startswith("#"):
+            skipped = ["\n"] * (start - 1)  # so that the lines keep their numbers
+            yield from read_table(path, chain(skipped, [first], file), "label")
 
 
 def _objects(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
@@ -56,19 +57,3 @@ def _objects(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
                     f"Line {number} of {path} is not a JSON object: put one on each line"
                 ) from None
             logger.warning("%s ends in mid-record: using what comes before", path)
-
-
-def _table(path: Path, start: int, header: str, file: TextIO) -> Iterator[Row]:
-    csv.field_size_limit(_LONGEST_FIELD)
-    delimiter = max(",;\t|", key=header.count)
-    reader = csv.reader(chain([header], file), delimiter=delimiter, skipinitialspace=True)
-    names = [name.strip().lower() for name in next(reader)]
-    for cells in reader:
-        number = start + reader.line_num - 1
-        if any(cell.strip() for cell in cells[len(names) :]):
-            raise UserError(
-                f"Line {number} of {path} has more cells than the header: put quotes around a "
-                f"text that holds {delimiter!r}"
-            )
-        if any(map(str.strip, cells)) and not (len(cells) == 1 and cells[0].startswith("#")):
-            yield number, dict(zip(names, map(str.strip, cells), strict=False))
