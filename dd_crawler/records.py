@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 
 class Outcome(StrEnum):
@@ -33,6 +33,21 @@ class Health(StrEnum):
     DOWN = "down"  # it gave no answer, or its gateway had none
 
 
+class Extras(TypedDict, total=False):
+    """What only some candidates have. The keys are stored in Redis, so they never change."""
+
+    seed: bool  # it is a seed, or a seed redirected to it
+    via: list[bytes]  # fingerprints of the URLs that redirected to it
+    request: bytes  # a Request that a spider yielded; see worker/stored_requests.py
+    validators: dict[str, str]  # headers that make its next visit conditional
+    logs_in: bool  # login: it stands for logging in, and not for a page
+    listed: list[Any]  # sitemaps: its source, title, summary and date there, if its site blocks
+    sitemap_level: int  # sitemaps: it is a sitemap, below this many indexes
+    revisit: bool  # refresh: it is a stored page that a refresh queued
+    content: bytes  # refresh: the digest of its main content at its last visit
+    recrawl_factor: float  # refresh: its interval, as a multiple of RECRAWL_AFTER
+
+
 @dataclass(slots=True)
 class Candidate:
     """A URL on its way to its site's queue, or back from it."""
@@ -46,8 +61,7 @@ class Candidate:
     evidence: bytes = b""
     # Non-zero for a URL that may be part of a trap. See scope/traps.py.
     family: int = 0
-    # What only some candidates have.
-    extras: dict[str, Any] | None = None
+    extras: Extras | None = None
     # Stands in for urls.fingerprint where the URL alone does not identify the request.
     fingerprint: bytes = b""
     # True for a link from another site, or from https to http: it is fetched with no Referer.

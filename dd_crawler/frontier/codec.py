@@ -2,6 +2,7 @@
 
 import struct
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import msgpack
@@ -34,7 +35,7 @@ def unpack(packed: bytes) -> Any:
     return {key.decode(): item for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def record_of(candidate: Candidate, extras: dict[str, Any] | None) -> bytes:
+def record_of(candidate: Candidate, extras: Mapping[str, Any] | None) -> bytes:
     known_as = candidate.fingerprint or fingerprint(candidate.url)
     record = _HEADER.pack(known_as, 0, 0, candidate.family, candidate.parent)
     record += candidate.url.encode() + _NO_REFERRER * candidate.no_referrer

@@ -14,7 +14,7 @@ from dd_crawler.login.keys import requeue_list_of
 from dd_crawler.login.store import LoginStore
 from dd_crawler.login.vault import Vault
 from dd_crawler.options.crawl import CrawlOptions
-from dd_crawler.records import Candidate, Role
+from dd_crawler.records import Candidate, Extras, Role
 from dd_crawler.worker.stored_requests import pack_request
 
 
@@ -35,7 +35,7 @@ async def add_login(crawl: Crawl, url: str, login: str, password: str) -> str:
 def login_candidate(account: Account, options: CrawlOptions, role: Role) -> Candidate:
     """A candidate whose lease logs in, for a site that may have no other URL queued."""
     request = Request(account.url, meta={"dont_obey_robotstxt": True})  # it is never sent
-    extras = {"logs_in": True, "request": pack_request(request, Spider("login"))}
+    extras: Extras = {"logs_in": True, "request": pack_request(request, Spider("login"))}
     priority = options.seed_priority
     return Candidate(account.url, 0, priority, role=role, extras=extras, fingerprint=os.urandom(8))
 

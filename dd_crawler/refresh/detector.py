@@ -5,14 +5,14 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scrapy.http import Response
 
 from dd_crawler.extract.document import DocumentPage
 from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
-from dd_crawler.records import Lease, Outcome
+from dd_crawler.records import Extras, Lease, Outcome
 from dd_crawler.refresh.options import RefreshOptions
 from dd_crawler.refresh.validators import conditional_headers
 from dd_crawler.worker.feature import Component
@@ -31,22 +31,6 @@ _MIN_FACTOR, _MAX_FACTOR = 0.25, 16
 
 
 class ChangeDetector(Component):
-    """Its keys in a candidate's `extras`: `revisit` marks a page that a refresh queued, and
-    `content` is the digest of the main content at its last visit under RECRAWL_AFTER."""
-
-    _has_checked = False
-
-    async def on_heartbeat(self) -> bool:
-        worker = self._services.worker
-        if worker and not self._has_checked and self._services.options(CrawlOptions).recrawl_after:
-            self._has_checked = True
-            if not self._settings.options(RefreshOptions).stored_pages_file:
-                from dd_crawler.refresh.queueing import has_forgotten_pages
-
-                if await has_forgotten_pages(worker.crawl):
-                    logger.warning(_NO_URLS)
-        return False
-
     async def on_claimed(self, leases: list[Lease]) -> None:
         for lease in leases:
             if extras := lease.candidate.extras:
@@ -60,7 +44,7 @@ class ChangeDetector(Component):
         is_recrawled = result.validators is not None
         if not (is_recrawled or "revisit" in (candidate.extras or ())):
             return False
-        extras = candidate.extras = dict(candidate.extras or {})
+        extras = candidate.extras = candidate.extras.copy() if candidate.extras else {}
         is_same = await asyncio.wrap_future(
             self._thread.submit(self._compare, extras, page, is_recrawled)
         )
@@ -74,7 +58,7 @@ class ChangeDetector(Component):
             result.facts["validators"] = validators
         return True
 
-    def _compare(self, extras: dict[str, Any], page: Page, is_recrawled: bool) -> bool:
+    def _compare(self, extras: Extras, page: Page, is_recrawled: bool) -> bool:
         """Also leaves the page's digest in `extras`, for its next visit."""
         from dd_crawler.refresh.digest import content_digest
 
@@ -89,7 +73,7 @@ class ChangeDetector(Component):
         now = extras["content"] = digest(content)
         return now == before
 
-    def _scale_interval(self, extras: dict[str, Any], by: float) -> None:
+    def _scale_interval(self, extras: Extras, by: float) -> None:
         """Only a crawl that goes on refreshing adapts. It must not seem idle, or it would end."""
         options = self._services.options(CrawlOptions)
         factor = extras.pop("recrawl_factor", 1) * by

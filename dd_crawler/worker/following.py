@@ -86,7 +86,8 @@ def redirect(services: Services, lease: Lease, target: str) -> None:
         result.end(Outcome.FAILED, "too_many_redirects")
     else:
         result.end(Outcome.REDIRECTED)
-        carried = {key: value for key, value in extras.items() if key != "validators"}
+        carried = extras.copy()
+        carried.pop("validators", None)
         moved = Candidate(target, source.depth, source.priority, source.parent)
         moved.role = Role.MOVED_SEED if is_seed else Role.LINK
         moved.evidence, moved.family = source.evidence, source.family
