@@ -83,3 +83,45 @@ def test_any_markup_gives_only_words_that_the_page_has(html):
 def test_the_date_and_author_come_from_meta_tags_or_json_ld(head):
     found = metadata_of(turbohtml.parse(head), URL)
     assert (found.published, found.author) == ("2024-01-31", "A. Writer")
+
+
+@pytest.mark.parametrize(
+    ("page", "passages"),
+    [
+        ("sql-selectinto", ["## SELECT INTO\n", "`UNLOGGED`", "INTO films_recent FROM films"]),
+        ("contrib-dblink-close", ["dblink_close(text cursorname", "SELECT dblink_connect("]),
+        ("rules-materializedviews", ["REFRESH MATERIALIZED VIEW sales_summary", "file_fdw;"]),
+        ("functions-math", ["| Operator Description Example(s) |"]),
+    ],
+)
+def test_a_manuals_headings_terms_examples_and_cells_are_all_kept(page, passages):
+    markdown = content_of((MANUAL / f"{page}.html").read_text()).markdown(URL)
+    assert [passage for passage in passages if passage not in markdown] == []
+    assert "[Prev]" not in markdown
+
+
+def test_a_list_of_files_is_kept_whole():
+    names = ["blob", "broken.pdf", "crc-doc.1.0.pdf", "gpl.txt", "libtasn1.pdf", "mislabelled"]
+    entries = "".join(f'<li><a href="{name}">{name}</a></li>' for name in names)
+    html = f"<title>Listing for /</title><h1>Listing for /</h1><hr><ul>{entries}</ul><hr>"
+    assert content_of(html).text.split()[3:] == names
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("<h2>1.&nbsp;Habits</h2>", "## 1. Habits"),
+        (
+            "<p><b>Note:&nbsp;</b>they<em> </em>dive <em>a</em><em>b</em>",
+            "**Note:** they dive *a*b",
+        ),
+        ('<p>See <a href="javascript:go()">the map</a> of their routes', "See the map of"),
+        (
+            "<table><tr><th>Kind<th colspan=2>Span<tr><td rowspan=2>Arctic<td>75<td rowspan=2>cm"
+            "<tr><td>85</table>",
+            "| Kind | Span |  |\n| --- | --- | --- |\n| Arctic | 75 | cm |\n|  | 85 |  |",
+        ),
+    ],
+)
+def test_markdown_has_no_html_left_in_it(html, markdown):
+    assert markdown in content_of(article("Terns", paragraph(1), html, paragraph(2))).markdown(URL)

@@ -5,25 +5,23 @@ from functools import cached_property
 from itertools import accumulate
 
 import turbohtml
-from turbohtml import Element, Markdown, PlainText
+from turbohtml import Element, PlainText
 from xxhash import xxh3_64_intdigest
 
 from dd_crawler.extract.content.blocks import Block, Container, split_into_blocks
 from dd_crawler.extract.content.classifier import Weights, log_odds, shipped_weights
 from dd_crawler.extract.content.features import Features, features_of
+from dd_crawler.extract.content.markdown import markdown_of
+from dd_crawler.extract.content.repair import LAYOUT_TABLE, repair
 
 _NEVER_CONTENT = """script, style, template, svg, iframe, object, canvas, video, audio,
     select, textarea, datalist, img, input, title, annotation, annotation-xml, rp"""
-_LAYOUT_TABLE = "table:has(table, h1, h2, h3, pre, form), table[role=presentation]"
 _TABLE_PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th", "caption")
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_STRUCTURES = ("table", "pre", "ul", "ol", "dl")
 _PERMALINK_MARKS = ("", "¶", "#", "§", "🔗")
 _LEAST_LOG_ODDS = -0.4  # lost text is worse than a stray line
 _LONGEST_LABEL = 60  # characters
 _LONGEST_NOTICE = 500  # a longer `noscript` is no "enable JavaScript", but the page itself
 _TEXT = PlainText(bullet="", table_cell_separator="\t")
-_MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"))
 
 
 class PageBlocks:
@@ -54,15 +52,16 @@ class PageBlocks:
         """`template` has the hashes of the blocks that repeat across the page's site."""
         if not self.blocks:
             return MainContent(Element("body"))
-        kept = (log_odds(self.features(), weights or shipped_weights()) > _LEAST_LOG_ODDS).tolist()
+        odds = log_odds(self.features(), weights or shipped_weights())
+        kept = (odds > _LEAST_LOG_ODDS).tolist()
         if not any(kept):  # a short page, or one that is all links
             kept = [True] * len(kept)
-        _keep_structure(self.blocks, self._containers, kept)
+        repair(self.blocks, self._containers, kept, self.title)
         if template:
             kept = _without_template(self.blocks, kept, [h in template for h in self.hashes()])
         root = self._containers[0].element
         if root.find("table"):
-            for table in root.select(_LAYOUT_TABLE):
+            for table in root.select(LAYOUT_TABLE):
                 _flatten(table)
         _prune(self.blocks, self._containers, kept)
         return MainContent(root)
@@ -81,31 +80,7 @@ class MainContent:
         return self._root.to_text(_TEXT).strip()
 
     def markdown(self, base_url: str) -> str:
-        self._root.resolve_links(base_url)
-        return self._root.to_markdown(_MARKDOWN)
-
-
-def _keep_structure(blocks: list[Block], containers: list[Container], kept: list[bool]) -> None:
-    """A heading, table, list or code that stands amid main content belongs to it, whole."""
-    running = [0, *accumulate(kept)]
-    for container in containers:
-        start, end = container.start, container.end
-        if running[end] - running[start] == end - start or running[-1] == running[end]:
-            continue
-        tag, outer = container.element.tag, containers[container.parent]
-        if tag in _HEADINGS:
-            belongs = kept[end] and end < outer.end and (tag == "h1" or running[start] > 0)
-        elif tag in _STRUCTURES:
-            is_amid = running[outer.start] < running[start] and running[end] < running[outer.end]
-            belongs = is_amid and kept[start - 1] and kept[end] and _is_plain(blocks[start:end])
-        else:
-            continue
-        if belongs:
-            kept[start:end] = [True] * (end - start)
-
-
-def _is_plain(blocks: list[Block]) -> bool:
-    return 2 * sum(block.linked for block in blocks) < sum(len(block.text) for block in blocks)
+        return markdown_of(self._root, base_url)
 
 
 def _without_template(blocks: list[Block], kept: list[bool], repeats: list[bool]) -> list[bool]:

@@ -1,0 +1,67 @@
+"""Markdown from pruned HTML. What Markdown cannot say, the library would leave as HTML."""
+
+from turbohtml import Element, Markdown, Text
+
+_EMPHASES = ("em", "i")
+_WIDEST_SPAN = 20  # cells
+
+
+def markdown_of(root: Element, base_url: str) -> str:
+    """This changes the tree."""
+    if "\xa0" in root.text:  # the library would spell it `&#160;`
+        for node in root.descendants:
+            if isinstance(node, Text) and "\xa0" in node.data:
+                node.data = node.data.replace("\xa0", " ")
+    for element in list(root.iter_elements(("a", "table", *_EMPHASES))):
+        tag = element.tag
+        if tag == "a":
+            element.attrs.pop("title", None)  # a tooltip, which mostly repeats the link's text
+            if (element.attr("href") or "").lstrip().lower().startswith("javascript:"):
+                element.unwrap()
+        elif tag == "table":
+            _split_spans(element)
+        elif not element.text.strip():
+            element.unwrap()
+    root.resolve_links(base_url)
+    # These rules set the content apart from what has been pruned.
+    return root.to_markdown(_OPTIONS).removeprefix("---\n\n").removesuffix("\n\n---")
+
+
+def _split_spans(table: Element) -> None:
+    """A cell that spans rows or columns is followed by empty ones, so the others stay in line."""
+    if not table.select_one("[rowspan], [colspan]"):
+        return
+    covered: dict[int, int] = {}  # by column, the last row that a cell above reaches
+    for row_number, row in enumerate(list(table.iter_elements("tr"))):
+        column = 0
+        for cell in [child for child in row.children if isinstance(child, Element)]:
+            while covered.get(column, -1) >= row_number:
+                cell.insert_before(Element("td"))
+                column += 1
+            height, width = _span(cell, "rowspan"), _span(cell, "colspan")
+            covered |= dict.fromkeys(range(column, column + width), row_number + height - 1)
+            for _ in range(width - 1):
+                cell.insert_after(Element(cell.tag))
+            column += width
+        while covered.get(column, -1) >= row_number:
+            row.append(Element("td"))
+            column += 1
+
+
+def _span(cell: Element, name: str) -> int:
+    given = str(cell.attrs.pop(name, "")).strip()[:4]
+    most = _WIDEST_SPAN if name == "colspan" else 1000
+    return max(1, min(int(given), most)) if given.isdecimal() else 1
+
+
+def _emphasis(element: Element, text: str) -> str:
+    """Asterisks where they are sure to be read as emphasis, and otherwise plain text."""
+    before = element.previous_sibling
+    follows_another = isinstance(before, Element) and before.tag in (*_EMPHASES, "b", "strong")
+    is_safe = text[:1].isalnum() and text[-1:].isalnum() and "\n" not in text
+    return f"*{text}*" if is_safe and not follows_another else text
+
+
+_OPTIONS = Markdown(
+    tables=Markdown.Tables(cell_blocks="text"), converters=dict.fromkeys(_EMPHASES, _emphasis)
+)
