@@ -147,7 +147,8 @@ class Crawled:
 
 @pytest.fixture(scope="module")
 def crawled(tmp_path_factory, shared_redis):
-    cli = Cli(tmp_path_factory.mktemp("documents"), REDIS_URL=shared_redis.url, CRAWL_NAME="pdfs")
+    shared_redis.client.flushall()
+    cli = Cli(tmp_path_factory.mktemp("documents"), REDIS_URL=shared_redis.url, DOWNLOAD_DELAY=0)
     with Web() as web:
         yield Crawled(cli, web)
     cli.close()
@@ -171,7 +172,7 @@ def test_one_download_serves_for_the_page_and_the_file(crawled):
     documents = [path for path, (body, _) in BODIES.items() if body.startswith(b"%PDF")]
     assert {asked[path] for path in documents} == {1}
     saved = {path.read_bytes() for path in (crawled.cli.folder / "files").iterdir()}
-    assert saved >= {BODIES[path][0] for path in documents if path != "/as-html"}
+    assert saved >= {BODIES[path][0] for path in documents}
     (entry,) = crawled.items["/paper.pdf"]["objects"]
     assert entry["obj_stored_url"] == hashlib.sha256(PAPER).hexdigest().upper()
     assert entry in crawled.items["/"]["objects"]

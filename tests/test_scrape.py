@@ -30,6 +30,7 @@ def test_it_follows_redirects_and_retries_and_prints_the_item_text_or_links(cli,
 
     bare_host = site("/a").removeprefix("http://")
     assert cli.run("scrape", bare_host, "--text").stdout.startswith("café")
+    assert f"]({site('/b')})" in cli.run("scrape", site("/a"), "--markdown").stdout
     assert cli.run("scrape", site("/a"), "--links").stdout.split() == [site("/b"), site("/c.pdf")]
 
 

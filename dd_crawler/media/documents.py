@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 
 from dd_crawler.export.cdr import cdr_item
 from dd_crawler.extract.media import has_ending
-from dd_crawler.fetch.content_types import document_type, type_and_charset
+from dd_crawler.fetch.content_types import PDF, document_type, type_and_charset
 from dd_crawler.media.middleware import MediaMiddleware
 from dd_crawler.media.options import MediaOptions
 from dd_crawler.options.network import NetworkOptions
@@ -43,7 +43,10 @@ class _FileMiddleware(Component):
         """The file's object, once it is in the store, or none if it is not a wanted file."""
         if not self._media:
             return []
-        objects = await self._media.objects_for([url], request, any_type=False, fetched=fetched)
+        # A PDF is wanted as one, whatever its server calls it.
+        is_pdf = fetched is not None and document_type(b"", fetched.body) == PDF
+        is_wanted = is_pdf and ".pdf" in self._services.options(MediaOptions).endings
+        objects = await self._media.objects_for([url], request, any_type=is_wanted, fetched=fetched)
         if objects is None:
             raise DownloadCancelledError  # so the URL is queued again
         return objects

@@ -2,7 +2,8 @@
 
 from turbohtml import Element, Markdown, Text
 
-_EMPHASES = ("em", "i")
+_MARKS = {"em": "*", "i": "*", "b": "**", "strong": "**"}
+_BLOCKS = ("p", "div", "li", "dt", "dd", "td", "th", "caption", "blockquote")
 _WIDEST_SPAN = 20  # cells
 
 
@@ -12,7 +13,7 @@ def markdown_of(root: Element, base_url: str) -> str:
         for node in root.descendants:
             if isinstance(node, Text) and "\xa0" in node.data:
                 node.data = node.data.replace("\xa0", " ")
-    for element in list(root.iter_elements(("a", "table", *_EMPHASES))):
+    for element in list(root.iter_elements(("a", "table", *_MARKS))):
         tag = element.tag
         if tag == "a":
             element.attrs.pop("title", None)  # a tooltip, which mostly repeats the link's text
@@ -56,12 +57,18 @@ def _span(cell: Element, name: str) -> int:
 
 def _emphasis(element: Element, text: str) -> str:
     """Asterisks where they are sure to be read as emphasis, and otherwise plain text."""
-    before = element.previous_sibling
-    follows_another = isinstance(before, Element) and before.tag in (*_EMPHASES, "b", "strong")
-    is_safe = text[:1].isalnum() and text[-1:].isalnum() and "\n" not in text
-    return f"*{text}*" if is_safe and not follows_another else text
+    before, after, own = element.previous_sibling, element.next_sibling, element.text
+    is_in_block = isinstance(element.parent, Element) and element.parent.tag in _BLOCKS
+    # A mark that is next to punctuation counts only with a space on its other side.
+    has_space_before = before.text[-1:].isspace() if before is not None else is_in_block
+    has_space_after = after.text[:1].isspace() if after is not None else is_in_block
+    follows_mark = isinstance(before, Element) and before.tag in _MARKS
+    opens = has_space_before or own[:1].isspace() or (text[:1].isalnum() and not follows_mark)
+    closes = has_space_after or own[-1:].isspace() or text[-1:].isalnum()
+    mark = _MARKS[element.tag] if opens and closes and "\n" not in text else ""
+    return f"{mark}{text}{mark}"
 
 
 _OPTIONS = Markdown(
-    tables=Markdown.Tables(cell_blocks="text"), converters=dict.fromkeys(_EMPHASES, _emphasis)
+    tables=Markdown.Tables(cell_blocks="text"), converters=dict.fromkeys(_MARKS, _emphasis)
 )

@@ -31,7 +31,7 @@ def repair(blocks: list[Block], containers: list[Container], kept: list[bool], t
         is_mostly_kept = kept_sizes[-1] >= _LEAST_OF_MANUAL * sum(sizes[root.start : root.end])
         if is_mostly_kept and root is not containers[0] and _is_manual(root):
             _keep_prose(blocks, containers, kept, root)
-    _settle_structures(blocks, containers, kept)
+    _settle_structures(blocks, containers, kept, root)
     _keep_enclosed(blocks, containers, kept)
     _keep_title(blocks, containers, kept, title)
 
@@ -68,7 +68,9 @@ def _keep_prose(
             kept[n] = is_paragraph or _is_plain(blocks[n : n + 1])
 
 
-def _settle_structures(blocks: list[Block], containers: list[Container], kept: list[bool]) -> None:
+def _settle_structures(
+    blocks: list[Block], containers: list[Container], kept: list[bool], root: Container
+) -> None:
     """A table or list that is partly kept is kept whole, but a stray entry of a menu is dropped."""
     running, settled = [0, *accumulate(kept)], 0
     kept_size = sum(len(block.text) for block in compress(blocks, kept))
@@ -80,7 +82,10 @@ def _settle_structures(blocks: list[Block], containers: list[Container], kept: l
         element = container.element
         if element.tag not in _STRUCTURES or element.matches(LAYOUT_TABLE):
             continue
-        if count >= _LEAST_OF_STRUCTURE * (end - start):
+        is_outside = end <= root.start or root.end <= start
+        if is_outside and count <= (end - start) / 2:
+            kept[start:end], settled = [False] * (end - start), end
+        elif count >= _LEAST_OF_STRUCTURE * (end - start):
             kept[start:end], settled = [True] * (end - start), end
         elif not _is_plain([blocks[n] for n in range(start, end) if kept[n]]):
             size = sum(len(block.text) for block in blocks[start:end])
