@@ -1,4 +1,4 @@
-"""Leaving out the links that only their page shows to act. The link filter judges their URLs."""
+"""Dropping links whose markup shows that they act. `LinkFilter` checks the URLs themselves."""
 
 from dd_crawler.actions.markup import is_action_element
 from dd_crawler.extract.page import Page

@@ -1,4 +1,4 @@
-"""Under AUTOPAGER, the next pages of a list go first and are as deep as its first."""
+"""With AUTOPAGER, pagination links get a high priority and add no depth."""
 
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.pagination import pagination_links
@@ -14,7 +14,7 @@ _SCORE = 5  # above any other link's, and below a seed's
 async def prioritise_pagination(
     services: Services, lease: Lease, page: Page, links: list[str], candidates: list[Candidate]
 ) -> list[Candidate]:
-    """`links` are all that the page allows: one that is known deeper down still moves up."""
+    """`links` includes known URLs, as one that is queued at a greater depth has to move up."""
     if not links:
         return candidates
     found = await pagination_links(page)
