@@ -19,7 +19,7 @@ _IGNORED_PARAMETER = re.compile(
     r"(?:utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|yclid|twclid|ttclid|igshid"
     r"|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|srsltid"
     r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
-    # A short value is often a story, a talk or a parliament's session.
+    # Only long values are session ids. A short one often names a page, as in `?sid=12`.
     r"|sid=[0-9a-f]{32}$|session_?id=\w{20}",
     re.IGNORECASE,
 )
@@ -141,5 +141,5 @@ def shown_id(url_digest: bytes) -> str | None:
 
 
 def without_password(url: str) -> str:
-    """Any URL, a proxy's or Redis's too, made fit for a message."""
+    """The URL with any password masked, for messages. It may be a proxy's or Redis's."""
     return re.sub(r"(?<=password=)[^&]*", "***", re.sub(r"(?<=//).*@", "***@", url))

@@ -6,11 +6,13 @@ import hashlib
 import json
 import signal
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.cli import read_lines
 from tests.support.servers import free_port, wait_until
+from tests.support.shared_crawl import shared_crawl
 from tests.support.web import Reply, page, redirect, tree
 
 
@@ -18,46 +20,99 @@ def md5_id(url):
     return base64.b64encode(hashlib.md5(url.encode()).digest()).decode()
 
 
-def test_items_and_logs_have_the_documented_formats(cli, web):
+@pytest.fixture(scope="module")
+def small(tmp_path_factory, shared_redis):
+    """A crawl of a seed, its child and a missing page."""
     headers = {"X-Many": ["a", "b"], "Set-Cookie": "session=hunter2; Path=/"}
-    site = web.site({"/": page("/a", "/gone"), "/a": Reply(page(text="café"), headers=headers)})
-    cli.crawl([site("/")], output="gzip:out/items.jl", CDR_TEAM="us", QUEUE_SCORES_LOG="scores.gz")
-
+    settings = {"CDR_TEAM": "us", "QUEUE_SCORES_LOG": "scores.gz"}
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        pages = {"/": page("/a", "/gone"), "/a": Reply(page(text="café"), headers=headers)}
+        site = web.site(pages)
+        cli.crawl([site("/")], output="gzip:out/items.jl", **settings)
     seed, child = read_lines(cli.folder / "out/items.jl.gz")
-    stamp = child["timestamp_crawl"]
-    assert child["_id"] == hashlib.sha256(f"{site('/a')}-{stamp}".encode()).hexdigest().upper()
+    return SimpleNamespace(cli=cli, site=site, seed=seed, child=child)
+
+
+def test_an_items_id_is_the_hash_of_its_url_and_time(small):
+    name = f"{small.site('/a')}-{small.child['timestamp_crawl']}"
+    assert small.child["_id"] == hashlib.sha256(name.encode()).hexdigest().upper()
+
+
+def test_an_item_has_the_fields_of_cdr(small):
+    child, stamp = small.child, small.child["timestamp_crawl"]
     assert (len(stamp), stamp[-1], child["version"], child["team"]) == (27, "Z", 3.1, "us")
     assert (child["content_type"], child["objects"]) == ("text/html; charset=utf-8", [])
-    assert "café" in child["raw_content"]
-    assert child["response_headers"]["X-Many"] == "a,b"
-    assert "hunter2" not in json.dumps(child)
-    assert child["metadata"]["id"] == md5_id(site("/a"))
-    assert (child["metadata"]["parent"], child["metadata"]["depth"]) == (md5_id(site("/")), 1)
-    assert (seed["metadata"]["parent"], seed["metadata"]["priority"]) == (None, 100000)
-
-    log = {line["url"]: line for line in cli.log()}
-    assert (log[site("/gone")]["outcome"], log[site("/gone")]["status"]) == ("failed", 404)
-    assert sorted(line["n_crawled"] for line in log.values()) == [1, 2, 3]
-    first_batch = read_lines(cli.folder / "scores.gz")[0]
-    assert (first_batch["queues"], first_batch["scores"]) == ([site.host], [10])
 
 
-def test_three_workers_fetch_each_url_once_and_all_get_a_share(cli, web):
-    sites = [web.site(tree(150), delay=0.1) for _ in range(3)]
-    outside = web.site({"/": page()})
-    sites[0].pages["/1"] += page(outside("/"))
-    seeded = cli.worker(
-        [site("/0") for site in sites], DOMAIN_LIMIT=1, ALLOWED_NETWORKS="127.0.0.0/8"
-    )
-    joiners = [cli.worker(ALLOWED_NETWORKS="127.0.0.0/8") for _ in range(2)]
-    for worker in (seeded, *joiners):
-        worker.wait()
+def test_an_item_has_its_page_as_text(small):
+    assert "café" in small.child["raw_content"]
 
-    assert cli.urls() == sorted(site(path) for site in sites for path in site.pages)
-    for site in sites:
+
+def test_repeated_headers_are_joined(small):
+    assert small.child["response_headers"]["X-Many"] == "a,b"
+
+
+def test_an_item_has_no_cookies_value(small):
+    assert "hunter2" not in json.dumps(small.child)
+
+
+def test_an_item_names_its_parent_and_depth(small):
+    metadata = small.child["metadata"]
+    assert metadata["id"] == md5_id(small.site("/a"))
+    assert (metadata["parent"], metadata["depth"]) == (md5_id(small.site("/")), 1)
+
+
+def test_a_seeds_item_has_no_parent_and_a_high_priority(small):
+    assert (small.seed["metadata"]["parent"], small.seed["metadata"]["priority"]) == (None, 100000)
+
+
+def test_the_response_log_has_failures(small):
+    [line] = [line for line in small.cli.log() if line["url"] == small.site("/gone")]
+    assert (line["outcome"], line["status"]) == ("failed", 404)
+
+
+def test_the_response_log_counts_its_lines(small):
+    assert sorted(line["n_crawled"] for line in small.cli.log()) == [1, 2, 3]
+
+
+def test_the_scores_log_lists_queues_with_their_scores(small):
+    first_batch = read_lines(small.cli.folder / "scores.gz")[0]
+    assert (first_batch["queues"], first_batch["scores"]) == ([small.site.host], [10])
+
+
+@pytest.fixture(scope="module")
+def three_workers(tmp_path_factory, shared_redis):
+    """Only the first is given the seeds and DOMAIN_LIMIT."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        sites = [web.site(tree(150), delay=0.1) for _ in range(3)]
+        outside = web.site({"/": page()})
+        sites[0].pages["/1"] += page(outside("/"))
+        seeded = cli.worker(
+            [site("/0") for site in sites], DOMAIN_LIMIT=1, ALLOWED_NETWORKS="127.0.0.0/8"
+        )
+        joiners = [cli.worker(ALLOWED_NETWORKS="127.0.0.0/8") for _ in range(2)]
+        for worker in (seeded, *joiners):
+            worker.wait()
+    return SimpleNamespace(cli=cli, sites=sites, outside=outside)
+
+
+def test_three_workers_store_each_page_once(three_workers):
+    expected = (site(path) for site in three_workers.sites for path in site.pages)
+    assert three_workers.cli.urls() == sorted(expected)
+
+
+def test_three_workers_fetch_each_url_once(three_workers):
+    for site in three_workers.sites:
         assert Counter(hit.path for hit in site.hits) == Counter([*site.pages, "/robots.txt"])
-    assert outside.hits == []
-    assert all(len(read_lines(path)) > 20 for path in cli.folder.glob("out/*_items.jl"))
+
+
+def test_workers_that_join_keep_to_the_crawls_scope(three_workers):
+    assert three_workers.outside.hits == []
+
+
+def test_each_worker_gets_a_share(three_workers):
+    files = three_workers.cli.folder.glob("out/*_items.jl")
+    assert [len(read_lines(path)) > 20 for path in files] == [True] * 3
 
 
 def test_breadth_first_takes_own_links_before_outside_ones(cli, web):
@@ -81,18 +136,40 @@ def test_max_pages_is_exact_across_workers_and_can_be_raised(cli, web, partition
     assert len(set(cli.urls())) == len(cli.urls()) == 120
 
 
-def test_a_finished_crawl_says_so_and_reset_clears_only_it(cli, web, redis_server):
-    site = web.site(tree(5))
-    cli.crawl([site("/0")])
-    assert "reset dd_crawler" in cli.crawl([site("/0")]).stderr
-    assert len(site.paths) == 5
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, shared_redis):
+    """A finished crawl is started again, and then reset beside one with a similar name."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        site = web.site(tree(5))
+        cli.crawl([site("/0")])
+        seen = SimpleNamespace(rerun=cli.crawl([site("/0")]).stderr, paths=site.paths)
+        cli.crawl([site("/4")], CRAWL_NAME="dd_crawler:0")
+        shared_redis.client.set("dd_crawler:mine", "kept")
+        cli.run("reset", "dd_crawler")
+        seen.stats_error = cli.start("queue_stats", "dd_crawler").error()
+        seen.other_stats = cli.stats(CRAWL_NAME="dd_crawler:0")
+        seen.users_key = shared_redis.client.get("dd_crawler:mine")
+    return seen
 
-    cli.crawl([site("/4")], CRAWL_NAME="dd_crawler:0")
-    redis_server.client.set("dd_crawler:mine", "kept")
-    cli.run("reset", "dd_crawler")
-    assert "no crawl named" in cli.start("queue_stats", "dd_crawler").error()
-    assert cli.stats(CRAWL_NAME="dd_crawler:0")["items"] == 5
-    assert redis_server.client.get("dd_crawler:mine") == b"kept"
+
+def test_a_finished_crawl_fetches_nothing_more(finished):
+    assert len(finished.paths) == 5
+
+
+def test_a_finished_crawl_says_how_to_start_again(finished):
+    assert "reset dd_crawler" in finished.rerun
+
+
+def test_reset_removes_the_crawl(finished):
+    assert "no crawl named" in finished.stats_error
+
+
+def test_reset_spares_a_crawl_with_a_similar_name(finished):
+    assert finished.other_stats["items"] == 5
+
+
+def test_reset_spares_the_users_own_keys(finished):
+    assert finished.users_key == b"kept"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -139,8 +216,7 @@ def test_reset_depth_starts_each_site_at_zero(cli, web):
     assert near.paths == far.paths == ["/", "/1"]
 
 
-def test_users_middlewares_and_pipelines_take_part(cli, web):
-    (cli.folder / "mine.py").write_text("""
+USERS_COMPONENTS = """
 from scrapy.exceptions import DropItem
 
 class Stamp:
@@ -159,23 +235,42 @@ class Pipeline:
         if item["url"].endswith("/crash"):
             raise KeyError("oops")
         return {**item, "seen": True}
-""")
-    pages = {"/": page("/drop", "/crash", "/tea"), "/drop": page(), "/crash": page()}
-    site = web.site(
-        pages | {"/tea": lambda hit: page() if hit.headers["X-Again"] else Reply("", 418)}
-    )
-    cli.crawl(
-        [site("/")],
-        DOWNLOADER_MIDDLEWARES='{"mine.Stamp": 500}',
-        ITEM_PIPELINES='{"mine.Pipeline": 500}',
-    )
-    assert [(item["url"], item["seen"]) for item in cli.items()] == [
-        (site("/"), True),
-        (site("/tea"), True),
-    ]
-    assert all(hit.headers["X-Stamp"] for hit in site.hits)
-    assert cli.outcomes()[site("/drop")] == ("skipped", "item_dropped")
-    assert cli.outcomes()[site("/crash")] == ("failed", "exception")
+"""
+
+
+@pytest.fixture(scope="module")
+def customised(tmp_path_factory, shared_redis):
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        (cli.folder / "mine.py").write_text(USERS_COMPONENTS)
+        pages = {"/": page("/drop", "/crash", "/tea"), "/drop": page(), "/crash": page()}
+        pages["/tea"] = lambda hit: page() if hit.headers["X-Again"] else Reply("", 418)
+        site = web.site(pages)
+        cli.crawl(
+            [site("/")],
+            DOWNLOADER_MIDDLEWARES='{"mine.Stamp": 500}',
+            ITEM_PIPELINES='{"mine.Pipeline": 500}',
+        )
+    return SimpleNamespace(cli=cli, site=site)
+
+
+def test_a_users_middleware_sees_every_request(customised):
+    assert {hit.headers["X-Stamp"] for hit in customised.site.hits} == {"yes"}
+
+
+def test_a_users_middleware_may_send_a_request_again(customised):
+    assert customised.cli.urls() == [customised.site("/"), customised.site("/tea")]
+
+
+def test_a_users_pipeline_changes_items(customised):
+    assert [item["seen"] for item in customised.cli.items()] == [True, True]
+
+
+def test_an_item_that_a_pipeline_drops_is_logged_as_skipped(customised):
+    assert customised.cli.outcomes()[customised.site("/drop")] == ("skipped", "item_dropped")
+
+
+def test_an_item_on_which_a_pipeline_crashes_is_logged_as_failed(customised):
+    assert customised.cli.outcomes()[customised.site("/crash")] == ("failed", "exception")
 
 
 @pytest.mark.parametrize(

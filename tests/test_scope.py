@@ -4,95 +4,62 @@ import datetime
 import itertools
 import random
 import string
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlencode
 
+import pytest
+
 from dd_crawler.scope.traps import TrapDetector
-from tests.support.web import Reply, page, redirect, tree
+from tests.support.shared_crawl import shared_crawl
+from tests.support.web import page, redirect, tree
 
 LOOPBACK = {"ALLOWED_NETWORKS": "127.0.0.0/8"}
 
 
-def test_each_dropped_link_is_counted_under_its_reason(cli, web):
-    outside = web.site({})
-    dropped = {
-        "/private/x": "denied",
-        "/elsewhere": "not_allowed",
-        "/docs/a.ZIP": "ending",
-        "/docs/index.html": "ending",
-        "/docs/" + "x" * 3000: "too_long",
-        "/docs" + "/a/b" * 4: "repeated_path",
-        "/docs?" + "&".join(["a=1"] * 5): "repeated_query",
-        "mailto:someone@example.org": "not_http",
-        "http://[broken/docs": "not_http",
-        "file:///etc/passwd": "not_http",
-        "http://example.onion/docs": "onion_without_proxy",
-        outside("/docs"): "offsite",
-    }
-    site = web.site({"/": page(*dropped, "/docs/genindex.html"), "/docs/genindex.html": page()})
+DROPPED = {
+    "denied": ["/private/x", "/docs#/private/y"],
+    "not_allowed": ["/elsewhere"],
+    "ending": ["/docs/a.ZIP", "/docs/index.html"],
+    "too_long": ["/docs/" + "x" * 3000],
+    "repeated_path": ["/docs" + "/a/b" * 4],
+    "repeated_query": ["/docs?" + "&".join(["a=1"] * 5)],
+    "not_http": ["mailto:someone@example.org", "http://[broken/docs", "file:///etc/passwd"],
+    "onion_without_proxy": ["http://example.onion/docs"],
+    "offsite": ["{outside}/docs"],
+}
+
+
+@pytest.fixture(scope="module")
+def filtered(tmp_path_factory, shared_redis):
+    """One crawl of a page that has every link in DROPPED."""
     settings = {
         "ALLOW_URLS": "/docs|private",
         "DENY_URLS": '["/private/"]',
         "OMIT_ENDINGS_EXTRA": "index.html",
     }
-    worker = cli.crawl([site("/")], DOMAIN_LIMIT=1, **settings, **LOOPBACK)
-    assert (site.paths, outside.hits) == (["/", "/docs/genindex.html"], [])
-    reasons = list(dropped.values())
-    assert cli.stats()["dropped"] == {reason: reasons.count(reason) for reason in reasons}
-    assert "3 not_http" in worker.stderr
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        outside = web.site({})
+        links = [link.format(outside=outside.url) for group in DROPPED.values() for link in group]
+        site = web.site({"/": page(*links, "/docs/genindex.html"), "/docs/genindex.html": page()})
+        worker = cli.crawl([site("/")], DOMAIN_LIMIT=1, **settings, **LOOPBACK)
+        return SimpleNamespace(site=site, outside=outside, log=worker.stderr, stats=cli.stats())
 
 
-def test_links_are_found_and_resolved_as_a_browser_does(cli, web):
-    html = """<base href="/base/"><meta http-equiv="refresh" content="30; URL='later'">
-        <a href=" one\n#top">1</a> <map><area href="area"></map> <iframe src="..\\frame"></iframe>
-        <a href="q?b=2&amp;a=%7e">2</a> <a href="q?a=~&b=2&utm_source=x&PHPSESSID=1">same</a>"""
-    latin = Reply(
-        '<a href="/é?q=é">'.encode("cp1252"), headers={"Content-Type": "text/html; charset=latin1"}
-    )
-    site = web.site({"/": html, "/base/one": latin, "/frame": '<frameset><frame src="inner">'})
-    cli.crawl([site("/")])
-    assert sorted(site.paths) == [
-        "/", "/%C3%A9?q=%E9", "/base/area", "/base/later", "/base/one",
-        "/base/q?b=2&a=%7e", "/frame", "/inner",
-    ]  # fmt: skip
+def test_no_dropped_link_is_fetched(filtered):
+    assert (filtered.site.paths, filtered.outside.hits) == (["/", "/docs/genindex.html"], [])
 
 
-def test_redirects(cli, web):
-    def needs_cookie(target):
-        return lambda hit: page() if target in (hit.headers["Cookie"] or "") else None
+@pytest.mark.parametrize("reason", DROPPED)
+def test_a_dropped_link_is_counted_under_its_reason(filtered, reason):
+    assert filtered.stats["dropped"][reason] == len(DROPPED[reason])
 
-    def sets_cookie(name, target):
-        return redirect(target, **{"Set-Cookie": f"{name}=1"})
 
-    outside, new_home = web.site({"/": page()}), web.site({"/": page("/more"), "/more": page()})
-    old_home = web.site({"/": redirect(new_home("/"), 301)})
-    pages = {
-        "/self": lambda hit: needs_cookie("self")(hit) or sets_cookie("self", "/self"),
-        "/gate": lambda hit: needs_cookie("gate")(hit) or redirect("/issuer"),
-        "/issuer": sets_cookie("gate", "/gate"),
-        "/ping": redirect("/pong"),
-        "/pong": redirect("/ping"),
-        "/again": redirect("/"),
-        "/shared": redirect("/clean?utm_source=x"),
-        "/away": redirect(outside("/")),
-        "/file": redirect("file:///etc/passwd"),
-        "/meta": '<meta http-equiv="refresh" content="0;url=/landing">',
-    }
-    links = [path for path in pages if path not in ("/issuer", "/pong")]
-    pages |= {"/": page(*links, "/hop0"), "/landing": page()}
-    pages |= {"/clean?utm_source=x": redirect("/clean"), "/clean": page()}
-    site = web.site(pages | {f"/hop{n}": redirect(f"/hop{n + 1}") for n in range(99)})
-    cli.crawl(
-        [site("/"), old_home("/")], workers=2, DOMAIN_LIMIT=1, REDIRECT_MAX_TIMES=5, **LOOPBACK
-    )
+def test_no_other_link_is_counted_as_dropped(filtered):
+    assert filtered.stats["dropped"].keys() == DROPPED.keys()
 
-    ours = [site(path) for path in ("/", "/clean", "/gate", "/landing", "/self")]
-    assert cli.urls() == sorted([*ours, new_home("/"), new_home("/more")])
-    assert outside.hits == []
-    outcomes = cli.outcomes()
-    assert outcomes[site("/pong")] == ("failed", "redirect_loop")
-    assert outcomes[site("/hop5")] == ("failed", "too_many_redirects")
-    assert outcomes[site("/file")] == ("failed", "bad_redirect")
-    assert outcomes[site("/again")] == ("redirected", None)
+
+def test_the_summary_shows_dropped_links(filtered):
+    assert "3 not_http" in filtered.log
 
 
 def test_redirects_can_be_turned_off(cli, web):
@@ -141,7 +108,10 @@ def copies(hit):
     return f"<p>Welcome to our site, which says the same at any address you ask for.</p>{links}"
 
 
-def test_traps_end_and_wait_behind_a_large_honest_site(cli, web):
+@pytest.fixture(scope="module")
+def shop_paths(tmp_path_factory, shared_redis):
+    """What was fetched, in order, from a shop of 440 pages that also has three traps."""
+
     def shop(hit):
         path, _, query = hit.path.partition("?")
         if path == "/products":
@@ -162,12 +132,26 @@ def test_traps_end_and_wait_behind_a_large_honest_site(cli, web):
         trap = {"events": calendar, "search": facets}.get(path.split("/")[1])
         return trap(hit) if trap else copies(hit) if path.endswith("welcome") else None
 
-    site = web.site(shop)
-    cli.crawl([site("/")], TRAP_PAGES=20, CONCURRENT_REQUESTS_PER_DOMAIN=1)
-    honest = [n for n, path in enumerate(site.paths) if path.startswith(("/item", "/products"))]
-    assert len(honest) == 440
-    assert honest[-1] < 440 + 100
-    assert len(site.paths) < 440 + 500  # a family closes as its leases end, a little late
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        site = web.site(shop)
+        cli.crawl([site("/")], TRAP_PAGES=20, CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    return site.paths
+
+
+def positions_of_real_pages(paths):
+    return [n for n, path in enumerate(paths) if path.startswith(("/item", "/products"))]
+
+
+def test_a_large_site_beside_traps_is_crawled_whole(shop_paths):
+    assert len(positions_of_real_pages(shop_paths)) == 440
+
+
+def test_traps_wait_behind_real_pages(shop_paths):
+    assert positions_of_real_pages(shop_paths)[-1] < 440 + 100
+
+
+def test_traps_end(shop_paths):
+    assert len(shop_paths) < 440 + 500  # a family is stopped as its leases end, a little late
 
 
 def test_a_dated_archive_that_keeps_bringing_new_words_is_crawled_whole(cli, web):
@@ -194,7 +178,7 @@ def test_a_calendar_and_a_dated_blog_are_different_families():
     assert 0 != january == february != post == archive != 0
 
 
-def test_a_flood_of_subdomains_is_one_suspect_family():
+def test_many_subdomains_are_one_suspect_family():
     links = [f"http://h{n}.example.org/" for n in range(100)]
     links += ["http://example.org/a", "http://www.example.org/", "http://other.org/"]
     families = TrapDetector().families("http://example.org/", 0, links, "", lambda: "")

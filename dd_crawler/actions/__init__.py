@@ -1,1 +1,1 @@
-"""Telling links that do something from links to something to read."""
+"""Recognising links that change something on a site, such as "Delete" and "Log out"."""

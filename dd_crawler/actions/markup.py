@@ -4,26 +4,34 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-_METHODS = ("data-method", "data-turbo-method", "data-ajax-method", "up-method", "formmethod")
-_SENDERS = frozenset(
+_METHOD_ATTRIBUTES = (
+    "data-method",
+    "data-turbo-method",
+    "data-ajax-method",
+    "up-method",
+    "formmethod",
+)
+_ACTION_ATTRIBUTES = frozenset(
     f"{library}-{method}"
     for library in ("hx", "data-hx")
     for method in ("post", "put", "patch", "delete", "confirm")
 ) | {"data-confirm", "data-turbo-confirm", "up-confirm", "ic-post-to"}
-_RELEVANT = _SENDERS | {*_METHODS, "onclick"}
+_CHECKED_ATTRIBUTES = _ACTION_ATTRIBUTES | {*_METHOD_ATTRIBUTES, "onclick"}
 _CONFIRMS_OR_SUBMITS = re.compile(r"confirm\w*\s*\(|\.submit\(", re.IGNORECASE)
 
 
 def is_action_element(node: LexborNode) -> bool:
     attributes = node.attributes
     href = attributes.get("href") or ""
-    if _RELEVANT.isdisjoint(attributes) and "(" not in href:
+    if _CHECKED_ATTRIBUTES.isdisjoint(attributes) and "(" not in href:
         return False
     code = attributes.get("onclick") or ""
     if href.lstrip().lower().startswith("javascript:"):
         code += href
     return (
-        not _SENDERS.isdisjoint(attributes)
-        or any((attributes.get(name) or "get").strip().lower() != "get" for name in _METHODS)
+        not _ACTION_ATTRIBUTES.isdisjoint(attributes)
+        or any(
+            (attributes.get(name) or "get").strip().lower() != "get" for name in _METHOD_ATTRIBUTES
+        )
         or bool(_CONFIRMS_OR_SUBMITS.search(code))
     )

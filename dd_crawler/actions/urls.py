@@ -1,4 +1,4 @@
-"""URLs that act when they are fetched, as far as the URL alone can tell."""
+"""Recognising from the URL alone that fetching it would change something on the site."""
 
 import re
 from functools import lru_cache
@@ -17,10 +17,11 @@ _METHODS = ("post", "put", "patch", "delete")
 _ACTION_KEY = re.compile(r"\w*action|do|act|op|operation|cmd|command|task|func|function|sa")
 # These choose an action on some sites, and a view or a filter on others.
 _MODE_KEYS = ("mode", "a", "method", "event", "step")
-_ROUTE_KEYS = ("r", "route", "q", "path", "page", "p", "_route")
-_TOPIC_KEYS = ("id", "q", "s", "query", "search", "tag", "term", "word", "topic")
-_OFF = ("0", "false", "no", "off")
-_SWITCHES = ("watch", "bookmark", "trash")  # as keys, the other nouns are filters
+_PATH_KEYS = ("r", "route", "q", "path", "page", "p", "_route")  # as in ?r=post/delete
+# Their value is a subject, so `?q=logout` is a search and not an action.
+_SEARCH_KEYS = ("id", "q", "s", "query", "search", "tag", "term", "word", "topic")
+_FALSE_VALUES = ("0", "false", "no", "off")
+_TOGGLES = ("watch", "bookmark", "trash")  # `?watch=1` acts, but `?star=4` only filters
 
 _SCRIPT = re.compile(r"(.+)\.(?:php\d?|as[hp]x?|jspa?|do|action|cgi|pl|cfm|json)", re.IGNORECASE)
 _FILE = re.compile(r"(.+)\.[a-z][a-z\d]{1,4}", re.IGNORECASE)
@@ -31,25 +32,27 @@ _TARGET = re.compile(
 )
 _THREAD = re.compile(r"(?:^|&)(?:topic|thread|forum|issue)", re.IGNORECASE)
 _DATED = re.compile(r"/(?:19|20)\d\d/\d\d?(?:/\d\d?)?$")
-# Below these, any word may name a page, however deep.
-_MANUAL = re.compile(
+# In documentation any word may name a page, as in /docs/cache/delete.
+_DOCS_SECTION = re.compile(
     r"(?:^|/)(?:docs?|documentation|manuals?|man\d?|reference|ref|help|guides?|tutorials?|learn"
     r"|library|commands|functions|methods|faq|kb|handbook|howto|api-(?:docs|reference)"
     r"|(?:blob|tree)/[^/]+)(?:/|$)|^(?:docs?|developers?|help|learn|man|support)\.|\.readthedocs\.",
     re.IGNORECASE,
 )
-# Right after these comes a title.
-_TITLED = re.compile(
+# The path segment after one of these is a title, as in /wiki/delete.
+_TITLE_PARENT = re.compile(
     r"wiki|w|title|blog|news|articles?|stories|tags?|tagged|topics?|categor(?:y|ies)|search|words?"
     r"|dictionary|definition|define|glossary|thesaurus|packages?|posts|products|projects?|r|doku\.php",
     re.IGNORECASE,
 )
 _WIKI = re.compile(r"/(?:wiki|index\.php)(?:/|$)")
-_WATCHED = re.compile(r"/(?:videos?|movies?|films?|episodes?|shows?|series|tv|live|streams?)/")
-# Lowers the letters, and makes a space of all else.
+_VIDEO_SECTION = re.compile(
+    r"/(?:videos?|movies?|films?|episodes?|shows?|series|tv|live|streams?)/"
+)
+# A table for bytes.translate: letters become lower case, and all else becomes a space.
 _LETTERS = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
 _CAMEL = re.compile(r"[a-z][A-Z]")
-_LONGEST_CACHED = 200
+_MAX_CACHED_LENGTH = 200
 
 
 def is_action_url(url: str) -> bool:
@@ -61,7 +64,7 @@ def is_action_url(url: str) -> bool:
     path = location[location.index("/", 8) :]
     if query and _query_acts(path, query):
         return True
-    # Most paths have no verb, and that is all that they cost.
+    # Most paths have no verb, so this quick test spares them the full check.
     if any(map(has_verb, path.encode().translate(_LETTERS).split())) or (
         "%" in path or "/form_key/" in path or (not path.islower() and _CAMEL.search(path))
     ):
@@ -71,9 +74,9 @@ def is_action_url(url: str) -> bool:
 
 def _query_acts(path: str, query: str) -> bool:
     for pair in query.replace(";", "&").split("&"):
-        judge = _pair_acts if len(pair) < _LONGEST_CACHED else _pair_acts.__wrapped__
-        if judge(pair):
-            # On a file, a plain `token` is what permits the download.
+        check = _pair_acts if len(pair) < _MAX_CACHED_LENGTH else _pair_acts.__wrapped__
+        if check(pair):
+            # In the URL of a file, `token` is a download permit, not an anti-forgery token.
             is_file = _FILE.fullmatch(path) and not _SCRIPT.fullmatch(path)
             if not (is_file and pair.startswith("token=")):
                 return True
@@ -95,27 +98,29 @@ def _pair_acts(pair: str) -> bool:
     if _ACTION_KEY.fullmatch(key):
         return verb_in(value) > Verb.NONE
     if key in _MODE_KEYS:
-        return verb_in(value) >= Verb.MILD
-    if (key in _ROUTE_KEYS and "/" in value and "//" not in value) or key.startswith("/"):
+        return verb_in(value) >= Verb.NEEDS_OBJECT
+    if (key in _PATH_KEYS and "/" in value and "//" not in value) or key.startswith("/"):
         return _path_acts(f"/{(value or name).lstrip('/')}", "")
     if key == "title":
         return _is_special_action(value)
-    if key not in _TOPIC_KEYS and LOGOUT.fullmatch(value):
+    if key not in _SEARCH_KEYS and LOGOUT.fullmatch(value):
         return True
-    return (verb_in(name) == Verb.SURE or key in _SWITCHES or _is_command(name, value)) and (
-        value.lower() not in _OFF
+    return (verb_in(name) == Verb.CERTAIN or key in _TOGGLES or _is_command(name, value)) and (
+        value.lower() not in _FALSE_VALUES
     )
 
 
 def _is_command(name: str, value: str) -> bool:
-    """A mild verb with a number to act on, as in `?like=17`. `?hide=1` only changes the view."""
-    return verb_in(name) == Verb.MILD and name.isalpha() and value.isdigit() and value != "1"
+    """A verb with an id to act on, as in `?like=17`. `?hide=1` only changes the view."""
+    return (
+        verb_in(name) == Verb.NEEDS_OBJECT and name.isalpha() and value.isdigit() and value != "1"
+    )
 
 
 def _is_special_action(title: str) -> bool:
-    """MediaWiki's Special:UserLogout and the like, where any other title is an article's."""
+    """Such as MediaWiki's Special:UserLogout. Titles outside `Special:` name articles."""
     namespace, _, name = title.partition("/")[0].partition(":")
-    return namespace == "Special" and verb_in(name) == Verb.SURE
+    return namespace == "Special" and verb_in(name) == Verb.CERTAIN
 
 
 def _path_acts(location: str, query: str) -> bool:
@@ -142,23 +147,23 @@ def _segment_acts(segments: list[str], place: int, query: str) -> bool:
     if segment[0].isupper() and not precedes_id and _WIKI.search(before):
         return False
     has_target = bool(_TARGET.search(query))
-    if verb == Verb.PART:
+    if verb == Verb.IN_PHRASE:
         return bool(script) and has_target
-    if verb == Verb.NOUN:
-        if rest or document or (segment == "watch" and _WATCHED.search(f"{before}/")):
+    if verb == Verb.AMBIGUOUS:
+        if rest or document or (segment == "watch" and _VIDEO_SECTION.search(f"{before}/")):
             return False
-        return follows_id or (segment.startswith(_SWITCHES) and bool(_THREAD.search(query)))
+        return follows_id or (segment.startswith(_TOGGLES) and bool(_THREAD.search(query)))
     if document and not LOGOUT.search(segment):  # a lost session costs more than a lost page
         return has_target
     if follows_id or precedes_id or (has_target and not rest):
         return True
-    if _MANUAL.search(before) or _DATED.search(before):
+    if _DOCS_SECTION.search(before) or _DATED.search(before):
         return False
-    if _TITLED.fullmatch(previous):  # but /wiki/edit/Page is no title
-        return bool(rest) and verb == Verb.SURE and previous in ("wiki", "posts", "products")
+    if _TITLE_PARENT.fullmatch(previous):  # a title, unless more follows: /wiki/edit/Page
+        return bool(rest) and verb == Verb.CERTAIN and previous in ("wiki", "posts", "products")
     if rest and rest[-1].endswith((".html", ".htm")):
         return False  # a folder of documents
-    if verb == Verb.SURE:
+    if verb == Verb.CERTAIN:
         return True
-    # What a mild verb acts on is named before it, as in /cart/add and /users/ann/follow.
+    # The object comes before the verb, as in /cart/add and /users/ann/follow.
     return any(map(is_object, segments[1:place][-2:]))

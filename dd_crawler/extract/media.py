@@ -8,12 +8,21 @@ from email.message import Message
 from dd_crawler.extract.page import Page
 
 # A URL may have commas in it, so only one at its end or after its size starts the next.
-_SOURCE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|\s+([\d.]+)[wx]|\s|$)")
-_SHOWING = (
+_SRCSET_ENTRY = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|\s+([\d.]+)[wx]|\s|$)")
+_MEDIA_ELEMENTS = (
     "img, video, audio, source, iframe, embed, object, [data-video-id], [videoid], "
     "meta[property='og:video']"
 )
-_SOURCES = ("src", "data-src", "srcset", "poster", "data", "data-video-id", "videoid", "content")
+_SOURCE_ATTRIBUTES = (
+    "src",
+    "data-src",
+    "srcset",
+    "poster",
+    "data",
+    "data-video-id",
+    "videoid",
+    "content",
+)
 _MEDIA_FILE = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|svg|mp[34]|m4[av]|webm|og[gv]|wav|flac|pdf)$", re.IGNORECASE
 )
@@ -25,7 +34,7 @@ _NAMING_PARAMETER = re.compile(
 
 
 def images(page: Page) -> Iterator[str]:
-    """One URL for each `img`. A lazy image's `src` is a stand-in, so `data-src` goes first."""
+    """One URL for each `img`. A lazy image's `src` is a placeholder, so `data-src` goes first."""
     for node in page.tree.tags("img"):
         given = node.attributes
         largest = _largest(given.get("srcset") or given.get("data-srcset") or "")
@@ -36,7 +45,7 @@ def images(page: Page) -> Iterator[str]:
 
 
 def _largest(srcset: str) -> str:
-    sizes: dict[str, str] = dict(_SOURCE.findall(srcset))
+    sizes: dict[str, str] = dict(_SRCSET_ENTRY.findall(srcset))
     return max(sizes, key=lambda url: _number(sizes[url]), default="")
 
 
@@ -63,13 +72,13 @@ def is_served_as(endings: tuple[str, ...], content_type: str, disposition: str) 
 def shown_media(page: Page) -> list[str]:
     """The sources of a page's images, players and frames, and the files that it links to.
 
-    They are as the page wrote them, without what only defeats a cache or names the page itself.
+    They are not resolved. Query parameters that do not choose the file are removed.
     """
     sources = []
-    for node in page.tree.css(_SHOWING):
+    for node in page.tree.css(_MEDIA_ELEMENTS):
         given = node.attributes
-        if given.get("width") not in ("0", "1"):  # a counter's pixel
-            sources += [source for name in _SOURCES if (source := given.get(name))]
+        if given.get("width") not in ("0", "1"):  # which would be a tracking pixel
+            sources += [source for name in _SOURCE_ATTRIBUTES if (source := given.get(name))]
     linked = (node.attributes.get("href") or "" for node in page.tree.tags("a"))
     return [*map(_without_noise, sources), *filter(_MEDIA_FILE.search, linked)]
 

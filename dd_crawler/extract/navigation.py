@@ -6,10 +6,10 @@ Only plain URLs are found. A script that computes its target is left to the brow
 import re
 from collections.abc import Iterable, Iterator
 
-_LONGEST_SCRIPT = 5000  # characters; a longer one is an application, not a redirect
-_MOST_SCRIPTS = 30
-_DEEPEST_CALL = 5
-_MOST_STATEMENTS = 500
+_MAX_SCRIPT_LENGTH = 5000  # characters; a longer one is an application, not a redirect
+_MAX_SCRIPTS = 30
+_MAX_CALL_DEPTH = 5
+_MAX_STATEMENTS = 500
 
 # Comments are dropped, and each string becomes its number in quotes, such as "0". After that no
 # bracket or keyword within a string can mislead the patterns below.
@@ -66,7 +66,7 @@ _MAY_LEAVE = re.compile(r"\b(?:return|throw)\b")
 
 def click_targets(handler: str) -> Iterator[str]:
     """The hrefs that an `onclick` attribute or a `javascript:` URL opens."""
-    if len(handler) > _LONGEST_SCRIPT or "${" in handler or not _MAY_GO.search(handler):
+    if len(handler) > _MAX_SCRIPT_LENGTH or "${" in handler or not _MAY_GO.search(handler):
         return
     strings: list[str] = []
     code = _masked(handler, strings)
@@ -85,7 +85,7 @@ def click_targets(handler: str) -> Iterator[str]:
 
 def jumps_to_value(handler: str) -> bool:
     """Whether a `select` with this `onchange` opens the value of the chosen option."""
-    return len(handler) <= _LONGEST_SCRIPT and bool(_JUMPS.search(handler))
+    return len(handler) <= _MAX_SCRIPT_LENGTH and bool(_JUMPS.search(handler))
 
 
 def is_like_a_url(text: str) -> bool:
@@ -97,7 +97,7 @@ def script_redirect(scripts: Iterable[str]) -> tuple[float, str] | None:
 
     A redirect under a condition, or in a function that nothing calls, is not one.
     """
-    short = [script for script in scripts if len(script) <= _LONGEST_SCRIPT][:_MOST_SCRIPTS]
+    short = [script for script in scripts if len(script) <= _MAX_SCRIPT_LENGTH][:_MAX_SCRIPTS]
     if not any(map(_MAY_REDIRECT.search, short)):
         return None
     reader = _RedirectReader(short)
@@ -113,7 +113,7 @@ class _RedirectReader:
         self._strings: list[str] = []
         self._functions: dict[str, str] = {}
         self._constants: dict[str, str] = {}
-        self._budget = _MOST_STATEMENTS
+        self._budget = _MAX_STATEMENTS
         masked = [_masked(script, self._strings) for script in scripts]
         self._code = "\n".join(masked)
         for script in masked:
@@ -121,7 +121,7 @@ class _RedirectReader:
 
     def _run(self, code: str, delay: float, depth: int) -> None:
         code = code.strip()
-        if depth > _DEEPEST_CALL or self._budget <= 0:
+        if depth > _MAX_CALL_DEPTH or self._budget <= 0:
             return
         statements = list(_statements(code[1:-1] if code.startswith("{") else code))
         self._budget -= len(statements)

@@ -1,9 +1,9 @@
-"""Refusing a page whose nesting would take the parser quadratic time."""
+"""Detecting deeply nested HTML before it is parsed, as that would take quadratic time."""
 
 import re
 from collections import Counter
 
-# A script is passed over: its `a<b`, and the markup in its strings, open nothing.
+# Scripts are skipped, as `a<b` and markup in their strings open no element.
 _TAG = re.compile(rb"(?is)<script[\s>].*?(?:</script|\Z)|<(/?)([a-z][^\s/<>]{0,40})")
 # Elements that need no end tag, so that leaving it out nests nothing.
 _UNNESTED = frozenset(
@@ -42,7 +42,7 @@ def nests_deeper_than(body: bytes, limit: int) -> bool:
 
 
 def _may_nest_deeply(body: bytes, limit: int) -> bool:
-    """Counting brackets clears nearly every real page at a fraction of the cost."""
+    """A quick estimate from counting `<` and `</`, which rules out nearly every real page."""
     tags = depth = 0
     for start in range(0, len(body), _CHUNK):
         brackets = body.count(b"<", start, start + _CHUNK)

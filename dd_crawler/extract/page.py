@@ -24,7 +24,7 @@ _SPECIAL = "base, meta, link, script, template, select, [onclick]"
 _INVISIBLE = ["script", "style", "template", "noscript"]
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _NEIGHBOURS = frozenset(("next", "prev", "previous"))
-_LONGEST_CACHED = 300  # bounds the cache in bytes as well as in entries
+_MAX_CACHED_LENGTH = 300  # bounds the cache in bytes as well as in entries
 # Pages in one folder share most of their hrefs.
 _resolve_cached = lru_cache(maxsize=32768)(resolve)
 
@@ -93,6 +93,10 @@ class Page:
                 planned.append((seconds, target))
         return min(planned, key=lambda refresh: refresh[0], default=None)
 
+    @property
+    def has_scripts(self) -> bool:
+        return "script" in self._special
+
     @cached_property
     def _scripts(self) -> list[str]:
         """The code in the page itself that runs as it loads."""
@@ -118,7 +122,7 @@ class Page:
         # These depend on more of the base than its folder.
         if href[:1] <= " " or href[0] in "?#" or (":" in href and "://" not in href):
             return resolve(href, self.base)
-        if len(href) + len(self._folder) > _LONGEST_CACHED:
+        if len(href) + len(self._folder) > _MAX_CACHED_LENGTH:
             return resolve(href, self.base)
         return _resolve_cached(href, self._folder)
 

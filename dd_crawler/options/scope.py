@@ -34,13 +34,15 @@ class ScopeOptions(OptionGroup):
     )
     omit_endings: tuple[str, ...] = option(
         tuple(f".{ending}" for ending in _MEDIA.split()),
-        "Follow no link whose path ends so. Setting it replaces the list.",
+        "Follow no link whose path has one of these endings. Setting it replaces the list.",
         shared=True,
     )
     omit_endings_extra: tuple[str, ...] = option(
         (), "More endings, such as `.php` or `index.html`.", shared=True
     )
-    redirect_enabled: bool = option(True, "Follow redirects and meta refresh.", shared=True)
+    redirect_enabled: bool = option(
+        True, "Follow redirects, also by refresh or script.", shared=True
+    )
     redirect_max_times: int = option(20, "The longest chain of redirects.", shared=True)
     urllength_limit: int = option(2083, "The longest URL, in characters.", least=1, shared=True)
     max_duplicate_path_segments: int = option(
@@ -51,8 +53,8 @@ class ScopeOptions(OptionGroup):
     )
     trap_pages: int = option(
         100,
-        "A calendar, a set of facets, a flood of subdomains or a run of copies is left after this "
-        "many pages with nothing new. 0 turns that off.",
+        "Stop following a calendar, a listing's filters, a site's many subdomains or copies of one "
+        "text after this many pages with nothing new. 0 turns that off.",
         shared=True,
     )
     autopager: bool = option(

@@ -1,4 +1,4 @@
-"""What someone means to ban."""
+"""Turning the text of a ban into a site's name or a URL pattern."""
 
 import re
 from collections.abc import Iterable
@@ -9,27 +9,27 @@ from dd_crawler.patterns import Pattern
 from dd_crawler.scope.seeds import seed_url
 from dd_crawler.urls import host_of, site_of
 
-_LONGEST = 2000
+_MAX_LENGTH = 2000
 
 
 @dataclass(frozen=True)
 class Ban:
     name: str
-    pattern: Pattern | None = None  # without one, the name is a whole site's
+    pattern: Pattern | None = None  # None if `name` is a site that is banned whole
 
 
 def ban_of_address(text: str) -> Ban:
-    """A site, one of its hosts with those below it, or the URLs that start with an address."""
+    """Ban a site, a host with its subdomains, or the URLs that start with a prefix."""
     try:
         url = seed_url(text.strip().removeprefix("*.").removesuffix("*"))
     except ValueError as problem:
         raise UserError(
             f"Cannot ban that, as {problem}: give a site or a URL, or mark it as a pattern"
         ) from None
-    host, rest = host_of(url).rstrip("."), url.split("/", 3)[3]
-    if "*" in url or len(url) > _LONGEST:
+    host, rest = host_of(url), url.split("/", 3)[3]
+    if "*" in url or len(url) > _MAX_LENGTH:
         raise UserError(
-            f"Cannot ban {text[:80]!r}, which has a * or is over {_LONGEST} characters: write a "
+            f"Cannot ban {text[:80]!r}, which has a * or is over {_MAX_LENGTH} characters: write a "
             "regular expression, and mark it as a pattern"
         )
     site = site_of(url)
@@ -42,9 +42,9 @@ def ban_of_address(text: str) -> Ban:
 
 
 def ban_of_pattern(text: str) -> Ban:
-    """The URLs in which a regular expression finds a match."""
-    if len(text) > _LONGEST:
-        raise UserError(f"The pattern is over {_LONGEST} characters: ban its parts one by one")
+    """Ban the URLs in which a regular expression finds a match."""
+    if len(text) > _MAX_LENGTH:
+        raise UserError(f"The pattern is over {_MAX_LENGTH} characters: ban its parts one by one")
     try:
         pattern = Pattern(text)
     except ValueError as error:

@@ -1,6 +1,6 @@
 """Which links a crawl follows, as far as the URL alone can tell.
 
-What depends on the whole crawl (its seeds' sites, depths and caps) is the frontier's to judge.
+Rules that depend on the whole crawl, such as depth limits and page caps, are in the frontier.
 """
 
 from dd_crawler.actions.urls import is_action_url
@@ -22,8 +22,8 @@ class LinkFilter:
         self._endings = tuple(_ending(ending.lower().lstrip("*")) for ending in endings)
 
     def ban(self, url: str) -> str | None:
-        """A ban's reason to drop it. Unlike the other rules, a ban holds for seeds too."""
-        return _refusal(search_any(self._banned, url), "banned") if self._banned else None
+        """The reason to drop a banned URL, or None. Unlike other rules, bans apply to seeds."""
+        return _reason_if(search_any(self._banned, url), "banned") if self._banned else None
 
     def allows_action(self, url: str) -> bool:
         return bool(search_any(self._options.allow_actions, url))
@@ -33,7 +33,7 @@ class LinkFilter:
         if self._banned and (reason := self.ban(url)):
             return reason
         denied = self._options.deny_urls
-        if denied and (reason := _refusal(search_any(denied, url), "denied")):
+        if denied and (reason := _reason_if(search_any(denied, url), "denied")):
             return reason
         return "action" if is_action_url(url) and not self.allows_action(url) else None
 
@@ -59,8 +59,8 @@ class LinkFilter:
         return None
 
 
-def _refusal(found: bool | None, reason: str) -> str | None:
-    """A rule that ran out of time might forbid the URL."""
+def _reason_if(found: bool | None, reason: str) -> str | None:
+    """`found` is None if the pattern timed out. It might have matched, so the URL is dropped."""
     return reason if found else "slow_pattern" if found is None else None
 
 

@@ -1,7 +1,7 @@
 """Whether a page shows a reader anything that earlier pages of its family did not.
 
-Words, numbers and media all count. What a generator varies for ever without saying anything does
-not: dates, clocks, counters, numbers of results, and whatever only repeats a filter in the URL.
+New words, numbers and media count. What differs on every generated page does not: dates, clocks,
+counters, numbers of results, and values that the page repeats from its URL. See traps.py.
 """
 
 import re
@@ -38,13 +38,13 @@ _FILTER = re.compile(
     r"[?&/][^=&/]*(?:price|min|max|from|size|width|height|weight|year|limit|sort|page|offset|start"
     r"|rating|time|rand|seed)[^=&/]*[=/][^&/]*|[?&](?:to|_|r|ts)=[^&]*"
 )
-_NEW_WORDS = 3
-_NEW_PAIRS = 5
+_MIN_NEW_WORDS = 3
+_MIN_NEW_WORD_PAIRS = 5
 _LETTERS_IN_A_WORD = 5  # in scripts without spaces
-_LAST_DAY = 31
-_COUNTER_STEP = 40
-_MOST_TEXT = 200_000
-_MOST_REMEMBERED = 30_000
+_LAST_DAY = 31  # smaller integers may be days of a month
+_BUCKET_SIZE = 40
+_MAX_TEXT_LENGTH = 200_000
+_MAX_KNOWN_FEATURES = 30_000
 
 
 class Novelty:
@@ -52,60 +52,65 @@ class Novelty:
 
     def __init__(self) -> None:
         self._known: set[int] = set()
-        self._counters: deque[set[int]] = deque(maxlen=16)
+        self._recent_buckets: deque[set[int]] = deque(maxlen=16)
 
     def __len__(self) -> int:
-        return len(self._known) + sum(map(len, self._counters))
+        return len(self._known) + sum(map(len, self._recent_buckets))
 
     def is_new(self, url: str, text: str, media: Iterable[str], *, is_dated: bool) -> bool:
-        """It also remembers the page."""
-        if len(self._known) > _MOST_REMEMBERED:
+        """Whether the page has anything new. Its content then counts as known."""
+        if len(self._known) > _MAX_KNOWN_FEATURES:
             self._known.clear()
-        url, text = unquote_plus(url).lower(), text[:_MOST_TEXT].lower()
-        signs = (
+        url, text = unquote_plus(url).lower(), text[:_MAX_TEXT_LENGTH].lower()
+        findings = (
             self._has_new_words(url, text, is_dated),
             self._has_new_numbers(url, text, is_dated),
-            self._learn(media),
+            self._add_new(media),
         )
-        return any(signs)
+        return any(findings)
 
-    def _learn(self, features: Iterable[object]) -> list[object]:
-        """Gives those that are new."""
+    def _add_new(self, features: Iterable[object]) -> list[object]:
+        """Remember the features, and return those that were not known."""
         new = {key: each for each in features if (key := hash(each)) not in self._known}
         self._known.update(new)
         return list(new.values())
 
     def _has_new_words(self, url: str, text: str, is_dated: bool) -> bool:
-        echoes = set(_WORD.findall(url))
-        words = [word for word in _WORD.findall(text) if word not in echoes]
-        # Known words in a new order are a new entry in an archive, but not in a listing.
-        pairs = self._learn(pairwise(words[:2000])) if is_dated else ()
+        url_words = set(_WORD.findall(url))
+        words = [word for word in _WORD.findall(text) if word not in url_words]
+        # Known words in a new order count in a dated archive. In a listing they are only re-sorted.
+        pairs = self._add_new(pairwise(words[:2000])) if is_dated else ()
         count = sum(
             max(1, len(word) // _LETTERS_IN_A_WORD) if _UNSPACED.match(word) else 1
-            for word in map(str, self._learn(words))
+            for word in map(str, self._add_new(words))
         )
-        return count >= _NEW_WORDS or len(pairs) >= _NEW_PAIRS
+        return count >= _MIN_NEW_WORDS or len(pairs) >= _MIN_NEW_WORD_PAIRS
 
     def _has_new_numbers(self, url: str, text: str, is_dated: bool) -> bool:
         in_url = set(_DIGITS.findall(url))
-        names = set() if is_dated else in_url - set(_DIGITS.findall(host_of(url)))
-        names -= set(_DIGITS.findall(" ".join(_FILTER.findall(url))))
-        amounts, wholes, small = [], set(), []
+        # A number from the URL counts only if it may be an id, and not a date or a filter's value.
+        ids = set() if is_dated else in_url - set(_DIGITS.findall(host_of(url)))
+        ids -= set(_DIGITS.findall(" ".join(_FILTER.findall(url))))
+        amounts, integers, small = [], set(), []
         for currency, number, unit in _NUMBER.findall(_NOISE.sub(" ", text)):
-            if number in in_url and number not in names:
+            if number in in_url and number not in ids:
                 continue
-            if currency or unit or number in names or not number.isdecimal():
+            if currency or unit or number in ids or not number.isdecimal():
                 amounts.append(number)
             elif int(number) > _LAST_DAY:
-                wholes.add(int(number))
+                integers.add(int(number))
                 small += [number] * (int(number) < 100)
-        # A whole number close to a recent one is a year, a day's number or a visitors' counter.
-        steps = {whole // _COUNTER_STEP for whole in wholes}
-        recent = {step + near for page in self._counters for step in page for near in (-1, 0, 1)}
-        self._counters.append(set(sorted(steps)[-50:]))
-        far = {whole for whole in wholes if whole // _COUNTER_STEP not in recent}
-        has_new_whole = not far.isdisjoint(self._learn(wholes))
-        # Temperatures and lottery draws soon repeat one by one, but not together.
-        readings = (*amounts, *small)
-        has_new_readings = is_dated and len(readings) > 1 and bool(self._learn([readings]))
-        return bool(self._learn(amounts)) or has_new_whole or has_new_readings
+        # An integer close to one on a recent page is probably a year or a counter of visitors.
+        buckets = {integer // _BUCKET_SIZE for integer in integers}
+        recent = {
+            bucket + near for page in self._recent_buckets for bucket in page for near in (-1, 0, 1)
+        }
+        self._recent_buckets.append(set(sorted(buckets)[-50:]))
+        far = {integer for integer in integers if integer // _BUCKET_SIZE not in recent}
+        has_new_integer = not far.isdisjoint(self._add_new(integers))
+        # Small numbers, such as temperatures, soon repeat. Their combination on a page does not.
+        combination = (*amounts, *small)
+        has_new_combination = (
+            is_dated and len(combination) > 1 and bool(self._add_new([combination]))
+        )
+        return bool(self._add_new(amounts)) or has_new_integer or has_new_combination

@@ -15,8 +15,8 @@ from dd_crawler.urls import resolve
 
 logger = logging.getLogger(__name__)
 
-_LONGEST_LINE = 100_000
-_REPORTED = 20
+_MAX_LINE_LENGTH = 100_000
+_MAX_REPORTED_LINES = 20
 _WRAPPING = " \t\xa0\u200b\ufeff\"'<>“”‘’"
 _HEADER = re.compile(
     r"(?:\w+[ _-])?(?:urls?|uris?|links?|seeds?|sites?|websites?|domains?|hosts?|address|homepage)",
@@ -72,15 +72,15 @@ def _urls(path: str, file: TextIO, problems: list[str]) -> Iterator[str]:
                     url = seed_url(text)
                 except ValueError as problem:
                     bad_lines += 1
-                    if bad_lines <= _REPORTED:
+                    if bad_lines <= _MAX_REPORTED_LINES:
                         problems.append(f"line {number}: {problem}")
                 else:
                     has_urls = True
                     _report(path, problems)
                     yield url
     if has_urls:  # otherwise the first problem goes into the error
-        if bad_lines > _REPORTED:
-            problems.append(f"{bad_lines - _REPORTED} more lines")
+        if bad_lines > _MAX_REPORTED_LINES:
+            problems.append(f"{bad_lines - _MAX_REPORTED_LINES} more lines")
         _report(path, problems)
 
 
@@ -90,11 +90,11 @@ def _report(path: str, problems: list[str]) -> None:
 
 
 def _lines(path: str, file: TextIO) -> Iterator[Line]:
-    for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
-        if len(line) == _LONGEST_LINE or "\0" in line:
+    for number, line in enumerate(iter(partial(file.readline, _MAX_LINE_LENGTH), ""), 1):
+        if len(line) == _MAX_LINE_LENGTH or "\0" in line:
             raise UserError(
-                f"Line {number} of {path} is binary or over {_LONGEST_LINE} characters: save the "
-                "seeds as text or CSV, one URL on each line"
+                f"Line {number} of {path} is binary or over {_MAX_LINE_LENGTH} characters: save "
+                "the seeds as text or CSV, one URL on each line"
             )
         content = line.strip(_WRAPPING + DELIMITERS + "\n")
         if content and not content.startswith("#"):
@@ -122,13 +122,13 @@ def _layout(path: str, sample: list[Line]) -> tuple[Callable[[str], str], int]:
         if not _is_table(path, [line for _, line in sample[start:]], data, delimiter):
             return _whole_line, 0
 
-    def likeness(column: int) -> tuple[int, bool, int]:
+    def url_column_score(column: int) -> tuple[int, bool, int]:
         cells = [row[column] for row in data if column < len(row)]
         is_named = column < len(header) and bool(_HEADER.fullmatch(header[column]))
         urls = sum(map(_is_url, cells))
         return urls * 2 > len(data), is_named, urls + sum("://" in cell for cell in cells)
 
-    column = max(range(max(map(len, data), default=1)), key=likeness)
+    column = max(range(max(map(len, data), default=1)), key=url_column_score)
     return lambda line: (cells_of(line, delimiter)[column:] or [line])[0], header_line
 
 

@@ -1,10 +1,10 @@
-"""Telling endless generated pages from large honest sites.
+"""Detecting crawler traps, which generate pages without end, while sparing large real sites.
 
-No shape of URL proves a trap, so a shape only puts a link into a suspect *family*: one of a site's
-calendars, one listing's facets, its many subdomains, or the links of one much-copied text.
-Suspects wait behind other links. The frontier closes a family once too many of its pages were
-*barren*: they showed nothing new, and led to no new ordinary page. An honest
-archive or catalogue keeps bringing new words, numbers or media.
+The shape of a URL cannot prove a trap, so it only puts a link into a *family* of suspect URLs: a
+calendar, the filter combinations of one listing, a site's many subdomains, or the links of a text
+that is served under many URLs. Suspect links get a lower priority. The frontier stops a family once
+too many of its pages were *unproductive*: they showed nothing new, and linked to no new page
+outside the families. A real archive or catalogue keeps showing new words, numbers or media.
 """
 
 import re
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _DATE = re.compile(
     r"(?<!\d)(?:[12]\d{3}[-/_.](?:0?[1-9]|1[0-2])|(?:19|2\d)\d\d[01]\d[0-3]\d)(?!\d)"
     r"|[?&](?:year|month|week|day|date)="
-    # A calendar, unless the path ends in a thing's number, as /calendars/item-17 does.
+    # The word for a calendar, unless the path ends in an item's id, as /calendars/item-17 does.
     r"|[ck]alend(?![^?]*/(?!(?:year|month|week|day|page|offset)\b)[a-z][a-z-]*[-_]\d+[^/?]*/?$)",
     re.IGNORECASE,
 )
@@ -32,44 +32,46 @@ _IDENTIFIER = re.compile(r"(?:\w*id|sku|product|item|article|topic|t|n|no)=\d", 
 _USUAL_HOSTS = 20
 _USUAL_PATH_SEGMENTS = 5
 _USUAL_COPIES = 3
-_SHORTEST_CONTENT = 50
-_MOST_REMEMBERED = 300_000
+_MIN_CONTENT_LENGTH = 50
+_MAX_CACHED_FEATURES = 300_000
 
 
-def _family(name: str) -> int:
+def family_id(name: str) -> int:
     return xxh32_intdigest(name.encode()) or 1
 
 
-_SUBDOMAINS = _family("subdomains")
+_SUBDOMAINS = family_id("subdomains")
 
 
 class TrapDetector:
-    """One worker's memory of what it has read, all of it bounded."""
+    """Puts links into families, and judges their pages. It keeps bounded caches for one worker."""
 
     def __init__(self) -> None:
-        self._shown: LRUCache[tuple[str, int], Novelty] = LRUCache(_MOST_REMEMBERED, _size)
+        self._novelty_by_family: LRUCache[tuple[str, int], Novelty] = LRUCache(
+            _MAX_CACHED_FEATURES, _size
+        )
         self._hosts: LRUCache[str, set[str]] = LRUCache(5000)
-        self._sightings: dict[int, int] = {}
+        self._counts: dict[int, int] = {}
 
     def families(
         self, url: str, own_family: int, links: list[str], title: str, content: Callable[[], str]
     ) -> list[int]:
         """The family of each of a page's new links, or 0 for an ordinary one."""
         site, origin = site_of(url), f"{origin_of(url)}/"
-        copied = self._copied_text(site, title, content)
+        duplicate_family = self._duplicate_text_family(site, title, content)
         is_dated = _DATE.search(url, len(origin) - 1)
         families = []
         for link in links:
             family = 0
             if link.startswith(origin) and own_family != _SUBDOMAINS:
                 if is_dated and (date := _DATE.search(link, len(origin) - 1)):
-                    # By its section, so that an endless calendar does not close a dated blog.
+                    # One family for each section, so that a calendar cannot stop a dated blog.
                     section = _SECTION.findall(link, len(origin) - 1, date.start() + 1)[0]
-                    family = _family(f"calendar {section}")
+                    family = family_id(f"calendar {section}")
                 else:
-                    family = _facet_family(url, own_family, link) or copied
+                    family = _facet_family(url, own_family, link) or duplicate_family
             elif site_of_host(host := host_of(link)) == site:
-                family = _SUBDOMAINS if self._is_extra_host(site, host) else copied
+                family = _SUBDOMAINS if self._is_extra_host(site, host) else duplicate_family
             families.append(family)
         return families
 
@@ -80,27 +82,28 @@ class TrapDetector:
 
         key, origin = (site_of(url), family), origin_of(url)
         is_dated = bool(_DATE.search(url, len(origin)))
-        # Each host of a flood has its own copy of the logo.
+        # Without the host, a logo that each subdomain serves counts only once.
         sources = [source.replace(host_of(url), "") for source in media]
-        shown = self._shown.get(key, Novelty())
-        is_new = shown.is_new(url, text, sources, is_dated=is_dated)
-        self._shown[key] = shown  # the cache weighs it anew
+        novelty = self._novelty_by_family.get(key, Novelty())
+        is_new = novelty.is_new(url, text, sources, is_dated=is_dated)
+        self._novelty_by_family[key] = novelty  # stored again, so that the cache sees its size
         leads_on = any(link.startswith(origin) and "?" not in link for link in ordinary_links)
         return not (is_new or leads_on)
 
-    def _copied_text(self, site: str, title: str, content: Callable[[], str]) -> int:
-        if self._count(f"{site} {title}") < _USUAL_COPIES:  # spares most pages their text
+    def _duplicate_text_family(self, site: str, title: str, content: Callable[[], str]) -> int:
+        """A family for the page's links if its text has been seen several times, or else 0."""
+        if self._count(f"{site} {title}") < _USUAL_COPIES:  # most pages stop here, unread
             return 0
         text = content()
-        if len(text) < _SHORTEST_CONTENT or self._count(f"{site}\n{text}") < _USUAL_COPIES:
+        if len(text) < _MIN_CONTENT_LENGTH or self._count(f"{site}\n{text}") < _USUAL_COPIES:
             return 0
-        return _family(text)
+        return family_id(text)
 
     def _count(self, what: str) -> int:
-        if len(self._sightings) > 50_000:
-            self._sightings.clear()
+        if len(self._counts) > 50_000:
+            self._counts.clear()
         key = xxh3_64_intdigest(what.encode())
-        count = self._sightings[key] = self._sightings.get(key, 0) + 1
+        count = self._counts[key] = self._counts.get(key, 0) + 1
         return count
 
     def _is_extra_host(self, site: str, host: str) -> bool:
@@ -110,8 +113,8 @@ class TrapDetector:
         return host not in hosts
 
 
-def _size(shown: "Novelty") -> int:
-    return min(len(shown) + 50, _MOST_REMEMBERED)
+def _size(novelty: "Novelty") -> int:
+    return min(len(novelty) + 50, _MAX_CACHED_FEATURES)
 
 
 def _facet_family(url: str, own_family: int, link: str) -> int:
@@ -122,7 +125,7 @@ def _facet_family(url: str, own_family: int, link: str) -> int:
         # /screws/10 is not below /screws/1.
         is_below = link_path.startswith(path) and not link_path[len(path) - 1 :][:2].isalnum()
         narrows = is_below and path.count("/") - 2 >= _USUAL_PATH_SEGMENTS
-        return _family("/".join(path.split("/")[:4])) if narrows else 0
+        return family_id("/".join(path.split("/")[:4])) if narrows else 0
     filters, link_filters = (
         {pair for pair in text.split("&") if pair and not _PAGING.match(pair)}
         for text in (query, link_query)
@@ -132,4 +135,4 @@ def _facet_family(url: str, own_family: int, link: str) -> int:
         return own_family  # the next page of the same listing
     if len(link_filters) < 2 or len(added) > 1 or any(map(_IDENTIFIER.match, added)):
         return 0
-    return _family(path)
+    return family_id(path)

@@ -1,4 +1,4 @@
-"""What our spiders share: seeds in, and for each page an item and its ranked links."""
+"""The base of our spiders: it reads the seeds, and turns each page into an item and links."""
 
 from collections.abc import AsyncIterator, Iterator
 from itertools import islice
@@ -20,6 +20,7 @@ from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Candidate, Lease, Outcome
 from dd_crawler.scope.seeds import read_seeds
 from dd_crawler.scope.traps import TrapDetector
+from dd_crawler.spiders.dead_routes import DeadRoutes
 from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
 from dd_crawler.worker.action_links import without_actions
@@ -27,10 +28,7 @@ from dd_crawler.worker.feature import Feature
 from dd_crawler.worker.following import follow, leave_out, links_in_scope
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.pagination import prioritise_pagination
-from dd_crawler.worker.request_state import (
-    lease_of,
-    state_of,
-)
+from dd_crawler.worker.request_state import lease_of, state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.runtime import runtime_of
 
@@ -46,12 +44,13 @@ class BaseSpider(Spider, Feature):
     # Whether `rank` also gets links to URLs that are queued already.
     weighs_every_link = False
     scores_pages = False
-    # How far a link that may be part of a trap is set back, as a score.
+    # Subtracted from the score of a link that may be part of a trap.
     trap_penalty: ClassVar[float] = 100
 
     seeds: str | None = None
     seed_urls: Iterator[str] | None = None  # the scheduler streams these to the frontier
     _traps: TrapDetector
+    _dead_routes: DeadRoutes
     _has_middlewares: bool
 
     @classmethod
@@ -70,7 +69,7 @@ class BaseSpider(Spider, Feature):
         spider = super().from_crawler(crawler, *args, **kwargs)
         runtime = runtime_of(crawler)
         runtime.hooks.append(spider)
-        spider._traps = TrapDetector()
+        spider._traps, spider._dead_routes = TrapDetector(), DeadRoutes()
         spider.prepare()
         if crawler.settings.getint("QUEUE_MAX_RELEVANT_DOMAINS") and not spider.scores_pages:
             raise UserError(
@@ -86,20 +85,20 @@ class BaseSpider(Spider, Feature):
         reaches_onions = NetworkOptions.read(self.crawler.settings).reaches_onions
         if self.seeds:
             seeds = _reachable(read_seeds(self.seeds), reaches_onions)
-            first = list(islice(seeds, 1000))  # so that a usual file is checked before any fetch
+            first = list(islice(seeds, 1000))  # so that most files are checked before any fetch
             self.seed_urls = (url for part in (first, seeds) for url in part)
 
     async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate] | None:
         """Give each of a page's new links a depth and a priority, and maybe the page a score.
 
-        None, from a worker that is stopping, gives the page back to the queue.
+        Return None if the worker is stopping: the page then goes back to the queue.
         """
         raise NotImplementedError
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[dict[str, Any]]:
         item = await self._read(response)
         if not self._has_middlewares:
-            # A parse takes a megabyte or more. Freed now, one at a time is alive, not a hundred.
+            # A parsed page takes a megabyte or more, so free it before the response is released.
             assert response.request
             state_of(response.request).parsed = None
         if item:
@@ -121,10 +120,12 @@ class BaseSpider(Spider, Feature):
             self._mark_suspects(lease, page, candidates)
         if self._services.options(ScopeOptions).autopager:
             candidates = await prioritise_pagination(self._services, lease, page, links, candidates)
+        self._dead_routes.mark_links(lease, page, candidates)
+        self._dead_routes.check(lease, page)
         follow(self._services, lease, candidates, page.url)
         for reason, count in page.dropped.items():
             self._services.count(f"dropped/{reason}", count)
-        if lease.result.outcome is None:  # a shell that could not be rendered has failed already
+        if lease.result.outcome is None:  # a page that could not be rendered is marked as failed
             lease.result.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
         if lease.has_item:
             return None
@@ -137,7 +138,7 @@ class BaseSpider(Spider, Feature):
 
     def _links(self, lease: Lease, page: Page, response: Response) -> list[str]:
         links = list(page.links)
-        if page.refresh and page.refresh[1] != page.url:
+        if page.refresh and page.refresh[1] not in (page.url, *links):
             links.append(page.refresh[1])
         assert response.request
         if is_nofollow(self._services, response.request, response):
@@ -147,10 +148,10 @@ class BaseSpider(Spider, Feature):
         if len(harmless) < len(links):
             leave_out(self._services, lease, "action", set(links) - set(harmless))
             links = harmless
-        most = self._services.options(NetworkOptions).max_links_per_page
-        if len(links) > most:
-            leave_out(self._services, lease, "too_many_links", links[most:])
-        return links[:most]
+        limit = self._services.options(NetworkOptions).max_links_per_page
+        if len(links) > limit:
+            leave_out(self._services, lease, "too_many_links", links[limit:])
+        return links[:limit]
 
     def _mark_suspects(self, lease: Lease, page: Page, candidates: list[Candidate]) -> None:
         own_family = lease.candidate.family
@@ -171,7 +172,7 @@ class BaseSpider(Spider, Feature):
                 candidate.priority -= penalty
         if own_family:
             ordinary = [url for url, family in zip(urls, families, strict=True) if not family]
-            if self.weighs_every_link:  # links to queued URLs are among them, and show nothing new
+            if self.weighs_every_link:  # then they include links that are not new
                 ordinary = []
             lease.result.barren = self._traps.is_unproductive(
                 page.url, own_family, page.text, shown_media(page), ordinary

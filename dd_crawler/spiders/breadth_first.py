@@ -11,7 +11,7 @@ class BreadthFirstSpider(BaseSpider):
     name = "dd_crawler"
 
     async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate]:
-        # A whole point of score between ranks leaves the softmax no say in their order.
+        # Ranks are a whole point apart, so that the frontier's random choice cannot reorder them.
         step = self._services.options(CrawlOptions).dd_priority_multiplier
         depth = lease.candidate.depth + 1
         return [

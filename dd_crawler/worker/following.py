@@ -1,4 +1,4 @@
-"""From what a page points to, to candidates: every link and redirect passes here once."""
+"""Turning a page's links and redirects into candidates for the frontier."""
 
 from collections.abc import Collection, Iterable
 
@@ -10,8 +10,11 @@ from dd_crawler.worker.services import Services
 
 
 def leave_out(services: Services, lease: Lease, reason: str, urls: Collection[str]) -> None:
-    """Count links of a lease's page that are not followed. The frontier keeps the page, and has
-    it read for them again once the reason is lifted: see frontier/reasons.py."""
+    """Count links that are not followed.
+
+    The frontier remembers their page, and fetches it again if the reason no longer applies. See
+    frontier/reasons.py.
+    """
     if urls:
         services.count(f"dropped/{reason}", len(urls))
     if services.worker and (new := services.worker.intake.unknown(urls, lease.candidate.depth + 1)):
@@ -23,7 +26,7 @@ def links_in_scope(
 ) -> list[str]:
     """Those of the URLs that the crawl may follow and is not known to have at that depth.
 
-    `lease` is that of the page that has them; without it, the others cannot be found again.
+    Pass the lease of the page that has them, or the dropped ones cannot be recovered later.
     """
     intake = services.worker.intake if services.worker else None
     if services.options(CrawlOptions).reset_depth:
@@ -44,7 +47,7 @@ def links_in_scope(
 def follow(
     services: Services, lease: Lease, candidates: Iterable[Candidate], page_url: str
 ) -> None:
-    """Have candidates queued as children of a lease's page. This sets their parent.
+    """Queue candidates as children of a lease's page. This sets their parent and referrer.
 
     Their URLs come from `links_in_scope`. The frontier has them before the lease ends.
     """
@@ -52,23 +55,35 @@ def follow(
     resets_depth = services.options(CrawlOptions).reset_depth
     for candidate in candidates:
         candidate.parent = parent
+        candidate.no_referrer = _hides_referrer(page_url, candidate.url)
         if resets_depth and site_of(candidate.url) != lease.site:
             candidate.depth = 0
         lease.result.found.append(candidate)
 
 
+def _hides_referrer(source: str, target: str) -> bool:
+    """A referrer is sent only within a site, so none leaves an onion site, and never to http."""
+    if target.startswith(source[: source.index("/", 8) + 1]):
+        return False
+    is_downgrade = source.startswith("https:") and target.startswith("http:")
+    return is_downgrade or site_of(source) != site_of(target)
+
+
+def redirect_chain(lease: Lease) -> list[bytes]:
+    """The fingerprints of the URLs that redirected to the lease's URL, and then its own."""
+    return [*(lease.candidate.extras or {}).get("via", ()), fingerprint(lease.candidate.url)]
+
+
 def returns_to_chain(lease: Lease, target: str) -> bool:
     """Whether a redirect leads to the lease's own URL, or to one that redirected to it."""
-    source = lease.candidate
-    earlier = (source.extras or {}).get("via", ())
-    return fingerprint(target) in (source.fingerprint or fingerprint(source.url), *earlier)
+    return fingerprint(target) in redirect_chain(lease)
 
 
 def redirect(services: Services, lease: Lease, target: str) -> None:
     """End a lease as redirected. The target takes its place, with its depth and priority."""
     source, result, options = lease.candidate, lease.result, services.options(ScopeOptions)
     extras = source.extras or {}
-    via = [*extras.get("via", ()), source.fingerprint or fingerprint(source.url)]
+    via = redirect_chain(lease)
     is_seed = "seed" in extras
     refusal = (
         services.settings.link_filter.refusal(target)
@@ -87,9 +102,11 @@ def redirect(services: Services, lease: Lease, target: str) -> None:
     else:
         result.end(Outcome.REDIRECTED)
         carried = extras.copy()
-        carried.pop("validators", None)
+        carried.pop("validators", None)  # these two describe one URL only
+        carried.pop("second_visit", None)
         moved = Candidate(target, source.depth, source.priority, source.parent)
         moved.role = Role.MOVED_SEED if is_seed else Role.LINK
         moved.evidence, moved.family = source.evidence, source.family
+        moved.no_referrer = source.no_referrer or _hides_referrer(source.url, target)
         moved.extras = {**carried, "via": via}
         result.found.append(moved)

@@ -1,13 +1,11 @@
-"""Whether a page's links may be taken."""
+"""Whether a page's robots meta tag or `X-Robots-Tag` forbids following its links."""
 
 from scrapy import Request
 from scrapy.http import Response
 
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots import forbids_following
-from dd_crawler.worker.request_state import (
-    state_of,
-)
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 

@@ -1,4 +1,4 @@
-"""Scrapy's requests and responses on one side, the crawl's records on the other."""
+"""Converting between the crawl's records and Scrapy's requests and responses."""
 
 import os
 from typing import Any
@@ -13,9 +13,10 @@ from dd_crawler.extract.page import Page
 from dd_crawler.fetch.content_types import type_and_charset
 from dd_crawler.fetch.headers import location_text
 from dd_crawler.records import Candidate, Lease, Outcome, Reply, Role
-from dd_crawler.urls import digest, fingerprint, host_of, resolve
+from dd_crawler.urls import digest, fingerprint, host_of, origin_of, resolve, route_of
 from dd_crawler.worker.document_response import DocumentResponse
 from dd_crawler.worker.request_state import STATE_KEY, RequestKind, RequestState, state_of
+from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.stored_requests import pack_request, unpack_request
 
 
@@ -29,9 +30,14 @@ def request_for(lease: Lease, spider: Spider) -> Request:
         return request
     state = RequestState(RequestKind.PAGE, lease, seed_host)
     meta = {STATE_KEY: state, "depth": candidate.depth, "verbatim_url": True}
-    # A page that is read again for its links needs its body.
+    # A page that is fetched again for its links needs a body, so the request is not conditional.
     headers = None if lease.has_item else extras.get("validators")
-    return Request(candidate.url, headers=headers, meta=meta, priority=candidate.priority)
+    request = Request(candidate.url, headers=headers, meta=meta, priority=candidate.priority)
+    if candidate.parent and not candidate.no_referrer:
+        http = runtime_of(spider.crawler).http
+        if "Referer" not in http.default_headers(candidate.url, on_seed_host=lease.on_seed_host):
+            request.headers[b"Referer"] = f"{origin_of(candidate.url)}/"
+    return request
 
 
 def candidate_for(
@@ -68,7 +74,7 @@ def candidate_for(
 def side_request(url: str, beside: Request, **meta: Any) -> Request:
     """A request that serves another, such as for its robots.txt, and has no lease of its own.
 
-    Send it with `engine.download_async`. It takes its turn and keeps the address rules like any
+    Send it with `engine.download_async`. It needs a permit and obeys the address rules like any
     other; it is neither redirected nor retried, and its failure is a FetchError.
     """
     state = RequestState(RequestKind.SIDE, seed_host=state_of(beside).seed_host)
@@ -77,24 +83,37 @@ def side_request(url: str, beside: Request, **meta: Any) -> Request:
 
 
 def page_of(request: Request, response: Response) -> Page:
-    """The response's one parse, shared by all who ask."""
+    """The parsed response. It is cached, so that all components share one parse."""
     state = state_of(request)
     parsed = state.parsed
     if parsed is None or parsed[0] != id(response.body):
         assert isinstance(response, TextResponse)
-        page = (
-            DocumentPage(response.url, response.text, response.info)
-            if isinstance(response, DocumentResponse)
-            else Page(response.url, response.text, response.encoding)
-        )
-        parsed = state.parsed = id(response.body), page
+        parsed = state.parsed = id(response.body), _parse(response)
     return parsed[1]
+
+
+def _parse(response: TextResponse) -> Page:
+    if isinstance(response, DocumentResponse):
+        return DocumentPage(response.url, response.text, response.info)
+    kind, _ = type_and_charset(b",".join(response.headers.getlist(b"Content-Type")))
+    refresh = response.headers.get(b"Refresh")
+    return Page(
+        response.url,
+        response.text,
+        response.encoding,
+        is_xml=kind.endswith(b"xml"),
+        refresh_header=location_text(refresh) if refresh else "",
+    )
 
 
 def redirect_target(response: Response) -> str | None:
     """The http(s) URL that the Location header names, if it names one."""
     location = response.headers.get(b"Location")
-    return resolve(location_text(location), response.url) if location else None
+    if not location:
+        return None
+    href = location_text(location)
+    # A browser keeps the fragment, unless the header gives one.
+    return resolve(href if "#" in href else href + route_of(response.url), response.url)
 
 
 def headers_of(reply: Reply) -> Headers:
