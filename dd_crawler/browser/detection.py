@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from selectolax.lexbor import LexborNode
+
 from dd_crawler.extract.page import Page
 
 Obstacle = Literal["shell", "challenge", "block"]
@@ -44,7 +46,7 @@ def detect_obstacle(page: Page, status: int, shell_text: int, shell_links: int) 
     if not is_refusal and links >= shell_links:
         is_frame = links < shell_links * _FRAMED and _is_empty_frame(page, shell_text)
         return "shell" if is_frame else None
-    has_scripts = _has_scripts(page)
+    has_scripts = bool(scripts_of(page))
     if not (is_refusal or has_scripts):
         return None
     text = page.text
@@ -75,7 +77,7 @@ def gained(before: Page, after: Page) -> bool:
 
 def _is_empty_frame(page: Page, shell_text: int) -> bool:
     """Whether the page is only what stands around a place that its scripts are to fill."""
-    if page.html.count("<") > _MOST_TAGS or not _has_scripts(page):
+    if page.html.count("<") > _MOST_TAGS or not scripts_of(page):
         return False
     bare = [node for node in page.tree.css(_MOUNTS) if not node.css_first(_CONTENT)]
     return (
@@ -85,8 +87,16 @@ def _is_empty_frame(page: Page, shell_text: int) -> bool:
     )
 
 
-def _has_scripts(page: Page) -> bool:
-    return any(
-        (node.attributes.get("type") or "").lower().rpartition("-")[2] in _SCRIPT_TYPES
+def scripts_of(page: Page) -> list[LexborNode]:
+    """Those that a browser runs, unlike data such as JSON-LD."""
+    return [
+        node
         for node in page.tree.tags("script")
-    )
+        if (node.attributes.get("type") or "").lower().rpartition("-")[2] in _SCRIPT_TYPES
+    ]
+
+
+def may_have_scripts(body: bytes) -> bool:
+    """A test without a parse, for every page. It leaves out Sphinx's pages, which are complete as
+    they are built: their scripts only add search, highlighting and menus of the same links."""
+    return (b"<script" in body or b"<SCRIPT" in body) and b"_static/doctools.js" not in body

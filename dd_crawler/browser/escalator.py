@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from dd_crawler.browser.backends import NO_BROWSER, Backends
-from dd_crawler.browser.detection import BLANK_TEXT, gained
+from dd_crawler.browser.detection import BLANK_TEXT, REFUSALS, gained
 from dd_crawler.browser.devtools.backend import UnusableError
 from dd_crawler.browser.devtools.job import Missing
 from dd_crawler.browser.devtools.recipes import RecipeStep
@@ -13,13 +13,14 @@ from dd_crawler.browser.history import RenderHistory
 from dd_crawler.browser.options import BlockOptions, RenderOptions
 from dd_crawler.browser.proxy_pool import ProxyPool
 from dd_crawler.browser.rendering import Rendered, Renderer, send
+from dd_crawler.browser.scripts import application_key
 from dd_crawler.browser.solver import may_solve
 from dd_crawler.browser.strategies import Advice, Available, Strategy, Verdict, next_strategy
 from dd_crawler.browser.unrendered import mark_unrendered
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.health import backoff
 from dd_crawler.records import FetchError
-from dd_crawler.urls import is_onion, site_of
+from dd_crawler.urls import is_onion, route_of, site_of
 from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
@@ -54,7 +55,7 @@ class Escalator:
             if self._services.worker:  # no request is sent, so the site's next URL need not wait
                 self._services.worker.permits.drop_one_spare(site)
             return state.use_summary(summary)
-        if is_recheck or state.is_pinned:
+        if is_recheck or state.is_pinned or route_of(request.url):
             advice = Advice(is_blocking=advice.is_blocking)
         if fetched or next_strategy((), self._available(state), advice) is Strategy.HTTP:
             await self._try_http(state, fetched)
@@ -62,6 +63,40 @@ class Escalator:
             async with self._history.trial(site):
                 return await self._try_strategies(state, history.advice())
         return await self._try_strategies(state, advice)
+
+    async def render_once(
+        self, request: Request, mode: str = "auto", *, renders_404: bool = False
+    ) -> Rendered:
+        """One try in the fullest back end, with no other strategy. Raises FetchError."""
+        backends = self._backends.usable_for(request, mode, has_steps=False)
+        if not backends:
+            raise FetchError(NO_BROWSER)
+        strategy, backend = list(backends.items())[-1]
+        await self._services.kv.add_to_field("escalations", site_of(request.url))
+        try:
+            rendered = await self._renderer.render(
+                request, backend, strategy, (), renders_404=renders_404
+            )
+        except UnusableError as error:
+            self._backends.rule_out(backend, str(error), is_pinned=False)
+            raise FetchError(NO_BROWSER) from None
+        if rendered.missing is Missing.OWN:
+            raise FetchError(_INCOMPLETE, retry=True)
+        return rendered
+
+    async def render_page(self, request: Request) -> Rendered:
+        """As `render_once`, for a page that HTTP has brought: any other status is an error."""
+        rendered = await self.render_once(request)
+        status = rendered.response.status
+        if status != 200:
+            raise FetchError("blocked" if status in REFUSALS else "render_failed")
+        return rendered
+
+    def may_retry(self, request: Request) -> bool:
+        lease = state_of(request).lease
+        if not (lease and self._services.has_our_downloader) or "actions" in request.meta:
+            return False
+        return backoff(self._services.options(PolitenessOptions), lease.attempts) is not None
 
     async def _try_strategies(self, state: Escalation, advice: Advice) -> Response:
         while True:
@@ -90,7 +125,8 @@ class Escalator:
         may_change = state.request.meta.get("proxy") in self._pool.proxies and not asked.session_id
         has_spare = state.proxy_changes < min(len(self._pool.proxies) - 1, _MOST_PROXY_CHANGES)
         return Available(
-            http=not state.is_pinned,
+            # The server gives the same shell for every route after `#`.
+            http=not (state.is_pinned or (usable and route_of(url))),
             light=Strategy.LIGHT in usable,
             browser=Strategy.BROWSER in usable,
             solver=may_solve(self._services.options(BlockOptions), url),
@@ -146,14 +182,8 @@ class Escalator:
         state.facts, state.unrendered = facts, unrendered
 
     def _has_another_try(self, state: Escalation, strategy: Strategy) -> bool:
-        if strategy is Strategy.LIGHT and Strategy.BROWSER in self._usable(state):
-            return True
-        if (
-            not (state.lease and self._services.has_our_downloader)
-            or "actions" in state.request.meta
-        ):
-            return False
-        return backoff(self._services.options(PolitenessOptions), state.lease.attempts) is not None
+        has_fuller = strategy is Strategy.LIGHT and Strategy.BROWSER in self._usable(state)
+        return has_fuller or self.may_retry(state.request)
 
     async def _finish(self, state: Escalation) -> Response:
         response, (_, verdict) = state.response, state.tried[-1]
@@ -168,6 +198,8 @@ class Escalator:
         elif state.shell or state.was_challenged:
             has_gained = not state.shell or gained(state.shell, page_of(state.request, response))
             await self._history.rendered(state.site, gained=has_gained)
+            if has_gained and state.shell:
+                await self._services.kv.put(application_key(state.shell), b"1")
         else:
             await self._history.unblocked(state.site)
 

@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse
 
 from dd_crawler.browser.capabilities import renderer_for, require
-from dd_crawler.browser.detection import REFUSALS, detect_obstacle
+from dd_crawler.browser.detection import REFUSALS, detect_obstacle, may_have_scripts
 from dd_crawler.browser.devtools.recipes import RecipeStep, read_recipes, read_steps
 from dd_crawler.browser.history import RenderHistory
 from dd_crawler.browser.options import MODES, BlockOptions, RenderOptions
 from dd_crawler.browser.proxy_pool import ProxyPool
 from dd_crawler.browser.unrendered import replace_if_unrendered
-from dd_crawler.records import FetchError
-from dd_crawler.urls import site_of
+from dd_crawler.fetch.failures import MALFORMED
+from dd_crawler.records import FetchError, Lease
+from dd_crawler.urls import route_of, site_of
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.request_state import lease_of, state_of
 from dd_crawler.worker.requests import page_of
@@ -23,6 +24,7 @@ from dd_crawler.worker.services import Services
 
 if TYPE_CHECKING:
     from dd_crawler.browser.escalator import Escalator
+    from dd_crawler.browser.scripted_pages import ScriptedPages
 
 
 class EscalationMiddleware(Component):
@@ -52,6 +54,12 @@ class EscalationMiddleware(Component):
 
         return Escalator(self._services, self._history, self._pool)
 
+    @cached_property
+    def _scripted_pages(self) -> "ScriptedPages":
+        from dd_crawler.browser.scripted_pages import ScriptedPages
+
+        return ScriptedPages(self._services, self._escalator)
+
     async def process_request(self, request: Request) -> Response | None:
         meta = request.meta
         state_of(request).is_escalated = False  # it may be a copy of a request that has been here
@@ -62,7 +70,8 @@ class EscalationMiddleware(Component):
             return None
         mode, steps = self._plan(request, is_link=is_link)
         is_watched = is_link and self._history.is_watched(lease_of(request).site)
-        if mode not in ("auto", "http") or steps or is_watched:
+        is_route = mode == "auto" and route_of(request.url)
+        if mode not in ("auto", "http") or steps or is_watched or is_route:
             state_of(request).is_escalated = True
             return await self._escalator.escalate(request, mode, steps, None)
         return None
@@ -74,9 +83,36 @@ class EscalationMiddleware(Component):
             mode, _ = self._plan(request, is_link=is_link)
             if (mode == "auto" or self._proxies) and not self._is_ordinary(request, response):
                 response = await self._escalator.escalate(request, mode, (), response)
+        if state_of(request).page_lease and _may_be_scripted(request, response):
+            mode, _ = self._plan(request, is_link=True)
+            response = await self._scripted_pages.finish(request, response, mode)
         if is_link and lease_of(request).has_item:
             await replace_if_unrendered(self._services, lease_of(request))
         return response
+
+    async def process_exception(self, request: Request, exception: Exception) -> Response | None:
+        """A browser forgives some replies that the HTTP client does not, so it gets one try."""
+        is_malformed = isinstance(exception, FetchError) and exception.reason == MALFORMED
+        lease = state_of(request).page_lease
+        if not (is_malformed and lease) or lease.attempts:
+            return None
+        if self._plan(request, is_link=True)[0] != "auto":
+            return None
+        try:
+            rendered = await self._escalator.render_once(request)
+        except FetchError:
+            return None
+        state_of(request).is_escalated = True
+        rendered.report(lease)
+        return rendered.response
+
+    def on_leases_ended(self, leases: list[Lease]) -> None:
+        if "_scripted_pages" in vars(self):
+            self._scripted_pages.sampler.note_ended(leases)
+
+    async def on_heartbeat(self) -> bool:
+        is_loaded = "_scripted_pages" in vars(self)
+        return is_loaded and await self._scripted_pages.sampler.requeue_skipped()
 
     def _plan(self, request: Request, *, is_link: bool) -> tuple[str, tuple[RecipeStep, ...]]:
         """The request's value of RENDER, and the steps to take on its page."""
@@ -102,3 +138,9 @@ class EscalationMiddleware(Component):
         options = self._services.options(RenderOptions)
         limits = options.render_shell_text, options.render_shell_links
         return not detect_obstacle(page_of(request, response), status, *limits)
+
+
+def _may_be_scripted(request: Request, response: Response) -> bool:
+    if response.status not in (200, 404) or not isinstance(response, HtmlResponse):
+        return False
+    return may_have_scripts(response.body) or bool(route_of(request.url))

@@ -1,8 +1,10 @@
 """Rendering a Scrapy request: making its RenderJob, and saving what the browser gives."""
 
 import asyncio
+import contextlib
 import re
 from collections import Counter, defaultdict
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -29,7 +31,7 @@ from dd_crawler.extract.walls import redirects_to_login
 from dd_crawler.fetch.headers import may_be_credential
 from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.records import FetchError, Outcome, Reply
+from dd_crawler.records import FetchError, Lease, Outcome, Reply
 from dd_crawler.urls import digest, host_of, is_onion, resolve
 from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import response_from
@@ -45,6 +47,10 @@ class Rendered:
     response: Response
     facts: dict[str, Any]  # for the item's metadata and the response log
     missing: Missing
+
+    def report(self, lease: Lease) -> None:
+        lease.result.strategy_used = "browser"
+        lease.result.facts |= self.facts
 
 
 async def send(services: Services, request: Request) -> Response:
@@ -64,7 +70,8 @@ class Renderer:
         strategy: Strategy,
         steps: tuple[RecipeStep, ...],
         *,
-        is_challenge: bool,
+        is_challenge: bool = False,
+        renders_404: bool = False,
     ) -> Rendered:
         """Raises FetchError or UnusableError."""
         refused: _Refused = defaultdict(set)
@@ -72,6 +79,7 @@ class Renderer:
         if is_challenge or steps or strategy in (Strategy.FRESH, Strategy.SOLVE):
             self._expect_challenge(job, strategy)
         job.may_navigate = is_challenge or job.is_fresh
+        job.renders_404 = renders_404
         results: list[RenderResult] = []
 
         async def download() -> Response:
@@ -113,6 +121,7 @@ class Renderer:
             route,
             partial(self._allows, request, route, refused),
             partial(redirects_to_login, url),
+            partial(self._address_slot, route),
             timeout=max(options.render_timeout, client.options.onion_timeout * route.is_onion),
             max_size=meta.get("download_maxsize", client.options.download_maxsize),
             headers={k: v for k, v in headers.items() if not _BROWSERS_OWN.fullmatch(k)},
@@ -125,6 +134,15 @@ class Renderer:
             repeats_steps="actions" not in meta,  # unlike a recipe's, they may submit a form
             posts_to_own_site_only=bool(steps) and not state_of(request).lease,
         )
+
+    @contextlib.asynccontextmanager
+    async def _address_slot(self, route: ProxyRoute, url: str) -> AsyncIterator[None]:
+        services, address = self._services, host_of(url)
+        if not route.is_onion:  # whose page has no name looked up
+            with contextlib.suppress(FetchError):  # the egress proxy then fails the request
+                address = await services.http.server_address(url, route.proxy, route.seed_host)
+        async with services.permits.address_slot(address, services.options(PolitenessOptions)):
+            yield
 
     def _expect_challenge(self, job: RenderJob, strategy: Strategy) -> None:
         options = self._services.options(RenderOptions)

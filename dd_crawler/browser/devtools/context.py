@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
+from weakref import WeakSet
 
 from dd_crawler.browser.capabilities import Capabilities
 from dd_crawler.browser.devtools import traffic
@@ -55,6 +56,7 @@ class Context:
         self._driver: Driver | None = None
         self._cookies = CookieLoan(tab)
         self._tasks: set[asyncio.Task[None]] = set()
+        self._decisions: WeakSet[asyncio.Task[None]] = WeakSet()  # one for each request of the page
 
     async def prepare(self, *, is_trusted: bool) -> None:
         send, options, network = self.tab.send, self._options, self._client.options
@@ -124,6 +126,8 @@ class Context:
                 actions.screenshots.append(await driver.screenshot())
         finally:
             self._driver = None
+            for task in self._decisions:  # which frees their address slots
+                task.cancel()
         await self._cookies.take_back(jar, site)
         requests = driver.traffic.log() if options.render_network_log else []
         refused = driver.guard.writes_refused
@@ -157,7 +161,7 @@ class Context:
 
     def _paused(self, paused: dict[str, Any]) -> None:
         if self._driver:
-            self._spawn(self._driver.guard.decide(paused))
+            self._decisions.add(self._spawn(self._driver.guard.decide(paused)))
         elif paused["request"]["url"] == f"{self.proxy_session.server}/":
             self._spawn(self.tab.send("Fetch.continueRequest", requestId=paused["requestId"]))
         else:
@@ -179,10 +183,11 @@ class Context:
         if self._driver:
             self._driver.traffic.record(event, details)
 
-    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[None]:
         task = asyncio.create_task(_quietly(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
 
 async def _quietly(work: Coroutine[Any, Any, Any]) -> None:

@@ -10,7 +10,7 @@ import time
 from typing import Any
 
 from dd_crawler.browser.devtools.backend import CommandError, Tab
-from dd_crawler.browser.devtools.guard import Guard, redirect_to
+from dd_crawler.browser.devtools.guard import Guard, is_same_document, redirect_to
 from dd_crawler.browser.devtools.job import Missing, RenderJob
 from dd_crawler.browser.devtools.traffic import Traffic
 from dd_crawler.browser.options import RenderOptions
@@ -41,8 +41,8 @@ class Driver:
     ) -> None:
         self.tab = tab
         self.job = job
-        self.guard = Guard(tab, main_frame, job, loads_media=loads_media)
         self.traffic = Traffic(main_frame)
+        self.guard = Guard(tab, main_frame, job, self.traffic, loads_media=loads_media)
         self._options = options
 
     async def evaluate(self, script: str) -> Any:
@@ -151,7 +151,9 @@ class Driver:
             raise too_large()
         headers = [header for header in document.headers if header[0].lower() not in _STALE]
         headers.append((b"Content-Type", b"text/html; charset=utf-8"))
-        url = location if location and self.job.follows else document.url
+        url = self.job.url if is_same_document(document.url, self.job.url) else document.url
+        if location and self.job.follows:
+            url = location
         return Reply(url, document.status, headers, body)
 
     async def screenshot(self, *, full_page: bool = True) -> bytes:

@@ -1,26 +1,31 @@
 """Holds each request of a page to the crawl's rules, and keeps what its main frame was told."""
 
 import asyncio
+import base64
+import contextlib
 import re
 import time
 from typing import Any
 
-from dd_crawler.browser.devtools.backend import Tab
+from dd_crawler.browser.devtools.backend import CommandError, Tab
 from dd_crawler.browser.devtools.job import RenderJob
+from dd_crawler.browser.devtools.traffic import Traffic
 from dd_crawler.browser.devtools.writes import may_write
 from dd_crawler.records import FetchError, Health, Outcome, Reply
-from dd_crawler.urls import canonical, host_of, resolve, site_of
+from dd_crawler.urls import canonical, host_of, resolve, site_of, without_route
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 _MEDIA = ("Image", "Font", "Media")
 _NEVER = ("Ping", "Prefetch", "CSPViolationReport", "Manifest")
 _CHALLENGE_STATUSES = (403, 405, 503)
 _NAVIGATIONS = 10  # and one more for each thing that a step does
-_REDIRECT = 302
+_REDIRECT, _NOT_FOUND = 302, 404
 
 
 class Guard:
-    def __init__(self, tab: Tab, main_frame: str, job: RenderJob, *, loads_media: bool) -> None:
+    def __init__(
+        self, tab: Tab, main_frame: str, job: RenderJob, traffic: Traffic, *, loads_media: bool
+    ) -> None:
         self.document: Reply | None = None  # the main frame's latest reply, without its body
         # Set if there is no page to wait for: a redirect, a download, a plain error.
         self.end: Reply | FetchError | None = None
@@ -28,6 +33,7 @@ class Guard:
         self.is_acting = False  # a recipe is at work
         self.writes_refused = 0
         self._tab = tab
+        self._traffic = traffic
         self._main_frame = main_frame
         self._job = job
         self._site = site_of(job.url)
@@ -52,31 +58,53 @@ class Guard:
 
     async def decide(self, paused: dict[str, Any]) -> None:
         """Answer a `Fetch.requestPaused`."""
-        url, changes = resolve(paused["request"]["url"]), {}
+        request, identity = paused["request"], paused["requestId"]
         is_main = paused["resourceType"] == "Document" and paused["frameId"] == self._main_frame
+        url = resolve(request["url"] + request.get("urlFragment", "") * is_main)
         if "responseErrorReason" in paused:
             passes = True
         elif "responseStatusCode" in paused:
             self._speculation_rules.update(_speculation_rules(paused))
             passes = not is_main or self._takes_reply(url or "", paused)
-        elif self.end or not url or self._posts_away(url, paused["request"]["method"]):
-            passes = False
-        elif self._is_unasked_write(url, paused):
-            self.writes_refused += 1
-            passes = False
+            if not passes and isinstance(self.end, Reply) and self.end.status == _NOT_FOUND:
+                await self._read_body(self.end, identity)
+        elif url and await self._may_send(url, paused, is_main=is_main):
+            await self._send(url, paused, is_main=is_main)
+            return
         else:
-            passes = await (
-                self._may_navigate(url, paused["request"]["method"])
-                if is_main
-                else self._may_load(url, paused["resourceType"])
-            )
-            changes = self._new_headers(url, paused["request"]["headers"])
+            passes = False
         if passes:
-            await self._tab.send("Fetch.continueRequest", requestId=paused["requestId"], **changes)
+            await self._tab.send("Fetch.continueRequest", requestId=identity)
         else:  # with this reason, the page that tried to leave stays as it is
-            await self._tab.send(
-                "Fetch.failRequest", requestId=paused["requestId"], errorReason="Aborted"
-            )
+            await self._tab.send("Fetch.failRequest", requestId=identity, errorReason="Aborted")
+
+    async def _may_send(self, url: str, paused: dict[str, Any], *, is_main: bool) -> bool:
+        method = paused["request"]["method"]
+        if self.end or self._posts_away(url, method):
+            return False
+        if self._is_unasked_write(url, paused):
+            self.writes_refused += 1
+            return False
+        if is_main:
+            return await self._may_navigate(url, method)
+        return await self._may_load(url, paused["resourceType"])
+
+    async def _send(self, url: str, paused: dict[str, Any], *, is_main: bool) -> None:
+        changes = self._new_headers(url, paused["request"]["headers"])
+        async with self._job.address_slot(url):
+            if is_main:
+                self._navigated_at = time.monotonic()
+                if self._navigations == 1 and self._job.on_sent:
+                    self._job.on_sent()
+            await self._tab.send("Fetch.continueRequest", requestId=paused["requestId"], **changes)
+            await self._traffic.until_ended(paused.get("networkId", paused["requestId"]))
+
+    async def _read_body(self, reply: Reply, identity: str) -> None:
+        """A 404's body shows whether it is an application's shell."""
+        with contextlib.suppress(CommandError):
+            found = await self._tab.send("Fetch.getResponseBody", requestId=identity)
+            body = found.get("body", "")
+            reply.body = base64.b64decode(body) if found.get("base64Encoded") else body.encode()
 
     def _stays(self, url: str) -> bool:
         is_downgrade = self._job.url.startswith("https") and not url.startswith("https")
@@ -125,14 +153,11 @@ class Guard:
     async def _may_navigate(self, url: str, method: str) -> bool:
         job, redirect = self._job, self._redirect
         self._redirect = None
-        is_reload = method == "GET" and canonical(url) == canonical(job.url)
+        is_reload = method == "GET" and is_same_document(url, job.url)
         if not (self._navigations or is_reload):
             return False  # a late request of the tab's previous page
         self._navigations += 1
         if self._navigations == 1:
-            self._navigated_at = time.monotonic()
-            if job.on_sent:
-                job.on_sent()
             return True
         may_navigate = job.follows or self.is_acting or self._is_challenged
         if self._navigations <= self._most_navigations and (
@@ -144,7 +169,6 @@ class Guard:
             )
         ):
             await asyncio.sleep(self._navigated_at + job.delay - time.monotonic())
-            self._navigated_at = time.monotonic()
             return True
         keeps_page = (self.is_acting and not job.follows) or is_reload or method != "GET"
         if not self.document or (job.follows and not keeps_page):
@@ -163,12 +187,15 @@ class Guard:
         problem = _problem(headers, self._job.max_size)
         if self.document and (problem or status in (204, 205)):
             return False
+        is_rendered = status in _CHALLENGE_STATUSES or (
+            status == _NOT_FOUND and self._job.renders_404
+        )
         if problem and status < 300:
             self.end = FetchError(
                 problem, outcome=Outcome.SKIPPED, health=Health.WELL, status=status
             )
         elif not self.document and (
-            problem or status in (204, 205) or (status >= 300 and status not in _CHALLENGE_STATUSES)
+            problem or status in (204, 205) or (status >= 300 and not is_rendered)
         ):
             self.end = reply
         self.document = reply
@@ -190,6 +217,10 @@ class Guard:
         replaced = {name.lower() for name in added}
         merged = {n: value for n, value in headers.items() if n.lower() not in replaced} | added
         return {"headers": [{"name": name, "value": value} for name, value in merged.items()]}
+
+
+def is_same_document(url: str, other: str) -> bool:
+    return canonical(without_route(url)) == canonical(without_route(other))
 
 
 def redirect_to(url: str, job: RenderJob, status: int = _REDIRECT) -> Reply:

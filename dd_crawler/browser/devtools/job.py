@@ -1,6 +1,7 @@
 """What a back end is asked to render, and what it returns."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Protocol
@@ -47,6 +48,8 @@ class RenderJob:
     route: ProxyRoute
     allows: Allows
     is_login_page: Callable[[str], bool]  # whether a redirect to that URL asks for a login
+    # Held while a request to that URL is in flight, to keep to its server address's limits.
+    address_slot: Callable[[str], AbstractAsyncContextManager[None]]
     timeout: float
     max_size: int
     headers: Mapping[str, str] = field(default_factory=dict)  # for the page's own host
@@ -61,6 +64,7 @@ class RenderJob:
     posts_to_own_site_only: bool = False  # what is typed may be sent to no other site
     is_fresh: bool = False  # it gets a new context
     may_navigate: bool = False  # it was a challenge, and may navigate on its site to be let in
+    renders_404: bool = False  # otherwise a 404 is given as it came, and its scripts are not run
     is_challenge: Callable[[Reply], bool] | None = None
     challenge_wait: float = 0
     solve: Solve | None = None

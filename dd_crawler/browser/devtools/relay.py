@@ -12,9 +12,10 @@ from typing import Any
 
 from dd_crawler.browser.devtools.backend import CommandError, Listener, Tab, UnusableError
 from dd_crawler.browser.devtools.egress_proxy import ProxySession
+from dd_crawler.browser.devtools.guard import is_same_document
 from dd_crawler.fetch.http import Fetch, HttpClient
 from dd_crawler.records import FetchError, Reply
-from dd_crawler.urls import canonical, host_of, origin_of
+from dd_crawler.urls import host_of, origin_of
 
 _KINDS = {  # by Sec-Fetch-Dest
     **dict.fromkeys(("document", "iframe", "frame"), "Document"),
@@ -79,7 +80,7 @@ class RelayedTab:
         place = next((v for k, v in headers.items() if k.lower() == "sec-fetch-dest"), "")
         if origin_of(url) == self._proxy_session.server:
             return self._test_page(url, place)
-        if self._awaited and canonical(url) == canonical(self._awaited):
+        if self._awaited and is_same_document(url, self._awaited):
             place, self._awaited = "document", None
         is_main, identity = place == "document", str(next(self._numbers))
         request = {"url": url, "method": method, "headers": headers}

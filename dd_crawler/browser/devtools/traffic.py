@@ -1,7 +1,10 @@
 """What a page has asked the network for: what it still waits on, and a log without secrets."""
 
+import asyncio
+import contextlib
 import re
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +48,7 @@ class Traffic:
         self._main_frame = main_frame
         self._all: list[Exchange] = []
         self._open: dict[str, Exchange] = {}
+        self._ended: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     def record(self, event: str, details: dict[str, Any]) -> None:
         now, identity = time.monotonic(), details["requestId"]
@@ -52,6 +56,7 @@ class Traffic:
         if event == "requestWillBeSent":
             if exchange and "redirectResponse" in details:
                 exchange.status = details["redirectResponse"]["status"]
+                self._ended.pop(identity, asyncio.Event()).set()  # the next hop has the same id
             request, kind = details["request"], details.get("type", "Other")
             url = request["url"].startswith("http") and resolve(request["url"])
             # A worker's script has no loader, and its end is told to the worker alone.
@@ -73,9 +78,23 @@ class Traffic:
         else:
             exchange.error = details.get("errorText")
             del self._open[identity]
+            self._ended[identity].set()
         exchange.active_at = now
         if exchange.kind in _AWAITED:
             self.changed_at = now
+
+    async def until_ended(self, identity: str) -> None:
+        """Some ends are never reported: that of a worker's request, and of a body that no script
+        reads. Such a request has ended once nothing has been heard of it for a while."""
+        ended = self._ended[identity]
+        while not ended.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), _UNREAD_AFTER)
+            exchange = self._open.get(identity)
+            if not exchange or (
+                exchange.status and time.monotonic() - exchange.active_at >= _UNREAD_AFTER
+            ):
+                return
 
     def waits(self) -> list[float]:
         """For how many seconds each request that may yet bring content has been silent."""

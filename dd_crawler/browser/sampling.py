@@ -1,0 +1,183 @@
+"""Finds out, by rendering a few of them, whether scripts add to pages that look complete.
+
+Pages with the same scripts and the same empty elements share a template. Once scripts have added
+something new to a page of a template, all its pages are rendered, earlier ones too.
+"""
+
+import asyncio
+import logging
+import re
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+from scrapy import Request
+from scrapy.http import Response
+from xxhash import xxh3_64_hexdigest
+
+from dd_crawler.browser.escalator import Escalator
+from dd_crawler.browser.rendering import Rendered
+from dd_crawler.browser.scripts import scripts_id
+from dd_crawler.browser.unrendered import mark_unrendered
+from dd_crawler.extract.page import Page
+from dd_crawler.records import FetchError, Lease
+from dd_crawler.urls import digest, site_of
+from dd_crawler.worker.request_state import lease_of
+from dd_crawler.worker.requests import page_of
+from dd_crawler.worker.services import Services
+
+logger = logging.getLogger("dd_crawler")
+_FIRST_SAMPLES = 2  # in a row that add nothing new
+_FIRST_RECHECK = 8  # this page of a template is sampled too, then the 16th, the 32nd and so on
+_MOST_TEMPLATES = 10  # of one site; its further ones count as one
+_MOST_KEPT = 1000  # skipped pages of one template that can be queued again; each takes Redis memory
+_SITES = 5000
+_PREFIX = "sampled "  # of a template's name, which is its key in the store and its requeue list
+_EMPTY = ":is(div, section, nav, ul, ol, aside, tbody, p, span):empty"
+_WORD = re.compile(r"\S*[^\W\d]\S*")  # a bare number is a clock or a counter
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(slots=True)
+class Template:
+    name: str
+    needs_rendering: bool = False
+    pages: int = 0
+    skipped: int = 0
+    fruitless: int = 0  # samples in a row that added nothing new
+    added: set[str] | None = None  # links and words, such as a menu's; None before a sample
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def is_due(self) -> bool:
+        is_recheck = self.pages >= _FIRST_RECHECK and self.pages.bit_count() == 1
+        return self.fruitless < _FIRST_SAMPLES or is_recheck
+
+    def learn(self, added: set[str]) -> None:
+        """What the first sample adds may be on every page, so it takes a second to tell."""
+        if self.added is not None and not added <= self.added:
+            self.needs_rendering = True
+        elif self.added is not None or not added:
+            self.fruitless += 1
+        if self.added is None:
+            self.added = added
+
+
+class Sampler:
+    def __init__(self, services: Services, escalator: Escalator) -> None:
+        self._services = services
+        self._escalator = escalator
+        self._sites: LRUCache[str, dict[str, Template]] = LRUCache(_SITES)
+        self._to_check: set[str] = set()  # templates that may have pages to queue again
+
+    async def complete(self, request: Request, response: Response) -> Response:
+        """The rendered page if its scripts add to it, and else the response as it is."""
+        page, lease = page_of(request, response), lease_of(request)
+        template = self._template_of(lease.site, page)
+        async with template.lock:  # the pages that arrive during a sample wait for its result
+            if not (template.needs_rendering or await self._services.kv.get(template.name)):
+                return await self._sample(template, request, response, page)
+        template.needs_rendering = True
+        try:
+            rendered = await self._escalator.render_page(request)
+        except FetchError as error:
+            if error.retry and self._escalator.may_retry(request):
+                raise
+            await mark_unrendered(self._services, lease, error.reason)
+            return response
+        return await self._better(request, response, page, rendered)
+
+    def _template_of(self, site: str, page: Page) -> Template:
+        templates = self._sites.get(site) or self._sites.setdefault(site, {})
+        key = f"{scripts_id(page)} {_placeholders(page)}"
+        if key not in templates and len(templates) >= _MOST_TEMPLATES:
+            key = ""
+        if key not in templates:
+            templates[key] = Template(_PREFIX + xxh3_64_hexdigest(f"{site} {key}".encode()))
+        return templates[key]
+
+    async def _sample(
+        self, template: Template, request: Request, response: Response, page: Page
+    ) -> Response:
+        lease = lease_of(request)
+        template.pages += 1
+        if template.is_due:
+            try:
+                rendered = await self._escalator.render_page(request)
+            except FetchError as error:
+                if error.retry and not lease.attempts and self._escalator.may_retry(request):
+                    template.pages -= 1
+                    raise
+                # Nothing shows that the page lacks anything, so it has not failed.
+                template.fruitless += 1
+                lease.result.facts |= {"needs_browser": True, "render_error": error.reason}
+            else:
+                template.learn(additions(page, page_of(request, rendered.response)))
+                if template.needs_rendering:
+                    await self._announce(template, page)
+                return await self._better(request, response, page, rendered)
+        template.skipped += 1
+        if template.skipped <= _MOST_KEPT:
+            lease.result.requeue_list = template.name
+        return response
+
+    async def _announce(self, template: Template, page: Page) -> None:
+        await self._services.kv.put(template.name, b"1")
+        self._to_check.add(template.name)
+        if (lost := template.skipped - _MOST_KEPT) > 0:
+            logger.warning(
+                "Scripts add to pages like %s, and %d earlier ones stay unrendered: to have them "
+                "all, crawl again with RENDER_URLS",
+                *(page.url, lost),
+            )
+
+    async def _better(
+        self, request: Request, response: Response, page: Page, rendered: Rendered
+    ) -> Response:
+        after, lease = page_of(request, rendered.response), lease_of(request)
+        if not additions(page, after):
+            return response
+        for url, node in page.links.items():  # a script may remove links, as endless scroll does
+            after.links.setdefault(url, node)
+        rendered.report(lease)
+        # A page that has an item is read only for its links, unless that item was not rendered.
+        key = f"rendered:{digest(lease.candidate.url).hex()}"
+        if self._services.worker and (
+            await self._services.kv.put_if_absent(key, b"1") or lease.lapses
+        ):
+            lease.has_item = False
+        return rendered.response
+
+    def note_ended(self, leases: list[Lease]) -> None:
+        """A skipped page may reach its list after another page has had that list queued."""
+        lists = (lease.result.requeue_list for lease in leases)
+        self._to_check.update(name for name in lists if name and name.startswith(_PREFIX))
+
+    async def requeue_skipped(self) -> bool:
+        worker, queued = self._services.worker, 0
+        while worker and self._to_check:
+            if await self._services.kv.get(name := self._to_check.pop()):
+                queued += await worker.crawl.requeue(name, keep_items=True)
+        return queued > 0
+
+
+def additions(before: Page, after: Page) -> set[str]:
+    """The links and words that only the rendered page has."""
+    return _contents(after) - _contents(before)
+
+
+def _contents(page: Page) -> set[str]:
+    # A share button links to one address of another site, with the page in the query.
+    site = site_of(page.url)
+    links = {url if site_of(url) == site else url.partition("?")[0] for url in page.links}
+    return links | set(_WORD.findall(page.text))
+
+
+def _placeholders(page: Page) -> str:
+    """The ids and data attributes of the empty elements, where scripts put what they add."""
+    names = {
+        _DIGITS.sub("", value or "") if name == "id" else name
+        for node in page.tree.css(_EMPTY)
+        for name, value in node.attributes.items()
+        if name.startswith("data-") or (name == "id" and node.tag != "span")
+    }
+    return " ".join(sorted(names))
