@@ -1,0 +1,129 @@
+"""Pages that look complete are rendered only where samples show that scripts add to them."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from dd_crawler.browser.detection import may_have_scripts
+from dd_crawler.browser.sampling import Template, additions
+from dd_crawler.browser.scripts import scripts_id
+from dd_crawler.extract.page import Page
+from tests.support.apps import WORDS, script
+from tests.support.cli import Cli
+from tests.support.servers import RedisServer
+from tests.support.web import Reply, Web, page
+
+PATHS = [f"/{n}" for n in range(10)]
+
+
+def chain(source, more=None):
+    """Ten pages, each linking to the next, so that they come in order."""
+    pages = {
+        path: page(*PATHS[n + 1 : n + 2], text=WORDS) + "<script src=/site.js></script>"
+        for n, path in enumerate(PATHS)
+    }
+    return pages | {"/site.js": script(source)} | (more or {})
+
+
+@pytest.fixture(scope="module")
+def crawl(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sampling")
+    add, number = "document.body.insertAdjacentHTML('beforeend', %s)", "location.pathname.slice(1)"
+    with Web() as web, RedisServer(folder) as redis:
+        cli = Cli(folder, REDIS_URL=redis.url, DOWNLOAD_DELAY=0, RETRY_BACKOFF=0.05)
+        idle = web.site(chain(add % "''"))
+        menu = web.site(chain(add % "'<a href=/menu>menu</a>'", {"/menu": page()}))
+        late = web.site(chain(f"if ([4, 7].includes(+{number})) " + add % f"'added' + {number}"))
+        removes = f"document.links[0]?.remove(); {add % '`added`'}"
+        scroll = web.site(chain(removes, {"/2": page(text=WORDS)}))
+        broken = web.site(chain("", {"/site.js": Reply("", 500), "/1": page(text=WORDS)}))
+        cli.crawl([site("/0") for site in web.sites])
+        yield SimpleNamespace(**locals(), items=cli.items(), outcomes=cli.outcomes())
+        cli.close()
+
+
+def rendered(site):
+    return [path for path in PATHS if site.paths.count(path) > 1]
+
+
+def items_of(crawl, url):
+    return [item for item in crawl.items if item["url"] == url]
+
+
+def test_scripts_that_add_nothing_cost_a_few_samples(crawl):
+    assert rendered(crawl.idle) == ["/0", "/1", "/7"]
+    for path in PATHS:
+        (item,) = items_of(crawl, crawl.idle(path))
+        assert item["raw_content"] == crawl.idle.pages[path]
+
+
+def test_a_menu_that_is_the_same_on_every_page_is_followed_without_rendering_them_all(crawl):
+    assert items_of(crawl, crawl.menu("/menu"))
+    assert rendered(crawl.menu) == ["/0", "/1", "/2", "/7"]
+
+
+def test_pages_from_before_the_discovery_are_rendered_after_it(crawl):
+    def has_addition(path):
+        return ["added" in item["raw_content"] for item in items_of(crawl, crawl.late(path))]
+
+    assert has_addition("/7") == [True]
+    assert has_addition("/4") == [False, True]
+    assert has_addition("/5") == has_addition("/9") == [False]
+
+
+def test_a_link_that_a_script_removes_is_still_followed(crawl):
+    assert items_of(crawl, crawl.scroll("/2"))
+
+
+def test_a_failed_sample_keeps_the_page_and_says_so(crawl):
+    (item,) = items_of(crawl, crawl.broken("/0"))
+    assert item["metadata"]["render_error"] == "render_incomplete"
+    assert crawl.outcomes[crawl.broken("/0")] == ("success", None)
+
+
+def test_scripts_that_cannot_add_anything_start_no_browser(cli, web):
+    tags = """<script src=/js/jquery-3.7.1.min.js></script><script src=/absent.js></script>
+        <script type=application/ld+json>"innerHTML"</script><script>menu.hidden = false</script>
+        <script>document.createElement('script').src = '//www.googletagmanager.com/gtm.js'</script>"""
+    pages = chain("onclick = () => document.body.classList.toggle('open')")
+    site = web.site(pages | {path: pages[path] + tags for path in PATHS})
+    browser = cli.folder / "browser"
+    browser.write_text("#!/bin/sh\ntouch started\n")
+    browser.chmod(0o755)
+    cli.crawl([site("/0")], CHROMIUM_BIN=browser)
+    assert sorted(site.paths) == sorted([*PATHS, "/site.js", "/absent.js"])
+    assert not (cli.folder / "started").exists()
+
+
+def test_no_page_of_a_sphinx_manual_is_considered():
+    pages = sorted(Path("/usr/share/doc").glob("python3.*/html/*.html"))
+    assert pages and not [path for path in pages if may_have_scripts(path.read_bytes())]
+
+
+@pytest.mark.parametrize(
+    ("samples", "needs_rendering", "is_due"),
+    [
+        (["", ""], False, False),
+        (["menu", "menu"], False, True),
+        (["menu", "menu", ""], False, False),
+        (["menu one", "menu two"], True, True),
+        (["", "one"], True, True),
+    ],
+)
+def test_what_samples_teach(samples, needs_rendering, is_due):
+    template = Template("name")
+    for added in samples:
+        template.learn(set(added.split()))
+    assert (template.needs_rendering, template.is_due) == (needs_rendering, is_due)
+
+
+def test_a_clock_and_a_share_buttons_query_are_no_additions():
+    after = Page("http://a.test/", "<p>Hello 12:30 <a href='http://b.test/share?url=a'></a>")
+    assert additions(Page(after.url, "<p>Hello"), after) == {"http://b.test/share"}
+
+
+def test_scripts_that_differ_only_in_data_are_the_same():
+    html = "<script src=/a.js?v={0}></script><script>app.innerHTML = 'page {0}'</script>"
+    ids = [scripts_id(Page("http://a.test/", h)) for h in (html.format(1), html.format(2), "")]
+    assert ids[0] == ids[1] != ids[2]
