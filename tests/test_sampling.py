@@ -85,7 +85,7 @@ def test_a_failed_sample_keeps_the_page_and_says_so(crawl):
 def test_scripts_that_cannot_add_anything_start_no_browser(cli, web):
     tags = """<script src=/js/jquery-3.7.1.min.js></script><script src=/absent.js></script>
         <script type=application/ld+json>"innerHTML"</script><script>menu.hidden = false</script>
-        <script>document.createElement('script').src = '//www.googletagmanager.com/gtm.js'</script>"""
+        <script>document.createElement('script').src = '//googletagmanager.com/'</script>"""
     pages = chain("onclick = () => document.body.classList.toggle('open')")
     site = web.site(pages | {path: pages[path] + tags for path in PATHS})
     browser = cli.folder / "browser"

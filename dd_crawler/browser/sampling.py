@@ -1,13 +1,14 @@
 """Finds out, by rendering a few of them, whether scripts add to pages that look complete.
 
-Pages with the same scripts and the same empty elements share a template. Once scripts have added
-something new to a page of a template, all its pages are rendered, earlier ones too.
+Pages share a template if they have the same top folder, scripts and empty elements. Once scripts
+have added something new to a page of a template, all its pages are rendered, earlier ones too.
 """
 
 import asyncio
 import logging
 import re
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from cachetools import LRUCache
 from scrapy import Request
@@ -88,7 +89,8 @@ class Sampler:
 
     def _template_of(self, site: str, page: Page) -> Template:
         templates = self._sites.get(site) or self._sites.setdefault(site, {})
-        key = f"{scripts_id(page)} {_placeholders(page)}"
+        folder = _DIGITS.sub("", "".join(urlsplit(page.url).path.split("/")[1:-1][:1]))
+        key = f"{folder} {scripts_id(page)} {_placeholders(page)}"
         if key not in templates and len(templates) >= _MOST_TEMPLATES:
             key = ""
         if key not in templates:
