@@ -19,6 +19,7 @@ from twisted.internet.defer import Deferred
 from dd_crawler.errors import Contained, PanicError, UserError
 from dd_crawler.export.disk import is_full_disk
 from dd_crawler.extensions.feeds import Feeds
+from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.options import option_groups
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.output import OutputOptions
@@ -28,10 +29,12 @@ from dd_crawler.worker import engine
 from dd_crawler.worker.feature import start_features
 from dd_crawler.worker.outcomes import conclude
 from dd_crawler.worker.progress import log_progress, log_summary
+from dd_crawler.worker.request_flow import RequestFlow
 from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import candidate_for, request_for
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
+from dd_crawler.worker.signal_sending import skip_unheard_signals
 from dd_crawler.worker.worker import Worker
 
 logger = logging.getLogger("dd_crawler")
@@ -87,13 +90,15 @@ class Scheduler(BaseScheduler):
             runtime.shutdown.record_error(error)
             await crawler.engine.close_spider_async(reason="error", error=True)
             return
+        skip_unheard_signals(crawler)
+        if isinstance(downloader := crawler.engine.downloader, Downloader):
+            RequestFlow(crawler.engine, downloader.download)
         engine.call_when_processed(crawler.engine, self._processed)
         engine.contain_downloads(crawler.engine, self._download_broke)
-        engine.call_when_crashed(crawler.engine, self._crashed)
+        engine.watch_scraping(crawler.engine, self._store_item, self._crashed)
         connect = crawler.signals.connect
         connect(self._start, signals.engine_started)
         connect(self._idle, signals.spider_idle)
-        connect(self._item_scraped, signals.item_scraped)
         connect(self._item_dropped, signals.item_dropped)
         connect(self._item_failed, signals.item_error)
         connect(self._crashed, signals.spider_error)
@@ -247,7 +252,8 @@ class Scheduler(BaseScheduler):
             lease.result.status = response.status
             lease.result.latency = request.meta.get("download_latency")
 
-    def _item_scraped(self, response: Any) -> None:
+    async def _store_item(self, item: Any, response: Any) -> None:
+        await self._feeds.export(item)
         lease = _lease_of(response)
         if lease and lease.result.reason != "exception" and not lease.result.is_given_back:
             lease.result.wrote_item = True

@@ -40,7 +40,7 @@ def test_the_example(cli, web):
 
     [item] = cli.items()
     assert item["title"] == "A title"
-    assert item["text"].startswith("A title Write to [hidden]. word")
+    assert item["text"].startswith("Write to [hidden]. word")
     assert "ann@" not in item["raw_content"]
     assert item["metadata"]["words"] == 35
     assert cli.outcomes()[site("/")] == ("skipped", "item_dropped")

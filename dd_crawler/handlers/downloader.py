@@ -11,6 +11,7 @@ from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from dd_crawler.handlers.middleware_chain import MiddlewareChain
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.health import health_of, retry_after
 from dd_crawler.records import FetchError, Health, Permit, PostponedError
@@ -37,11 +38,12 @@ class Downloader(ScrapyDownloader, Feature):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self.middleware.__class__ = MiddlewareChain  # its middlewares must not be built twice
         self._runtime = runtime_of(crawler)
         self._runtime.has_our_downloader = True
         self._runtime.hooks.append(self)
         crawler.signals.connect(self._start_if_alone, signals.spider_opened)
-        self._tasks: set[asyncio.Task[Response | Request]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
 
     def _start_if_alone(self) -> None:
         """Scrapy's `fetch` and `view` run our spiders without our scheduler."""
@@ -52,12 +54,14 @@ class Downloader(ScrapyDownloader, Feature):
         return False  # the worker claims only what it has room for
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
-        task = asyncio.create_task(self._fetch(request))
+        return Deferred.fromFuture(asyncio.create_task(self.download(request)))
+
+    async def download(self, request: Request) -> Response | Request:
+        """Through all the middlewares. `stop` cancels the task that is in here."""
+        task = asyncio.current_task()
+        assert task
         self._tasks.add(task)
         self.active.add(request)
-        return Deferred.fromFuture(task)
-
-    async def _fetch(self, request: Request) -> Response | Request:
         try:
             if not self._accepting_requests:
                 raise DownloadCancelledError("The worker is stopping")
@@ -70,7 +74,7 @@ class Downloader(ScrapyDownloader, Feature):
             raise DownloadCancelledError("The worker is stopping") from None
         finally:
             self.active.discard(request)
-            self._tasks.discard(asyncio.current_task())
+            self._tasks.discard(task)
 
     async def send(self, request: Request) -> Response:
         """Download with a permit for the site, below all middlewares."""
@@ -163,5 +167,4 @@ class Downloader(ScrapyDownloader, Feature):
 
     async def stop(self) -> int:
         self._accepting_requests = False
-        await asyncio.sleep(0)  # a task that has yet to start could not catch its cancellation
         return sum(task.cancel() for task in self._tasks)

@@ -68,9 +68,16 @@ def contain_downloads(
     manager.download_async = contained
 
 
-def call_when_crashed(engine: ExecutionEngine, listener: Callable[[Any], None]) -> None:
-    """Call `listener` with the response, or the Failure, whose processing raised an error that no
-    signal tells of. Scrapy would only log it, or after a panic wait for that request for ever."""
+def watch_scraping(
+    engine: ExecutionEngine,
+    store: Callable[[Any, Any], Awaitable[None]],
+    listener: Callable[[Any], None],
+) -> None:
+    """Call `store` with each item and its response, after the `item_scraped` signal.
+
+    Call `listener` with the response, or the Failure, whose processing raised an error that no
+    signal tells of. Scrapy would only log it, or after a panic wait for that request for ever.
+    """
     scraper: Any = engine.scraper
     manager: Any = engine.signals
     send = manager.send_catch_log_async
@@ -88,14 +95,18 @@ def call_when_crashed(engine: ExecutionEngine, listener: Callable[[Any], None]) 
 
     async def send_and_check(signal: object, **named: Any) -> Any:
         results = await send(signal, **named)
-        for result in results if signal is signals.item_scraped else ():
+        if signal is not signals.item_scraped:
+            return results
+        for result in results:
             if isinstance(result, BaseException):
                 logger.error("Error processing %s", named["response"], exc_info=result)
             if isinstance(result, BaseException) or isinstance(result[1], Exception):
                 listener(named["response"])
+        await guarded_store(named["item"], named["response"])
         return results
 
+    guarded_store = guarded(store, 1)
     scraper._scrape = guarded(scraper._scrape, 0)
-    # Each item has a task of its own.
+    # Scrapy gives each item a task of its own.
     scraper._process_spidermw_output_async = guarded(scraper._process_spidermw_output_async, 1)
     manager.send_catch_log_async = send_and_check

@@ -16,7 +16,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FileFeedStorage, StdoutFeedStorage
 
 from dd_crawler import extras
-from dd_crawler.errors import Contained, UserError
+from dd_crawler.errors import UserError
 from dd_crawler.extensions.feeds.base import Feed
 from dd_crawler.extensions.feeds.formats import CsvExporter, JsonLinesExporter, XmlExporter
 from dd_crawler.extensions.feeds.local import FileStorage, LocalFeed, can_append, path_of
@@ -94,16 +94,14 @@ class Feeds:
             if crawler.settings.getdict("FEEDS"):
                 raise UserError("The output cannot be used: give -o FILE.jl or -o gzip:FILE.jl")
             return
-        crawler.signals.connect(self._export, signals.item_scraped)
         self._feeds = [_feed_for(scrapys, template, services) for template in scrapys.feeds]
         services.outputs.extend(self._feeds)
         for feed in self._feeds:
             await feed.start()
 
-    async def _export(self, item: Any) -> None:
-        with Contained():  # Scrapy runs this in a task of its own
-            for feed in self._feeds:
-                await feed.export(item)
+    async def export(self, item: Any) -> None:
+        for feed in self._feeds:
+            await feed.export(item)
 
     async def close(self, *, is_finished: bool) -> None:
         for feed in self._feeds:

@@ -1,0 +1,66 @@
+"""Scrapy's chain of downloader middlewares, with less work around each call."""
+
+from inspect import isawaitable
+from types import CoroutineType
+from typing import Any
+
+from scrapy import Request
+from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
+from scrapy.exceptions import _InvalidOutput
+from scrapy.http import Response
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import Deferred
+
+
+class MiddlewareChain(DownloaderMiddlewareManager):
+    """It does not add up the sizes of responses, as worker/pacing.py bounds their memory."""
+
+    def _count_response_size(self, response: Response, request: Request) -> None:
+        pass
+
+    async def _process_request(self, request: Request, download_func: Any) -> Any:
+        for method in self.methods["process_request"]:
+            assert method
+            result = self._handle_mw_method(method, request=request)
+            if result is not None and (result := await _awaitable(result)) is not None:
+                return _checked(result, method)
+        return await download_func(request)
+
+    async def _process_response(self, response: Any, request: Request, index: int = 0) -> Any:
+        methods = self.methods["process_response"]
+        while index < len(methods) and isinstance(response, Response):
+            method, index = methods[index], index + 1
+            if method is None:
+                continue
+            try:
+                result = self._handle_mw_method(method, request=request, response=response)
+                result = result if result is response else await _awaitable(result)
+            except Exception as error:
+                if not self._response_exceptions:
+                    raise
+                response, index = await self._process_exception(error, request, index)
+            else:
+                response = result if result is response else _checked(result, method)
+        return response
+
+
+def _awaitable(result: Any) -> Any:
+    """Something to await, whether the method was plain, asynchronous, or gave a Deferred."""
+    if type(result) is CoroutineType:
+        return result
+    if isinstance(result, Deferred):
+        return maybe_deferred_to_future(result)
+    is_pending = isawaitable(result) and not isinstance(result, Request)  # awaiting one sends it
+    return result if is_pending else _ready(result)
+
+
+async def _ready(result: Any) -> Any:
+    return result
+
+
+def _checked(result: Any, method: Any) -> Response | Request:
+    if not isinstance(result, Response | Request):
+        raise _InvalidOutput(
+            f"{method.__qualname__} gave {type(result)}: give a Response or Request"
+        )
+    return result
