@@ -13,6 +13,7 @@ from dd_crawler.options.declare import OptionGroup
 # A feature is registered here and nowhere else. Its options name its Scrapy components.
 FEATURES = (
     "browser",
+    "dedup",
     "documents",
     "focus",
     "login",
