@@ -90,9 +90,9 @@ class LeaseResult:
     retry_in: float | None = None
     is_given_back: bool = False
     # Keeps the candidate under this name, for Frontier.requeue. Failures go on "failed".
-    requeue_list: str | None = None
+    requeue_lists: list[str] = field(default_factory=list)
     # Whether a page of a suspect family brought nothing new; None for any other page.
-    barren: bool | None = None
+    unproductive: bool | None = None
     # Headers that make the next visit conditional. Set only in a crawl that recrawls.
     validators: dict[str, str] | None = None
     # Added to both the item's metadata and the line in the response log.

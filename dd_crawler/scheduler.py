@@ -153,7 +153,7 @@ class Scheduler(BaseScheduler):
         except UserError as error:
             self._runtime.shutdown.record_error(error)
         # Components may still use the key-value store as the spider closes.
-        worker.crawl.connection.patient = False
+        worker.crawl.connection.waits_out_outages = False
         await self._feeds.close(is_finished=reason == "finished")
         if self._tasks:
             self._crawler.signals.connect(worker.crawl.connection.close, signals.engine_stopped)

@@ -48,7 +48,7 @@ def proxy(redis_server, monkeypatch):
 @pytest.fixture
 def frontier(proxy):
     opened = Frontier(proxy)
-    opened.connection.patient = True
+    opened.connection.waits_out_outages = True
     yield opened
     opened.close()
 

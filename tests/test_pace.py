@@ -1,4 +1,4 @@
-"""Scrapes (politeness/throttle.py) and crawls (lua/lib/turns.lua) pace a site alike."""
+"""Scrapes (politeness/throttle.py) and crawls (lua/lib/permits.lua) pace a site alike."""
 
 import time
 

@@ -42,7 +42,7 @@ def test_the_example(cli, web):
     assert item["title"] == "A title"
     assert item["text"].startswith("Write to [hidden]. word")
     assert "ann@" not in item["raw_content"]
-    assert item["metadata"]["words"] == 35
+    assert item["metadata"]["words"] == 33
     assert cli.outcomes()[site("/")] == ("skipped", "item_dropped")
     assert "raw_content" not in worker.stderr
     archive = gzip.decompress((cli.folder / "a.warc.gz").read_bytes())

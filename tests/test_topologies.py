@@ -100,7 +100,7 @@ def test_a_primary_that_is_short_of_replicas_is_waited_for(tmp_path, caplog):
 
     with RedisServer(tmp_path / "redis") as server:
         frontier = Frontier(server)
-        frontier.connection.patient = True
+        frontier.connection.waits_out_outages = True
         server.client.config_set("min-replicas-to-write", 1)
         assert frontier.run(count(RedisKeyValueStore(frontier.crawl))) == 1
         frontier.close()

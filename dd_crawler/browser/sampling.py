@@ -119,7 +119,7 @@ class Sampler:
                 return await self._better(request, response, page, rendered)
         template.skipped += 1
         if template.skipped <= _MOST_KEPT:
-            lease.result.requeue_list = template.name
+            lease.result.requeue_lists.append(template.name)
         return response
 
     async def _announce(self, template: Template, page: Page) -> None:
@@ -151,8 +151,8 @@ class Sampler:
 
     def note_ended(self, leases: list[Lease]) -> None:
         """A skipped page may reach its list after another page has had that list queued."""
-        lists = (lease.result.requeue_list for lease in leases)
-        self._to_check.update(name for name in lists if name and name.startswith(_PREFIX))
+        lists = (name for lease in leases for name in lease.result.requeue_lists)
+        self._to_check.update(name for name in lists if name.startswith(_PREFIX))
 
     async def requeue_skipped(self) -> bool:
         worker, queued = self._services.worker, 0

@@ -12,7 +12,7 @@ from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.frontier.overview import OUTPUT_KEY
-from dd_crawler.frontier.steering import Standing, standing_of
+from dd_crawler.frontier.steering import UrlState, url_state
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Outcome
 from dd_crawler.reports.logs import blocks_of, find_logs
@@ -41,10 +41,10 @@ async def fate_of(crawl: Crawl, text: str, logs: Path | None = None) -> dict[str
         url = seed_url(text)
     except ValueError as problem:
         raise UserError(f"Cannot look that up, as {problem}: give a page's address") from None
-    standing = await standing_of(crawl, url)
+    standing = await url_state(crawl, url)
     if standing.state is None and "://" not in text:
         secure = url.replace("http", "https", 1)
-        if (other := await standing_of(crawl, secure)).state:
+        if (other := await url_state(crawl, secure)).state:
             url, standing = secure, other
     state = standing.state or "unknown"
     fate: dict[str, Any] = {"url": url, "site": site_of(url), "state": state}
@@ -60,7 +60,7 @@ async def fate_of(crawl: Crawl, text: str, logs: Path | None = None) -> dict[str
     return {**fate, "summary": _summary(fate)}
 
 
-async def _obstacle(crawl: Crawl, url: str, standing: Standing) -> str | None:
+async def _obstacle(crawl: Crawl, url: str, standing: UrlState) -> str | None:
     """What keeps a URL from being queued or fetched, as far as today's rules tell."""
     settings = await crawl.shared_settings()
     options = ScopeOptions.read(settings)

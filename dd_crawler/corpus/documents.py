@@ -13,10 +13,10 @@ from turbohtml.detect import detect_language
 from xxhash import xxh3_128_hexdigest
 
 from dd_crawler.corpus.items import Item
-from dd_crawler.corpus.junk import is_noindex, is_soft_404
 from dd_crawler.errors import Contained
 from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.extract.content.metadata import metadata_of
+from dd_crawler.extract.junk import is_noindex, is_soft_404
 from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.urls import resolve, site_of

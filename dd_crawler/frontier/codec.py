@@ -108,8 +108,8 @@ def encode_result(lease: Lease) -> dict[str, Any]:
         "reason": result.reason,
         "item": result.wrote_item,
         "score": result.score,
-        "barren": result.barren,
-        "requeue_list": result.requeue_list,
+        "unproductive": result.unproductive,
+        "requeue_lists": result.requeue_lists or None,
     }
     if result.validators is not None:
         extras = {**(lease.candidate.extras or {}), "validators": result.validators}

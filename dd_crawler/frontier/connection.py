@@ -60,7 +60,7 @@ class Connection:
     ) -> None:
         self.client = client_for(options, params)
         self.where = describe(options, params)
-        self.patient = False
+        self.waits_out_outages = False
         self.primaries = 0  # of a cluster
         self.back_since = 0.0  # time.monotonic at the end of the last outage
         self._private = private
@@ -142,7 +142,7 @@ class Connection:
                     await self._recover(error, tries)
                 except UserError as problem:
                     # A page that met this error must not be written off when Redis is mended.
-                    self._stopped_by = str(problem) if self.patient else None
+                    self._stopped_by = str(problem) if self.waits_out_outages else None
                     raise problem from None
             else:
                 if self._warned_at is not None:
@@ -156,7 +156,7 @@ class Connection:
             raise refusal
         if not (isinstance(error, _OUTAGES) or str(error).startswith(_PASSING_ERRORS)):
             raise error
-        if self.patient:
+        if self.waits_out_outages:
             self._warn(error)
         elif tries >= self._most_tries(error):
             raise self._unreachable(error)

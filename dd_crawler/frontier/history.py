@@ -12,7 +12,7 @@ _SHORTEST_STEP = 2000
 
 
 @dataclass(frozen=True)
-class Step:
+class Interval:
     """A stretch of crawling time, which leaves out the pauses between runs."""
 
     start: float
@@ -34,7 +34,7 @@ async def current_speed(crawl: Crawl) -> float:
     return sum(1000 * (last[1] - first[1]) / max(last[0] - first[0], 1) for first, last in ends)
 
 
-async def history_of(crawl: Crawl, most: int = 60) -> list[Step]:
+async def history_of(crawl: Crawl, most: int = 60) -> list[Interval]:
     """The whole crawl in at most that many equal steps."""
     older, newer = await _samples(crawl, "history"), await _samples(crawl, "recent")
     parts = [old + new[-1:] for old, new in zip(older, newer, strict=True) if old]
@@ -48,7 +48,7 @@ async def history_of(crawl: Crawl, most: int = 60) -> list[Step]:
         for time in times
     ]
     return [
-        Step(
+        Interval(
             round(start / 1000, 3),
             round(end / 1000, 3),
             round(1000 * (after[0] - before[0]) / (end - start), 3),

@@ -59,7 +59,7 @@ async def declare_dead(crawl: Crawl, worker: str) -> None:
 
 
 @dataclass(frozen=True)
-class Standing:
+class UrlState:
     """What the frontier knows of a URL."""
 
     state: str | None  # queued (or being fetched), too_deep or an outcome; None if it is not known
@@ -71,12 +71,12 @@ class Standing:
     why_missing: str | None
 
 
-async def standing_of(crawl: Crawl, url: str) -> Standing:
+async def url_state(crawl: Crawl, url: str) -> UrlState:
     site = site_of(url)
     found = await crawl.run(
         "look_up", crawl.partition_of(site), site=site, fingerprint=fingerprint(url)
     )
-    return Standing(
+    return UrlState(
         str(_STATES[found["status"]]) if "status" in found else None,
         found.get("depth"),
         found.get("has_item", False),

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_digest
 
 from dd_crawler.extract.page import Page
 from dd_crawler.fetch.headers import as_text, may_be_credential
-from dd_crawler.frontier.steering import standing_of
+from dd_crawler.frontier.steering import url_state
 from dd_crawler.gates.evidence import (
     MAX_GATE_LINKS,
     CookieHistory,
@@ -66,7 +66,7 @@ class GateHandler:
         if is_limited or not (gate_pass := self._pass_for(lease, response, target, names)):
             return
         # Looked up first: once the pass is out, the target may be fetched with its cookies.
-        standing = await standing_of(self._worker.crawl, target)
+        standing = await url_state(self._worker.crawl, target)
         await self._log.add(gate_pass)
         lease.result.found += self._apply(gate_pass)
         self._missed.pop(lease, None)

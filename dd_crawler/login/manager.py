@@ -72,7 +72,7 @@ class SessionManager:
             lease.site
             for lease in leases
             if lease.site in self._sessions
-            and lease.result.requeue_list == requeue_list_of(lease.site)
+            and requeue_list_of(lease.site) in lease.result.requeue_lists
         )
 
     async def on_heartbeat(self) -> bool:

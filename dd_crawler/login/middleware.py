@@ -97,7 +97,7 @@ class LoginMiddleware(Component):
         if not state_of(request).session_id and (
             wall or self._may_refetch_after_login(lease, options)
         ):
-            lease.result.requeue_list = requeue_list_of(lease.site)
+            lease.result.requeue_lists.append(requeue_list_of(lease.site))
         if options.autologin_enabled:
             await self._look_for_form(lease, request, response, wall)
         is_kept = options.auth_wall_policy == "keep" and response.status == 200

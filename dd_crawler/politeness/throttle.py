@@ -1,6 +1,6 @@
 """How fast one site may be asked, given how it has answered.
 
-frontier/lua/lib/turns.lua keeps the same rules inside Redis for a crawl's workers, and
+frontier/lua/lib/permits.lua keeps the same rules inside Redis for a crawl's workers, and
 tests/test_pace.py holds the two to the same answers. Times are seconds.
 """
 

@@ -24,7 +24,7 @@ from dd_crawler.frontier.choosing import choose_crawl, crawl_names
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.history import history_of
-from dd_crawler.frontier.steering import standing_of
+from dd_crawler.frontier.steering import url_state
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.reports.html import stylesheet
 from dd_crawler.server import metrics, openapi, panels
@@ -187,6 +187,6 @@ class _Views:
     async def cooldown_of(self, url: str) -> float:
         try:
             crawls = await self._latest(_COOLDOWN_CRAWLS)
-            return max([(await standing_of(c, url)).site_rests_for for c in crawls], default=0)
+            return max([(await url_state(c, url)).site_rests_for for c in crawls], default=0)
         except UserError:  # a scrape needs no Redis
             return 0

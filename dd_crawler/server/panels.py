@@ -7,7 +7,7 @@ import math
 import time
 from typing import Any
 
-from dd_crawler.frontier.history import Step
+from dd_crawler.frontier.history import Interval
 from dd_crawler.reports.charts import harvest_chart, speed_chart
 from dd_crawler.reports.html import figure_cards, grid, table_card
 from dd_crawler.reports.markup import Html, tag
@@ -20,7 +20,7 @@ _WORKERS = 50
 Status = dict[str, Any]
 
 
-def panels(status: Status, history: list[Step]) -> Html:
+def panels(status: Status, history: list[Interval]) -> Html:
     sites = [_relevant_sites(status), _queues(status), _outcomes(status)]
     others = [_workers(status), _dropped(status), _logins(status), _escalations(status)]
     return tag(
@@ -52,7 +52,7 @@ def _figures(status: Status) -> Html:
     return figure_cards(figures)
 
 
-def _charts(status: Status, history: list[Step]) -> list[Html]:
+def _charts(status: Status, history: list[Interval]) -> list[Html]:
     if not history:
         return []
     times, seconds = [(step.start + step.end) / 2 for step in history], history[-1].end

@@ -174,7 +174,7 @@ class BaseSpider(Spider, Feature):
             ordinary = [url for url, family in zip(urls, families, strict=True) if not family]
             if self.weighs_every_link:  # then they include links that are not new
                 ordinary = []
-            lease.result.barren = self._traps.is_unproductive(
+            lease.result.unproductive = self._traps.is_unproductive(
                 page.url, own_family, page.text, shown_media(page), ordinary
             )
 

@@ -31,7 +31,7 @@ class DeadRoutes:
         parent_text = (lease.candidate.extras or {}).get("parent_text")
         if parent_text is not None and parent_text == _text_hash(page):
             self._dead[lease.site, route_of(lease.candidate.url)] = True
-            lease.has_item = lease.result.barren = True
+            lease.has_item = lease.result.unproductive = True
 
 
 def _text_hash(page: Page) -> int:

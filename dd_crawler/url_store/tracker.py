@@ -136,7 +136,7 @@ class CoverageTracker:
             return False
         self._records[url] = _StoredNode(scopes.wide, scopes.narrow, known[0], max(known))
         lease.result.end(Outcome.SKIPPED, COVERED)
-        lease.result.requeue_list = COVERED
+        lease.result.requeue_lists.append(COVERED)
         return True
 
     def note_page(self, lease: Lease, page: Page) -> None:

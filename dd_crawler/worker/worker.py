@@ -87,7 +87,7 @@ class Worker:
         except BaseException:
             await connection.close()
             raise
-        connection.patient = True
+        connection.waits_out_outages = True
         return worker
 
     async def begin(self, seeds: Iterable[str] | None, start_urls_key: str | None) -> None:

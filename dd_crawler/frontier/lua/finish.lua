@@ -1,19 +1,19 @@
 -- Ends leases. A result for a lease that the worker no longer holds changes nothing.
 -- args: worker; results, each a map of token and, where they apply: outcome (without one the URL
---   is queued again), reason, retry_in, item, score, requeue_list, barren, record (for the next recrawl),
+--   is queued again), reason, retry_in, item, score, requeue_lists, unproductive, record (for the next recrawl),
 --   missing (why its page is not in the output), left_out (by reason, links that are not kept),
 --   relies_on (see frontier/audit.py).
 -- Result: progress().
 --include state seen sites queue
-local REFUND = 10 -- barren pages that one page with something new makes up for
+local REFUND = 10 -- unproductive pages that one page with something new makes up for
 local MOST_AUDITED = 10000
 local UNKNOWN_PARENT = string.rep('\255', 16) -- as in codec.py
 local leases = prefix .. 'leases:' .. args.worker
 
-local function count_barren(name, record, barren)
+local function count_unproductive(name, record, unproductive)
   local family = family_of(record)
-  if not family or barren == nil then return end
-  if call('HINCRBY', prefix .. 'barren', name .. family, barren and 1 or -REFUND) <= 0 then
+  if not family or unproductive == nil then return end
+  if call('HINCRBY', prefix .. 'barren', name .. family, unproductive and 1 or -REFUND) <= 0 then
     call('HDEL', prefix .. 'barren', name .. family)
   end
 end
@@ -68,9 +68,9 @@ local function record_outcome(entry, leased_depth, site, result)
   end
   state.ended = state.ended + 1
   count('outcome/' .. result.outcome .. (result.reason and '/' .. result.reason or ''))
-  if result.item or not has_item then count_barren(name, entry[3], result.barren) end
-  if result.requeue_list then keep_for_requeue(result.requeue_list, entry, result) end
-  if result.outcome == 'failed' and result.requeue_list ~= 'failed' then keep_for_requeue('failed', entry, result) end
+  if result.item or not has_item then count_unproductive(name, entry[3], result.unproductive) end
+  for _, list in ipairs(result.requeue_lists or {}) do keep_for_requeue(list, entry, result) end
+  if result.outcome == 'failed' then keep_for_requeue('failed', entry, result) end
   if result.record then
     local priority = entry[2] - (is_boosted(entry[2]) and REFRESH_BOOST or 0)
     local time = now + ((result.recrawl_factor or 1) - 1) * rules.recrawl_after
