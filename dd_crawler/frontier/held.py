@@ -64,11 +64,15 @@ async def compress(crawl: Crawl, held: Held) -> None:
 
 
 async def release(
-    crawl: Crawl, reasons: Collection[str], urls_of: Collection[str] = ()
+    crawl: Crawl,
+    reasons: Collection[str],
+    urls_of: Collection[str] = (),
+    sites: Collection[str] = (),
 ) -> AsyncIterator[int | None]:
     """Queue what is held for these reasons, a batch at a time, and yield how many each queued.
 
     For the reasons in `urls_of`, the held URLs are queued but no page is read again.
+    With `sites`, other sites' URLs stay held.
     None says that Redis is short of memory: the next step tries that batch again.
     """
     held = await held_by(crawl)
@@ -78,14 +82,16 @@ async def release(
     for reason in recounted:
         await crawl.run_everywhere("recount", reason=reason)
     for kept in lists:
-        async for queued in _release_list(crawl, kept):
+        async for queued in _release_list(crawl, kept, sites):
             yield queued
     for reason in recounted:
         for partition in crawl.partitions:
             await crawl.connection.write("DEL", crawl.key(partition, f"left_out_before:{reason}"))
 
 
-async def _release_list(crawl: Crawl, kept: HeldList) -> AsyncIterator[int | None]:
+async def _release_list(
+    crawl: Crawl, kept: HeldList, sites: Collection[str]
+) -> AsyncIterator[int | None]:
     """What is held again goes to the list's end, so this takes only as much as there is now."""
     for part, most in (("held", BATCH), ("blocks", 1)):
         key = crawl.key(kept.partition, f"{part}:{kept.name}")
@@ -97,6 +103,7 @@ async def _release_list(crawl: Crawl, kept: HeldList) -> AsyncIterator[int | Non
             unpacker = msgpack.Unpacker(raw=True)
             unpacker.feed(zlib.decompress(head[0]) if part == "blocks" else b"".join(head))
             args = {"part": part, "entries": list(unpacker), **known_as}
+            args["sites"] = dict.fromkeys(sites, True) or None
             args["memory_used"] = await memory_used(crawl, kept.partition)
             try:
                 queued = await crawl.run("release", kept.partition, when_full=False, **args)

@@ -121,6 +121,11 @@ REASONS = {
         FILES_STORE=_turned_on,
         DOCUMENTS_ENABLED=_turned_on,
     ),
+    "junk": _rule(
+        "like others that gave only copies, noindex pages or 404s",
+        "-s SKIP_JUNK=0",
+        SKIP_JUNK=_turned_off,
+    ),
     "banned": Reason("banned", first="lift the ban", is_rule=True),
     "irrelevant_site": Reason("on sites that domain discovery dropped", is_rule=True),
     "logout_link": _rule("that would log out", "-s ALLOW_ACTIONS=PATTERN", ALLOW_ACTIONS=_extended),

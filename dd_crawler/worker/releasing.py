@@ -62,7 +62,7 @@ class Releaser(WorkerHooks):
             if settings == self._settings:
                 return False
             self._lifting = self._lift_steps(settings)
-        queued, self._lifting = await _advance(self._lifting, _SLICE)
+        queued, self._lifting = await advance(self._lifting)
         return queued
 
     async def _lift_steps(self, settings: dict[str, Any]) -> Steps:
@@ -88,7 +88,7 @@ class Releaser(WorkerHooks):
                 return False
             self._refilling = held.release(self._crawl, ["redis_full"])
             self._items_at_refill = items
-        queued, self._refilling = await _advance(self._refilling, 0)
+        queued, self._refilling = await advance(self._refilling, 0)
         return queued
 
     async def _audit(self, is_idle: bool) -> bool:
@@ -101,7 +101,7 @@ class Releaser(WorkerHooks):
         return pages > 0
 
 
-async def _advance(steps: Steps, seconds: float) -> tuple[bool, Steps | None]:
+async def advance(steps: Steps, seconds: float = _SLICE) -> tuple[bool, Steps | None]:
     """Go on for that long, and until something is queued. Gives that, and any steps left."""
     until, has_queued = time.monotonic() + seconds, False
     async for queued in steps:

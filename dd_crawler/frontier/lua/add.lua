@@ -110,7 +110,9 @@ local function offer(i, entry, depth, role)
     return admit(i, entry, depth, false)
   end
   former[i] = {has_item, reason}
-  if CAPS[reason] and not has_item then return admit(i, entry, math.min(depth, least), false) end
+  -- A URL may have been skipped as a copy of one that now redirects to it. A redirect's extras have `via`.
+  local is_wanted = CAPS[reason] or (reason == 'junk' and string.find(entry[3], '\163via', 31, true))
+  if is_wanted and not has_item then return admit(i, entry, math.min(depth, least), false) end
   if depth < least then
     -- Under a depth limit, what a page links to depends on its depth, so it is read again.
     local had_links = rules.depth_limit > 0 and status >= SUCCESS and status <= SKIPPED

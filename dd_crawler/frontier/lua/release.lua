@@ -1,6 +1,6 @@
 -- Queues the entries at the head of a held list, or holds them again if their site is still closed.
 -- args: list; part, `held` or `blocks`; length and digest, of that part's head; entries, which are in it;
---   memory_used.
+--   memory_used; sites, a map of the only ones whose entries are queued.
 -- Result: how many were queued, or false if Redis is short of memory.
 --include state seen sites queue memory held
 if pressure >= MEMORY_SHORT then return reply(false) end
@@ -16,6 +16,8 @@ for _, entry in ipairs(args.entries) do
   local refusal = why_closed(site_named(entry[1])) or (not has_item and is_trap(entry[1], entry[3]) and 'trap')
   if held_for and reason ~= string.sub(held_for, 1, LONGEST_REASON) then
     -- It was found again since, and is no longer held for this reason.
+  elseif args.sites and not args.sites[entry[1]] then
+    list_as_held(args.list, entry)
   elseif not refusal then
     queued = queued + queue_again(entry, true)
   else

@@ -56,14 +56,18 @@ local function recount(fingerprint, reason)
   reasons[fingerprint] = reason or false
 end
 
+-- `total` counts the new entries. Besides URLs, the buckets hold the hashes that dedup.lua stores.
+local function store(key, value, total)
+  if call('HSET', bucket_of(key), key, value) == 0 then return end
+  state[total] = state[total] + 1
+  if state.seen + state.hashes > (state.splits + 1) * BUCKET_LOAD then split_bucket() end
+end
+
 local function mark(fingerprint, depth, status, has_item, reason)
   local value = depth * 16 + status + (has_item and 8 or 0)
   reason = reason and string.sub(reason, 1, LONGEST_REASON)
   recount(fingerprint, reason)
-  if call('HSET', bucket_of(fingerprint), fingerprint, reason and value .. ' ' .. reason or value) == 1 then
-    state.seen = state.seen + 1
-    if state.seen > (state.splits + 1) * BUCKET_LOAD then split_bucket() end
-  end
+  store(fingerprint, reason and value .. ' ' .. reason or value, 'seen')
 end
 
 local function forget(fingerprint)

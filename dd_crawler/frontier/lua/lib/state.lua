@@ -8,7 +8,7 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
 
-local TOTALS = {'queued', 'leased', 'items', 'ended', 'seen', 'splits', 'epoch', 'paused', 'restricted', 'refreshing', 'new_links'}
+local TOTALS = {'queued', 'leased', 'items', 'ended', 'seen', 'hashes', 'splits', 'epoch', 'paused', 'restricted', 'refreshing', 'new_links'}
 local stored = call('HMGET', KEYS[1], 'id', unpack(TOTALS))
 if stored[1] ~= rules.crawl_id then
   return redis.error_reply('CRAWLGONE')
