@@ -42,6 +42,7 @@ class Extras(TypedDict, total=False):
     validators: dict[str, str]  # headers that make its next visit conditional
     second_visit: list[str]  # gates: fetched again; the new cookies' names, if it has an item
     parent_text: int  # a route of the page that links to it: the hash of that page's text
+    junk_parents: list[str]  # dedup: the junk page that links to it, and those that led there
     logs_in: bool  # login: it stands for logging in, and not for a page
     listed: list[Any]  # sitemaps: its source, title, summary and date there, if its site blocks
     sitemap_level: int  # sitemaps: it is a sitemap, below this many indexes

@@ -1,7 +1,7 @@
 """Marks junk in items, learns from it, and ends the leases that the rules say would bring more."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 from cachetools import LRUCache
 from scrapy.http import Response
@@ -27,7 +27,7 @@ from dd_crawler.worker.services import Services
 
 REASON = "junk"
 # In the extras of a junk page's links: that page, and the junk pages that led to it.
-_FOUND_ON = "junk_parents"
+_FOUND_ON: Final = "junk_parents"
 _LONGEST_CHAIN = 3
 # A redirect's target, a revisit and a spider's own request are never skipped.
 _EXEMPT = frozenset(("via", "revisit", "validators", "request", "seed"))
