@@ -59,7 +59,7 @@ class Command(Plain, ScrapyCommand):
         assert self.settings
         threshold = self.options(CrawlOptions).page_relevancy_threshold
         # Many of the URLs may be on one site, and each must wait for all that are ahead of it.
-        async with page_fetcher(self.settings, patience=600) as fetch:
+        async with page_fetcher(self.settings, longest_wait=600) as fetch:
             return await train_pages(sources, wanted, output, threshold, fetch)
 
     def _train_links(self, sources: list[Path], output: Path, opts: argparse.Namespace) -> None:

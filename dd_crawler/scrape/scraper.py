@@ -53,17 +53,17 @@ class _OnePageSpider(BaseSpider):
 class Scraper:
     """An async context manager. A process may use scrapers in one event loop only.
 
-    It waits up to `patience` seconds for a permit, and then fails with `site_cooling`.
+    It waits up to `longest_wait` seconds for a permit, and then fails with `site_cooling`.
     """
 
-    def __init__(self, settings: Settings, *, patience: float = 60) -> None:
+    def __init__(self, settings: Settings, *, longest_wait: float = 60) -> None:
         settings = settings.copy()
         settings.setdict(_SETTINGS, "cmdline")
         self._crawler = Crawler(_OnePageSpider, settings)
         self._runtime = runtime_of(self._crawler)
         self._politeness = self._runtime.settings.options(PolitenessOptions)
         self._room = asyncio.Semaphore(self._politeness.concurrent_requests)
-        self._permits = LocalPermits(self._politeness, patience)
+        self._permits = LocalPermits(self._politeness, longest_wait)
 
     async def __aenter__(self) -> Self:
         if not is_reactor_installed():

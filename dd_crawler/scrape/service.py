@@ -137,7 +137,7 @@ class ScrapeService:
     async def _start(self) -> "Scraper":
         from dd_crawler.scrape.scraper import Scraper
 
-        return await Scraper(self._settings, patience=_LONGEST_WAIT).__aenter__()
+        return await Scraper(self._settings, longest_wait=_LONGEST_WAIT).__aenter__()
 
     async def close(self) -> None:
         for task in self._pending.values():
