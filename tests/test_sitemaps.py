@@ -97,6 +97,11 @@ def test_a_record_without_loc_is_its_own_text():
     assert [entry.url for entry in listed.entries] == ["http://a.test/a", "http://a.test/b"]
 
 
+def test_the_root_may_have_any_name():
+    body = b"<?xml version='1.0'?><set><url><loc>/a</loc></url></set>"
+    assert parse(BASE, body, 10).entries == [Entry("http://a.test/a", "sitemap")]
+
+
 def test_a_feeds_logo_is_no_entry():
     feed = b"<rss><channel><image><url>/logo</url></image></channel></rss>"
     assert not parse(BASE, feed, 10).entries

@@ -102,7 +102,8 @@ def _entries(url: str, body: bytes) -> Iterator[tuple[bool, Entry | None]]:
     body = unpacked(body, MAX_SIZE)
     if body.startswith(b"{"):
         yield from _json_entries(url, body)
-    elif (root := root_of(body)) is not None:
+    elif (root := root_of(body)) is not None or body.startswith(b"<"):
+        root = root or 0  # under a root of another name, the records still count
         declaration = DECLARATION.search(body, 0, root)  # it names the encoding
         for kind, record in _records((declaration[0] if declaration else b"") + body[root:]):
             read = _sitemap_entry if kind in ("url", "sitemap") else _feed_entry
