@@ -4,18 +4,20 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from dd_crawler.extract.page import Page
-from dd_crawler.extract.walls import is_login_wall, is_noindex, redirects_to_login
+from dd_crawler.extract.walls import PASSWORD_INPUT, is_login_wall, is_noindex, redirects_to_login
 from dd_crawler.worker.requests import page_of, redirect_target
 
 _SMALL_PAGE = 8000
 _LARGEST_WALL = 500_000
-# "Log in" and "sign in", in the spellings and languages that `ogin` does not cover.
+_FEW_LINKS = 3
+_LOGIN_URL_PARTS = ("ogin", "ignin", "sign-in", "sign_in", "anmeld", "connexion")
+# Parts of "log in" and "sign in", in several languages.
 _LOGIN_WORDS = tuple(
     word.encode()
     for word in (
-        *("og in", "og In", "gged in", "gned in", "ign in", "ign In", "ignin", "ign-in", "ign_in"),
+        *("ogin", "og in", "og In", "gged in", "gned in", "ign in", "ign In", "ignin", "ign-in"),
         *("embers only", "meld", "onnexion", "onnecter", "onnecté", "iniciar", "ccedere", "nlogg"),
-        *("alogow", "ойти", "вториз", "ログイン", "登", "로그인"),
+        *("ign_in", "alogow", "ойти", "вториз", "ログイン", "登", "로그인"),
     )
 )
 
@@ -55,6 +57,11 @@ def _may_be_wall(response: Response, page: Page) -> bool:
     body = response.body
     if len(body) > _LARGEST_WALL:
         return False
-    if is_noindex(page) or b"ogin" in body or may_ask_for_password(response):
+    if is_noindex(page):
         return True
-    return len(body) < _SMALL_PAGE and any(word in body for word in _LOGIN_WORDS)
+    if may_ask_for_password(response) and page.tree.css_first(PASSWORD_INPUT):
+        return True
+    if len(page.links) <= _FEW_LINKS and len(body) < _SMALL_PAGE:
+        return any(word in body for word in _LOGIN_WORDS)
+    urls = " ".join(page.links)  # a site with menus links to its login page
+    return any(part in urls for part in _LOGIN_URL_PARTS)
