@@ -198,6 +198,8 @@ def test_the_fate_of_each_kind_of_url(on_crawl):
 
         expected = {f"a.com/{outcome}?utm_source=x": (outcome, 0, None) for outcome in Outcome} | {
             "a.com/near": ("queued", 2, None),
+            "a.com/auth_wall?utm_source=x": ("auth_wall", 0, "auth_wall"),
+            "a.com/failed?utm_source=x": ("failed", 0, "unknown"),
             "a.com/far": ("too_deep", 3, None),
             "a.com/never": ("unknown", None, None),
             "a.com/song.mp3": ("unknown", None, "ending"),
