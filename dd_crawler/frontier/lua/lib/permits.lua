@@ -1,5 +1,5 @@
 -- A permit is permission to send one request to a site. Permits enforce the site's
--- concurrency and delay, and the delay adapts to how it answers. politeness/pace.py has the same
+-- concurrency and delay, and the delay adapts to how it answers. politeness/throttle.py has the same
 -- rules for scrapes. A worker's permits are stored in the hash `turns:<worker>`.
 local LEAST_GROWN_DELAY = 50
 local FORGIVEN_PER_SUCCESS = 0.1
