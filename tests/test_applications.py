@@ -6,17 +6,20 @@ import pytest
 
 from tests.support.apps import WORDS, script, shell
 from tests.support.cli import Cli
+from tests.support.raw import RawServer, head
 from tests.support.servers import RedisServer
 from tests.support.web import Reply, Web, page, redirect
 
 HASH_APP = shell("""
 const name = location.hash.replace(/^#[!/]*|\\.md$/g, '') || 'home';
-const links = ['#/fees', '#!rules', '#/fees.md', '#/gone', '#top'];
+const links = ['#/fees', '#!rules', '#/fees.md', '#/gone', '#/home', '#top'];
 if (name === 'gone') app.innerHTML = '<h1>404 - Not found</h1>';
 else show(`<h1>[${name}]</h1>` + links.map((href) => `<a href="${href}">on</a>`).join(''));""")
 PATH_APP = shell("""
 if (location.pathname === '/gone') show('<h1>Page not found</h1>');
 else show(`<h1>[${location.pathname}]</h1><a href=/fees>on</a><a href=/gone>on</a>`);""")
+DOCSIFY = shell(f"""app.innerHTML = `<article class=markdown-section><h1>Guide</h1>{WORDS}
+    <a href="${{location.hash || '#/'}}README">on</a></article>`""")
 DEAD = [f"/dead{n}" for n in "abcdefgh"]
 
 
@@ -30,7 +33,8 @@ def crawl(tmp_path_factory):
         paths = web.site(lambda hit: Reply(PATH_APP, 200 if hit.path == "/" else 404))
         error = Reply(shell("app.innerHTML = '<h1>Seite nicht gefunden</h1>'"), 404)
         plain = web.site({"/": page(*DEAD)} | dict.fromkeys(DEAD, error))
-        cli.crawl([hashes("/"), seeded("/old#/deep"), paths("/"), plain("/")])
+        docsify = web.site({"/": DOCSIFY})
+        cli.crawl([docsify("/"), hashes("/"), seeded("/old#/deep"), paths("/"), plain("/")])
         items = {item["url"]: item for item in cli.items()}
         yield SimpleNamespace(**locals(), outcomes=cli.outcomes())
         cli.close()
@@ -49,6 +53,11 @@ def test_each_route_after_a_hash_is_stored_once(crawl):
 def test_another_name_of_a_route_ends_as_a_redirect(crawl):
     outcomes = {crawl.outcomes[crawl.hashes(name)][0] for name in ("/#/fees", "/#/fees.md")}
     assert outcomes == {"success", "redirected"}
+    assert crawl.outcomes[crawl.hashes("/#/home")] == ("redirected", None)
+
+
+def test_a_docsify_page_is_known_by_its_article_whatever_its_links(crawl):
+    assert headings(crawl, crawl.docsify) == ["Guide"]
 
 
 def test_a_route_that_the_application_lacks_fails(crawl):
@@ -121,3 +130,12 @@ def test_what_a_page_loads_keeps_to_the_rate_of_the_server_address(cli, web):
     )
     starts = [hit.started for hit in site.hits if hit.path in files]
     assert "whole" in scraped.stdout and starts[-1] - starts[0] > 1
+
+
+def test_a_reply_that_the_client_refuses_gets_one_try_in_the_browser(cli, web):
+    # The client's own repair of a reply's head is not possible through an HTTP proxy.
+    parts = head(b"Content-Type: text/html", b"no colon"), page(text=WORDS).encode()
+    with RawServer(*parts) as proxy:
+        cli.crawl([web.site({})("/")], PROXY_POOL=proxy.url, ROBOTSTXT_OBEY=0)
+    (item,) = cli.items()
+    assert item["metadata"]["strategy_used"] == "browser" and len(proxy.requests) == 2

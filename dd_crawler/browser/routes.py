@@ -99,22 +99,34 @@ class Routes:
         elif not any(url.startswith(base + "#") for url in page.links):
             return response
         if self._services.worker and (first := await self._first_with_content(page)):
-            return Response(response.url, status=302, headers={"Location": first})
+            # A target with no fragment would inherit this route.
+            target = first if route_of(first) else f"{first}#"
+            return Response(response.url, status=302, headers={"Location": target})
         return response
 
     async def _first_with_content(self, page: Page) -> str | None:
         """An earlier route of the application that showed the same, and had all of these links."""
-        # docsify's sidebar unfolds by the route's name, so only its article is compared.
-        shown = _part(page, "article.markdown-section", "body")
-        content = "\n".join((without_route(page.url), shown.text, *shown_media(shown)))
-        key, kv = f"route:{xxh3_64_hexdigest(content.encode())}", self._services.kv
-        links = {fingerprint(url).hex() for url in page.links}
+        if article := _docsify_article(page):
+            content, links = [article], set()
+        else:
+            body = _part(page, "article.markdown-section", "body")
+            content = [body.text, *shown_media(body)]
+            links = {fingerprint(url).hex() for url in page.links}
+        digest = xxh3_64_hexdigest("\n".join((without_route(page.url), *content)).encode())
+        key, kv = f"route:{digest}", self._services.kv
         if await kv.put_if_absent(key, orjson.dumps([page.url, *links]), _SAME_FOR):
             return None
         first: str
         first, *known = orjson.loads(await kv.get(key) or orjson.dumps([page.url]))
         is_same = fingerprint(first) == fingerprint(page.url)
         return None if is_same or links - {*known, fingerprint(first).hex()} else first
+
+
+def _docsify_article(page: Page) -> str | None:
+    """Its text, if long enough to know it by. Links and sidebar vary with the route's name."""
+    node = page.tree.css_first("article.markdown-section")
+    text = Page(page.url, node.html or "").text if node else ""
+    return text if len(text) >= _NOTICE_TEXT else None
 
 
 def _is_not_found_notice(page: Page) -> bool:
