@@ -39,11 +39,13 @@ def test_a_client_scrapes_watches_and_seeds_without_a_seeds_rights(tmp_path, web
             assert [b["name"] for b in backends] == ["http", "obscura", "playwright", "selenium"]
 
             got = await call("scrape", url=public("/"))
-            assert (got["text"], got["strategy_used"]) == ("T 0123456789 /a /b", "http")
+            assert (got["text"], got["strategy_used"]) == ("0123456789\n\n/a /b", "http")
             assert got["links"] == [public("/a"), public("/b")]
-            part = await call("scrape", url=public("/"), offset=4, max_chars=3, max_links=1)
-            assert (part["text"], part["text_length"], part["cache"]) == ("234", 18, "hit")
+            part = await call("scrape", url=public("/"), offset=2, max_chars=3, max_links=1)
+            assert (part["text"], part["text_length"], part["cache"]) == ("234", 17, "hit")
             assert (part["links"], part["link_count"]) == ([public("/a")], 2)
+            marked = await call("scrape", url=public("/"), format="markdown")
+            assert (f"]({public('/a')})" in marked["markdown"], "text" in marked) == (True, False)
             assert "ALLOWED_NETWORKS" in await error("scrape", url=private("/"))
             assert "not an http(s) URL" in await error(
                 "scrape", url=f"file://{tmp_path}/headers.txt"

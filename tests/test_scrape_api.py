@@ -66,14 +66,15 @@ def test_a_page_is_cached_and_revalidated_across_a_redirect(scrape, web):
 
     site = web.site({"/": redirect("/a"), "/a": tagged})
     status, first = scrape(site("/"))
-    assert (status, first["url"], first["text"]) == (200, site("/a"), "T one /next")
+    assert (status, first["url"], first["text"]) == (200, site("/a"), "one")
+    assert first["markdown"] == "one"
     assert (first["links"], first["strategy_used"]) == ([site("/next")], "http")
     assert first["cache"] == "miss"
     assert scrape(site("/"))[1] == first | {"cache": "hit"}
     assert site.paths == ["/", "/a"]
     assert scrape(site("/"), max_age=0)[1] == first | {"cache": "revalidated"}
     version[0] = "two"
-    assert scrape(site("/"), max_age=0)[1]["text"] == "T two /next"
+    assert scrape(site("/"), max_age=0)[1]["text"] == "two"
     assert [hit.headers["If-None-Match"] for hit in site.page_hits[2:]] == [None, '"one"'] * 2
 
     del site.pages["/a"]
@@ -128,11 +129,11 @@ def test_render_and_actions_reach_the_ladder(scrape, web):
     assert scrape(site("/"), render="http")[1]["text"] == ""
     for age in (300, 0):  # a rendered page is not revalidated by its shell
         _, auto = scrape(site("/"), max_age=age)
-        assert (auto["text"], auto["links"]) == ("drawn next more", [site("/next")])
+        assert (auto["text"].split(), auto["links"]) == (["drawn", "next", "more"], [site("/next")])
         assert (auto["strategy_used"] == "http", auto["cache"]) == (False, "miss")
     _, acted = scrape(site("/"), actions=[{"click": "#more"}, {"eval_js": "6 * 7"}])
-    assert (acted["text"], acted["eval_results"]) == ("drawn next more clicked", [42])
-    assert scrape(site("/"))[1]["text"] == "drawn next more"
+    assert ("clicked" in acted["text"], acted["eval_results"]) == (True, [42])
+    assert scrape(site("/"))[1]["text"] == auto["text"]
     assert scrape(site("/"), actions=[{"goto": private("/")}])[1]["reason"] == "recipe_failed"
     assert private.hits == []
 

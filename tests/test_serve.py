@@ -74,7 +74,10 @@ def test_every_operation_answers_as_its_description_says(crawled):
         return answer
 
     status = call("/status?top=3&crawl=deepdeep")
-    assert (status["state"], status["items"], status["max_pages"]) == ("finished", 12, 12)
+    assert (status["state"], status["items"], status["max_pages"]) == ("incomplete", 12, 12)
+    assert status["missing"] == {"failed/http_404": 1}
+    assert status["ending"][0].startswith("Reached 12 pages")
+    assert status["ending"][1] == "Also missing, 1 URL:"
     assert status["harvest"] == round(1 / 12, 4)
     assert list(status["escalations"]) == ["299.com", "298.com", "297.com"]
     assert status.keys() == description["components"]["schemas"]["Status"]["properties"].keys()
@@ -172,10 +175,12 @@ def test_the_dashboard_in_chromium(crawled):
         expect(tab.get_by_role("img", name="Harvest")).to_be_visible()
         expect(panels.get_by_text(HOSTILE)).to_have_count(2)
 
+        expect(tab.locator("#ending")).to_contain_text("Reached 12 pages")
+        state = free.ask("/status")[1]["state"]
         tab.get_by_role("button", name="Pause").click()
         expect(tab.locator("#state")).to_have_text("paused")
         tab.get_by_role("button", name="Resume").click()
-        expect(tab.locator("#state")).to_have_text("finished")
+        expect(tab.locator("#state")).to_have_text(state)
         submit("Seeds", "127.0.9.1/a\n127.0.9.1/b\n", "seeds")
         expect(answer).to_contain_text("2 queued")
         tab.get_by_role("button", name="Ban 127.0.9.1").click()

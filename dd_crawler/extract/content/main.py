@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import accumulate
 
 import turbohtml
-from turbohtml import Element, PlainText
+from turbohtml import Element, PlainText, Text
 from xxhash import xxh3_64_intdigest
 
 from dd_crawler.extract.content.blocks import Block, Container, split_into_blocks
@@ -70,6 +70,9 @@ class PageBlocks:
 class MainContent:
     def __init__(self, root: Element) -> None:
         self._root = root
+        for button in list(root.iter_elements("button")):  # or its words join their neighbours
+            button.insert_before(Text(" "))
+            button.insert_after(Text(" "))
         for link in list(root.iter_elements("a")):
             mark = link.text.strip()
             if not mark or (mark in _PERMALINK_MARKS and "#" in (link.attr("href") or "")):

@@ -33,10 +33,19 @@ def _thread() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, "main-content")
 
 
+@cache
+def _use_one_blas_thread() -> None:
+    """The arrays are small, and idle BLAS threads spin on cores that other workers need."""
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+
+
 def _extract(html: str, base: str, with_markdown: bool) -> Content:
     import turbohtml
 
     from dd_crawler.extract.content.main import PageBlocks
 
+    _use_one_blas_thread()
     content = PageBlocks(turbohtml.parse(html, positions=False)).main_content()
     return Content(content.text, content.markdown(base) if with_markdown else "")
