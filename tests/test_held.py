@@ -210,6 +210,6 @@ def test_a_recrawled_page_is_listed_once_and_by_its_latest_state(frontier, redis
         ("DOMAIN_LIMIT", True, False, "offsite"),
     ],
 )
-def test_only_loosening_a_rule_has_pages_read_again(setting, strict, pending, reason):
-    assert loosened({setting: strict}, {setting: pending}) == {reason}
-    assert loosened({setting: pending}, {setting: strict}) == set()
+def test_only_loosening_a_rule_has_pages_read_again(setting, strict, loose, reason):
+    assert loosened({setting: strict}, {setting: loose}) == {reason}
+    assert loosened({setting: loose}, {setting: strict}) == set()

@@ -88,7 +88,7 @@ def translations(hit):
     if hit.path == "/":
         return page(*(f"/doc/{n}{query}" for n in range(90) for query in ("", "?lang=de")))
     n = number_in(hit)
-    return article(f"Seite {n}" if "?" in hit.path and n >= 15 else f"Page {n}")
+    return article(f"Seite {n}" if "?" in hit.path and n >= 10 else f"Page {n}")
 
 
 def twin(hosts):
@@ -166,7 +166,7 @@ def test_noindex_pages_that_lead_to_new_articles_overturn_their_rule(crawl):
 
 
 def test_a_check_overturns_a_rule_and_brings_back_what_it_skipped(crawl):
-    assert {f"/doc/{n}?lang=de" for n in range(15, 90)} <= set(crawl.translations.paths)
+    assert {f"/doc/{n}?lang=de" for n in range(10, 90)} <= set(crawl.translations.paths)
 
 
 def test_products_on_one_template_are_no_copies(crawl):

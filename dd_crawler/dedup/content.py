@@ -15,14 +15,14 @@ _STAMP = re.compile(
     r"|(?:generated|rendered|served|cached|retrieved) (?:at|on)|(?:load|server|current|execution"
     r"|generation|render|processing) time|request(?: id)?|session(?: id)?|visitors?(?: number)?"
     r"|hits|views)\b[:# ]*[\d*][\d*.,:/tz+ -]*"
-    r"|\b\d[\d.,]* (?:quer(?:y|ies)|views|visitors|hits|users online)\b"
+    r"|\b\d[\d.,]{0,15} (?:quer(?:y|ies)|views|visitors|hits|users online)\b"
     r"|\b(?:\d{4}-\d\d-\d\d[t ])\d\d:\d\d:\d\d[.,]\d+|\b\d+[.,]\d{3,} ?(?:m?s|sec)",
     re.IGNORECASE,
 )
 _ORIGIN = re.compile(r"^(?:https?:)?//(?:www\.)?([^/:\n]*)[^/\n]*", re.MULTILINE)
 # Other parameters often only carry state from page to page.
 _UNNUMBERED = re.compile(
-    r"[?&](?:\w*(?:sid|sess)\w*=[^&\n]*|(?!(?:\w+=\d{1,7}|(?:\w*id|file|name|title|doc)=[^&\n]*)(?:&|$))[^&\n]*)",
+    r"[?&](?:\w{0,20}(?:sid|sess)\w{0,20}=[^&\n]*|(?!(?:\w+=\d{1,7}|(?:\w*id|file|name|title|doc)=[^&\n]*)(?:&|$))[^&\n]*)",
     re.MULTILINE | re.IGNORECASE,
 )
 _SHORTEST_HINTED = 200

@@ -19,7 +19,7 @@ from dd_crawler.dedup.url_patterns import Rewrite, Url, local_rewrites, spelling
 from dd_crawler.extract.page import Page
 from dd_crawler.urls import fingerprint
 
-_ID = 6  # bytes of a URL's fingerprint that are stored
+_ID = 4  # bytes of a URL's fingerprint that are stored
 _KEPT_CHARACTERS = 8_000_000
 _HINTED_TRIES = 3  # that may fail for one title, as some sites name one canonical URL everywhere
 
@@ -54,9 +54,9 @@ class CopyFinder:
         self._store = store
         self._by_title: OrderedDict[bytes, Sighting] = OrderedDict()
         self._kept = 0
-        # By an original's id, its URL; or failing that, a copy's.
-        self._originals: FIFOCache[bytes, str] = FIFOCache(10_000)
-        self._copies: FIFOCache[bytes, str] = FIFOCache(10_000)
+        # By an original's title key and id, its URL; or failing that, a copy's.
+        self._originals: FIFOCache[tuple[bytes, bytes], str] = FIFOCache(10_000)
+        self._copies: FIFOCache[tuple[bytes, bytes], str] = FIFOCache(10_000)
 
     def sight(self, site: str, page: Page, *, is_suspect: bool) -> Sighting:
         """The part of the work that needs the parse."""
@@ -94,12 +94,12 @@ class CopyFinder:
 
         `origins` are those of the site at which the original may be.
         """
-        own = seen.id
-        entries = [(seen.title_key, own + seen.html_hash)]
+        own, title = seen.id, seen.title_key
+        entries = [(title, own + seen.html_hash)]
         if seen.signature:
             if seen.first and seen.first.signature:
                 entries.append((seen.first.signature, seen.first.id))
-                self._originals[seen.first.id] = seen.first.url
+                self._originals[title, seen.first.id] = seen.first.url
             entries.append((seen.signature, own))
         answers = await self._store.ask_soon(Query(seen.site, rules, entries))
         if seen.original or answers is None:
@@ -117,11 +117,13 @@ class CopyFinder:
             # Another worker's page with this title may have no signature to compare with.
             seen.is_distinct = not is_title_taken or seen.first is not None
             if seen.signature:
-                self._originals[own] = seen.url
+                self._originals[title, own] = seen.url
             return None
         seen.is_copy = True
-        seen.original = self._originals.get(original) or _guess(seen.url, original, origins)
-        other = seen.original or self._copies.setdefault(original, seen.url)
+        seen.original = self._originals.get((title, original)) or _guess(
+            seen.url, original, origins
+        )
+        other = seen.original or self._copies.setdefault((title, original), seen.url)
         return other if other != seen.url else None
 
 

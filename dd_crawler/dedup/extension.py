@@ -28,9 +28,9 @@ from dd_crawler.worker.services import Services
 REASON = "junk"
 # In the extras of a junk page's links: that page, and the junk pages that led to it.
 _FOUND_ON: Final = "junk_parents"
-_LONGEST_CHAIN = 3
-# A redirect's target, a revisit and a spider's own request are never skipped.
-_EXEMPT = frozenset(("via", "revisit", "validators", "request", "seed"))
+_LONGEST_CHAIN = 3  # junk pages that get the credit for a useful page behind them
+# Only plain links are skipped: not a redirect's target, a revisit or a spider's own request.
+_PLAIN_EXTRAS = frozenset((_FOUND_ON, "listed", "parent_text"))
 _NOT_FOUND = (404, 410)
 _LEADS_SOMEWHERE = (Outcome.REDIRECTED, Outcome.SKIPPED)  # to another page, or to a file
 _SITES = 5000
@@ -198,7 +198,9 @@ class DedupExtension(Component):
 
 
 def _may_skip(lease: Lease) -> bool:
-    is_link = bool(lease.candidate.parent) and _EXEMPT.isdisjoint(lease.candidate.extras or ())
+    is_link = bool(lease.candidate.parent) and _PLAIN_EXTRAS.issuperset(
+        lease.candidate.extras or ()
+    )
     return is_link and not (lease.refusal or lease.has_item)
 
 
