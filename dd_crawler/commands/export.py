@@ -23,13 +23,17 @@ class Command(Plain, ScrapyCommand):
         formats = ".parquet, .jsonl, .jsonl.gz or .csv; a folder for Markdown; - for JSON lines"
         add("-o", "--output", metavar="FILE", help=formats)
         add("--all", action="store_true", help="keep every URL")
-        add("--changes", action="store_true", help="only what the latest run found new or changed")
+        add(
+            "--changes",
+            action="store_true",
+            help="only what is new, changed or gone",
+        )
         add("--min-score", type=float, metavar="N", help="the least score (the crawl's threshold)")
         add("--language", action="append", default=[], metavar="CODE", help="only these, as en,de")
         add("--site", action="append", default=[], metavar="HOST", help="only these sites or hosts")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from dd_crawler.corpus.command import export, language_of, site_named
+        from dd_crawler.corpus.command import export, language_named, site_named
         from dd_crawler.corpus.export import Selection
         from dd_crawler.corpus.folders import relevance_threshold
 
@@ -43,7 +47,7 @@ class Command(Plain, ScrapyCommand):
         selection = Selection(
             keeps_all=opts.all,
             min_score=least,
-            languages=tuple(map(language_of, words(",".join(opts.language)))),
+            languages=tuple(map(language_named, words(",".join(opts.language)))),
             sites=tuple(map(site_named, words(",".join(opts.site)))),
             changes_only=opts.changes,
         )

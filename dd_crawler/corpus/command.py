@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dd_crawler.corpus.documents import Row, language_code
+from dd_crawler.corpus.documents import Row
 from dd_crawler.corpus.export import Export, Selection
 from dd_crawler.corpus.items import item_files
+from dd_crawler.corpus.languages import language_code
 from dd_crawler.corpus.writers import write
 from dd_crawler.errors import UserError
 from dd_crawler.reports.wording import counted
@@ -31,7 +32,7 @@ _REASONS = {
 _KEPT_BY_ALL = ("copy", "soft_404", "noindex", "no_content", "irrelevant", "gone")
 
 
-def language_of(typed: str) -> str:
+def language_named(typed: str) -> str:
     if (code := language_code(typed)) is None or len(code) > 3:
         raise UserError(f"--language cannot be {typed!r}: give a code such as en or de")
     return code

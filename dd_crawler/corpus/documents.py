@@ -1,18 +1,17 @@
 """One item as a document: its main content, and what is known about it."""
 
+import json
 import re
-from collections.abc import Container
 from datetime import UTC, date, datetime
-from functools import lru_cache
 from html import unescape
 
-import langcodes
 import msgspec
 import turbohtml
-from turbohtml.detect import detect_language
 from xxhash import xxh3_128_hexdigest
 
 from dd_crawler.corpus.items import Item
+from dd_crawler.corpus.languages import language_of
+from dd_crawler.corpus.templates import HostProfile
 from dd_crawler.errors import Contained
 from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.extract.content.metadata import metadata_of
@@ -21,11 +20,9 @@ from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.urls import resolve, site_of
 
-_LANGUAGE_SAMPLE = 1000  # characters
-_SURE_CONFIDENCE = 0.9  # a detection that overrules the language that a page declares
-_MIN_SURE_LENGTH = 200
 _MAX_NESTING = NetworkOptions.read({}).max_nesting
 _TAG = re.compile(r"(?is)<(script|style)[\s>].*?(?:</\1>|\Z)|<[a-z/!][^<>]*>")
+_NOT_HTML = ("text/plain", "text/markdown", "text/csv", "application/json", "application/pdf")
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 
 
@@ -57,7 +54,7 @@ class Document(msgspec.Struct, gc=False):
 
 
 def is_html(item: Item) -> bool:
-    return item.media_type not in ("text/plain", "application/pdf")
+    return item.media_type not in _NOT_HTML
 
 
 def parse(html: str) -> turbohtml.Document:
@@ -67,42 +64,42 @@ def parse(html: str) -> turbohtml.Document:
     return turbohtml.parse(html, positions=False)
 
 
-def document_of(item: Item, template: Container[int] = ()) -> Document:
-    """`template` has the hashes of the blocks that repeat across the item's site."""
+def document_of(item: Item, host: HostProfile) -> Document:
     content = item.content
     if not (content and is_html(item)):
-        return _document(item, plain_text=content or item.plain_text)
+        return _document(item, host, plain_text=content or item.plain_text)
     try:
         with Contained():
-            return _document(item, html=content, template=template)
+            return _document(item, host, html=content)
     except Exception:  # one page must not end an export, nor lose its text
         lines = (" ".join(line.split()) for line in unescape(_TAG.sub("\n", content)).splitlines())
-        document = _document(item, plain_text="\n".join(filter(None, lines)))
+        document = _document(item, host, plain_text="\n".join(filter(None, lines)))
         document.is_whole_page = True
         return document
 
 
-def _document(
-    item: Item, *, html: str = "", plain_text: str = "", template: Container[int] = ()
-) -> Document:
+def _document(item: Item, host: HostProfile, *, html: str = "", plain_text: str = "") -> Document:
     url, tree = resolve(item.url) or item.url, parse(html)
     declared, page = metadata_of(tree, url), PageBlocks(tree)
     if html:
         title, heading = page.title or page.heading, page.heading
-        content = page.main_content(template)
+        content = page.main_content(host.template)
         text, markdown = content.text, content.markdown(declared.base)
     else:
         title = heading = _given(item.title) or ""
         text = markdown = plain_text.replace("\0", "").strip()
     fetched_at = datetime.fromtimestamp(item.fetched_at, UTC).isoformat(timespec="microseconds")
+    author = declared.author or _given(item.author)
     row = Row(
         url=item.url,
         title=title,
         text=text,
         markdown=markdown,
-        language=_language(text, (declared.language or item.header("content-language"))),
+        language=language_of(
+            text, declared.language or item.header("content-language"), host.language
+        ),
         published=_date(declared.published or _given(item.published)),
-        author=declared.author or _given(item.author),
+        author=author and author.encode(errors="replace").decode(),
         score=item.score,
         site=site_of(url),
         content_type=item.media_type,
@@ -110,13 +107,20 @@ def _document(
         # With no text there is no telling whether two pages are the same.
         content_hash=_hash(heading or title, text or url),
         copies=[],
-        json_ld=msgspec.json.encode(declared.json_ld).decode() if declared.json_ld else None,
+        json_ld=_json_text(declared.json_ld) if declared.json_ld else None,
     )
     junk = "noindex" if is_noindex(declared.robots, item.header("x-robots-tag")) else None
     junk = "soft_404" if is_soft_404(title, heading, text) else junk
     junk = junk or (None if html or text else "no_content")
     outline = _hash(title, heading, *_HEADING.findall(markdown))
     return Document(row, outline, declared.canonical, junk)
+
+
+def _json_text(value: object) -> str:
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # half of a surrogate pair, which only an escape can spell
+        return json.dumps(value)
 
 
 def _date(text: str | None) -> str | None:
@@ -133,20 +137,3 @@ def _given(field: object) -> str | None:
 
 def _hash(*texts: str) -> str:
     return xxh3_128_hexdigest("\n".join(texts).encode(errors="replace"))
-
-
-def _language(text: str, declared: str) -> str | None:
-    """Templates often declare English whatever the text is in, but a short text misleads."""
-    start = max(0, (len(text) - _LANGUAGE_SAMPLE) // 2)
-    found = detect_language(text[start : start + _LANGUAGE_SAMPLE])
-    is_sure = found.confidence >= _SURE_CONFIDENCE and len(text) >= _MIN_SURE_LENGTH
-    return (None if is_sure else language_code(declared[:35])) or language_code(found.language)
-
-
-@lru_cache(maxsize=1000)
-def language_code(tag: str | None) -> str | None:
-    """The shortest ISO 639 code of a language tag, as `de` for `de-AT` or `deu`."""
-    try:
-        return langcodes.get(tag).prefer_macrolanguage().language if tag else None
-    except ValueError:
-        return None

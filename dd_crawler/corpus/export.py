@@ -17,9 +17,10 @@ from cachetools import LRUCache
 from dd_crawler.corpus import items
 from dd_crawler.corpus.documents import Document, document_of, is_html, parse
 from dd_crawler.corpus.folders import last_run_start, visits_in
-from dd_crawler.corpus.index import Extracted, Index, Version
+from dd_crawler.corpus.index import Extracted, Index, Sample, Version
+from dd_crawler.corpus.languages import sure_language
 from dd_crawler.corpus.pool import map_on_all_cores
-from dd_crawler.corpus.templates import SAMPLED
+from dd_crawler.corpus.templates import SAMPLED, HostProfile
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.urls import host_of, resolve
@@ -116,14 +117,14 @@ class Export:
                     self._progress("Reading", number, None)
             self._line_counts.append(number - first)
 
-    def _chosen(self, index: Index) -> Iterator[tuple[tuple[int, frozenset[int]], bytes]]:
+    def _chosen(self, index: Index) -> Iterator[tuple[tuple[int, HostProfile], bytes]]:
         # A running crawl may have added lines since they were counted.
         files = zip(self._files, self._line_counts, strict=True)
         counted = (zip(range(count), items.lines_of(path), strict=False) for path, count in files)
         lines = enumerate((line for _, line in chain.from_iterable(counted)), 1)
         for wanted, host in index.chosen():
             line = next((line for number, line in lines if number == wanted), b"")
-            yield (wanted, index.template(host)), line
+            yield (wanted, index.profile(host)), line
 
     def _versions(self, index: Index) -> Iterator[tuple[Version, Version | None]]:
         for done, versions in enumerate(index.versions(), 1):
@@ -168,24 +169,25 @@ class Export:
         return msgspec.structs.asdict(document.row)
 
 
-def _sample(batch: Iterable[tuple[str, bytes]]) -> list[tuple[str, str, bytes]]:
+def _sample(batch: Iterable[tuple[str, bytes]]) -> list[Sample]:
     samples = []
     for host, line in batch:
         if item := items.decode(line):
             with suppress(Exception), Contained():  # `document_of` deals with such a page
                 page = PageBlocks(parse(item.content))
                 name = page.heading or page.title or item.url
-                samples.append((host, name, array("Q", page.hashes()).tobytes()))
+                language = sure_language(block.text for block in page.blocks)
+                samples.append((host, name, array("Q", page.hashes()).tobytes(), language))
     return samples
 
 
 def _extract(
-    selection: Selection, batch: Iterable[tuple[tuple[int, frozenset[int]], bytes]]
+    selection: Selection, batch: Iterable[tuple[tuple[int, HostProfile], bytes]]
 ) -> list[Extracted]:
     documents = []
-    for (number, template), line in batch:
+    for (number, host), line in batch:
         if item := items.decode(line):
-            document = document_of(item, template)
+            document = document_of(item, host)
             row, refusal = document.row, selection.refusal(document)
             # Among copies the least rank wins: a wanted one, then the canonical, then the shortest.
             is_unwanted = bool(refusal or document.junk)

@@ -12,7 +12,7 @@ import msgspec
 
 from dd_crawler.corpus.copies import is_near_copy
 from dd_crawler.corpus.documents import Document
-from dd_crawler.corpus.templates import template_of
+from dd_crawler.corpus.templates import HostProfile, template_of, usual_language
 
 _COMPARED = 10  # earlier documents of the same outline
 _SCHEMA = """
@@ -21,7 +21,7 @@ _SCHEMA = """
     -- `is_old` says that it came before the latest run.
     CREATE TABLE items (line INTEGER PRIMARY KEY, url TEXT, host TEXT, time REAL, is_old INTEGER);
     CREATE TABLE visits (url TEXT, time REAL, found_page INTEGER, is_old INTEGER);
-    CREATE TABLE samples (host TEXT, name TEXT, blocks BLOB);
+    CREATE TABLE samples (host TEXT, name TEXT, blocks BLOB, language TEXT);
     CREATE INDEX samples_by_host ON samples (host);
     CREATE TABLE bodies (line INTEGER PRIMARY KEY, body BLOB);
     CREATE TABLE documents (
@@ -31,6 +31,7 @@ _SCHEMA = """
 # A snapshot is a table with one version of each URL. This says which items and visits each has.
 _SNAPSHOTS = {"latest": "TRUE", "earlier": "is_old"}
 _DECODER = msgspec.msgpack.Decoder(Document)
+Sample = tuple[str, str, bytes, str | None]  # a page's host, name, blocks' hashes and language
 # A line, its packed Document, its content hash, its outline, its rank and why it is not wanted.
 Extracted = tuple[int, bytes, str, str, int, str | None]
 
@@ -52,7 +53,7 @@ class Index:
     def __init__(self) -> None:
         self._db = sqlite3.connect("")  # a file that SQLite deletes, however the process ends
         self._db.executescript(_SCHEMA)
-        self.template = lru_cache(1000)(self._template)
+        self.profile = lru_cache(1000)(self._profile)
 
     def close(self) -> None:
         self._db.close()
@@ -62,16 +63,19 @@ class Index:
             "INSERT INTO items VALUES (?, ?, ?, ?, ?)", (line, url, host, time, is_old)
         )
 
-    def add_samples(self, samples: Iterable[tuple[str, str, bytes]]) -> None:
-        self._db.executemany("INSERT INTO samples VALUES (?, ?, ?)", samples)
+    def add_samples(self, samples: Iterable[Sample]) -> None:
+        self._db.executemany("INSERT INTO samples VALUES (?, ?, ?, ?)", samples)
 
     def add_visits(self, visits: Iterable[tuple[str, float, bool, bool]]) -> None:
         self._db.executemany("INSERT INTO visits VALUES (?, ?, ?, ?)", visits)
         self._db.execute("CREATE INDEX visits_by_url ON visits (url, time)")
 
-    def _template(self, host: str) -> frozenset[int]:
-        samples = self._db.execute("SELECT name, blocks FROM samples WHERE host = ?", (host,))
-        return template_of((name, array("Q", blocks)) for name, blocks in samples)
+    def _profile(self, host: str) -> HostProfile:
+        samples = self._db.execute("SELECT * FROM samples WHERE host = ?", (host,)).fetchall()
+        return HostProfile(
+            template_of((name, array("Q", blocks)) for _, name, blocks, _ in samples),
+            usual_language(language for *_, language in samples),
+        )
 
     def choose_versions(self) -> int:
         """Fill the snapshots, and say how many items they need."""

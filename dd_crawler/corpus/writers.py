@@ -21,6 +21,7 @@ Rows = Iterable[dict[str, Any]]
 Writer = Callable[[Path, Rows, list[str]], None]
 _ROW_GROUP_CHARACTERS = 2**24
 _ROW_GROUP_ROWS = 20_000
+_DUCKDB_MAX_LINE = 1_990_000  # bytes
 _MARKER = ".dd-crawler-export"  # only a folder that has this file is ever replaced
 _LONGEST_NAME = 50  # characters, of up to four bytes
 
@@ -70,11 +71,20 @@ def _write_lines(path: Path, rows: Rows, columns: list[str]) -> None:
 
 
 def _write_csv(path: Path, rows: Rows, columns: list[str]) -> None:
+    longest = 0
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark
         writer = csv.writer(file)
         writer.writerow(columns)
         for row in rows:
+            start = file.tell()
             writer.writerow(map(inert, (row | {"copies": " ".join(row["copies"])}).values()))
+            longest = max(longest, file.tell() - start)
+    if longest > _DUCKDB_MAX_LINE:
+        print(
+            f"A row has {longest:,} bytes: DuckDB needs max_line_size={2 * longest} for this CSV "
+            "file, and nothing for .parquet",
+            file=sys.stderr,
+        )
 
 
 def _write_parquet(path: Path, rows: Rows, columns: list[str]) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,18 +60,18 @@ class ChangeDetector(Component):
 
     def _compare(self, extras: Extras, page: Page, is_recrawled: bool) -> bool:
         """Also leaves the page's digest in `extras`, for its next visit."""
-        from dd_crawler.refresh.digest import content_digest
+        from dd_crawler.refresh.versions import PageVersion
 
-        content = page.content if isinstance(page, DocumentPage) else page.html
-        digest = partial(content_digest, page.url, is_html=not isinstance(page, DocumentPage))
-        before = extras.get("content")
-        stored = self._stored.content_of(page.url) if self._stored and not before else None
-        if stored == content and not is_recrawled:
+        digest = extras.get("content")
+        stored = self._stored.content_of(page.url) if self._stored and not digest else None
+        if stored == page.html and not is_recrawled:
             return True
-        if stored is not None:
-            before = digest(stored)
-        now = extras["content"] = digest(content)
-        return now == before
+        is_html = not isinstance(page, DocumentPage)
+        now = PageVersion.of(page.html, is_html=is_html)
+        extras["content"] = now.digest(page.url)
+        if stored is None:
+            return bool(extras["content"] == digest)
+        return now.has_content_of(PageVersion.of(stored, is_html=is_html))
 
     def _scale_interval(self, extras: Extras, by: float) -> None:
         """Only a crawl that goes on refreshing adapts. It must not seem idle, or it would end."""
