@@ -16,6 +16,9 @@ from dd_crawler.extract.content.repair import LAYOUT_TABLE, repair
 
 _NEVER_CONTENT = """script, style, template, svg, iframe, object, canvas, video, audio,
     select, textarea, datalist, img, input, title, annotation, annotation-xml, rp"""
+# They may show the visitor's own path, and so differ at each visit.
+_BREADCRUMBS = """.breadcrumb, .breadcrumbs, #breadcrumb, #breadcrumbs,
+    [aria-label=breadcrumb i], [aria-label=breadcrumbs i]"""
 _TABLE_PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th", "caption")
 _PERMALINK_MARKS = ("", "¶", "#", "§", "🔗")
 _LEAST_LOG_ODDS = -0.4  # lost text is worse than a stray line
@@ -35,6 +38,9 @@ class PageBlocks:
         for fallback in list(root.iter_elements("noscript")):
             if len(" ".join(fallback.text.split())) < _LONGEST_NOTICE:
                 fallback.extract()
+        for trail in root.select(_BREADCRUMBS):
+            if not trail.find("h1") and len(" ".join(trail.text.split())) < _LONGEST_NOTICE:
+                trail.extract()
         heading = root.find("h1")
         self.heading = " ".join(heading.text.split()).rstrip("¶# ") if heading else ""
         self.blocks, self._containers = split_into_blocks(root)

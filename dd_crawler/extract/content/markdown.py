@@ -1,5 +1,8 @@
 """Markdown from pruned HTML. What Markdown cannot say, the library would leave as HTML."""
 
+from contextlib import suppress
+from urllib.parse import urljoin
+
 from turbohtml import Element, Markdown, Text
 
 _MARKS = {"em": "*", "i": "*", "b": "**", "strong": "**"}
@@ -23,7 +26,13 @@ def markdown_of(root: Element, base_url: str) -> str:
             _split_spans(element)
         elif not element.text.strip():
             element.unwrap()
-    root.resolve_links(base_url)
+    try:
+        root.resolve_links(base_url)
+    except ValueError:  # one malformed URL, such as `http://[x`, stops the library
+        for link in root.iter_elements("a"):
+            if href := link.attr("href"):
+                with suppress(ValueError):
+                    link.attrs["href"] = urljoin(base_url, href)
     # These rules set the content apart from what has been pruned.
     return root.to_markdown(_OPTIONS).removeprefix("---\n\n").removesuffix("\n\n---")
 
