@@ -53,7 +53,11 @@ def test_a_model_file_gives_the_same_scores(cli, web, argument, file):
     site = web.site({"/": EXPLAINED_PAGE})
     shown = cli.run("explain", site("/"), "-a", f"{argument}={STORED / file}.joblib").stdout
     page, links = scores_in((STORED / f"{argument}.txt").read_text())
-    assert scores_in(shown) == (page, links)
+    new_page, new_links = scores_in(shown)
+    if argument == "page_clf":  # it holds no link model, so links start from today's weights
+        assert (new_page, [u for _, u in new_links[:3]]) == (page, [u for _, u in links[:3]])
+    else:
+        assert (new_page, new_links) == (page, links)
     assert len(links) == 6
 
 
