@@ -49,13 +49,13 @@ def served(body, kind):
     return Reply(body, headers={"Content-Type": kind})
 
 
-def read(*pdfs, meanwhile=None, **options):
+def read(*pdfs, meanwhile=None, **settings):
     """Each one's text or reason, from one reader."""
 
     async def read_all():
         reader, results = PdfReader(), []
         for body in pdfs:
-            reading = asyncio.ensure_future(reader.read(body, DocumentOptions(**options)))
+            reading = asyncio.ensure_future(reader.read(body, DocumentOptions.read(settings)))
             if meanwhile and results == ["first"]:
                 process = reader._idle[0]
                 await asyncio.sleep(0)
@@ -77,8 +77,8 @@ def test_a_real_pdf_has_its_words_whole():
 
 
 def test_a_pdf_beyond_a_limit_gets_a_reason_and_the_next_is_read():
-    assert read(PAPER, pdf("next"), pdf_max_pages=1) == ["pdf_too_long", "next"]
-    assert read(LONG, pdf("next"), pdf_timeout=0.1) == ["pdf_too_slow", "next"]
+    assert read(PAPER, pdf("next"), PDF_MAX_PAGES=1) == ["pdf_too_long", "next"]
+    assert read(LONG, pdf("next"), PDF_TIMEOUT=0.1) == ["pdf_too_slow", "next"]
 
 
 def test_a_crash_costs_only_its_pdf():
@@ -206,3 +206,8 @@ def test_scrape_reads_a_pdf_also_when_pages_are_rendered(crawled):
     assert scraped.stdout == "Called HTML\n"
     scraped = crawled.cli.run("scrape", crawled.site("/paper.pdf"), "--text", "--render", "browser")
     assert scraped.stdout.startswith("Arctic terns\n")
+
+
+def test_documents_can_be_turned_off(crawled):
+    refused = crawled.cli.start("scrape", crawled.site("/notes.txt"), DOCUMENTS_ENABLED=0)
+    assert "(not_a_page)" in refused.error()
