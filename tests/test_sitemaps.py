@@ -174,3 +174,12 @@ def test_a_seed_that_cannot_give_all_its_urls_says_why(cli, web):
     assert outcomes[site("/empty")] == ("failed", "lists_no_urls")
     assert outcomes[site("/svg")] == ("skipped", "not_a_page")
     assert outcomes[site("/index5")] == ("failed", "sitemaps_too_deep")
+
+
+def test_a_refresh_finds_what_a_seed_has_come_to_list(cli, web):
+    pages = {"/index": served(index("/part")), "/part": served(urlset("/a"))}
+    site = web.site(lambda hit: pages.get(hit.path, page(text=hit.path)))
+    cli.run("run", site("/index"))
+    pages["/part"] = served(urlset("/a", "/b"))
+    cli.run("run", site("/index"), "--refresh")
+    assert "/b" in site.paths
