@@ -33,6 +33,7 @@ async def queue_listed_urls(services: Services, lease: Lease, response: Response
     if level < _MOST_LEVELS:
         _queue_sitemaps(services, lease, listed.sitemaps, level + 1)
     result.status, result.score = response.status, None
+    result.facts["is_sitemap"] = True  # it has no item, so a refresh finds it by this
     if services.options(CrawlOptions).recrawl_after:
         result.validators = {}
     if listed.is_cut:
