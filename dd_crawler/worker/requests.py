@@ -74,8 +74,7 @@ def candidate_for(
 def side_request(url: str, beside: Request, **meta: Any) -> Request:
     """A request that serves another, such as for its robots.txt, and has no lease of its own.
 
-    Send it with `engine.download_async`. It needs a permit and obeys the address rules like any
-    other; it is neither redirected nor retried, and its failure is a FetchError.
+    Send it with `services.fetcher`. It needs a permit and keeps the address rules like any other.
     """
     state = RequestState(RequestKind.SIDE, seed_host=state_of(beside).seed_host)
     proxy = {"proxy": beside.meta["proxy"]} if "proxy" in beside.meta else {}
