@@ -12,6 +12,8 @@ import yaml
 from dd_crawler.corpus.export import Export, Selection
 from dd_crawler.corpus.writers import write
 from dd_crawler.errors import UserError
+from dd_crawler.export.cdr import shown_headers
+from dd_crawler.extract.content.main import PageBlocks
 from tests.support.articles import article, paragraph
 from tests.support.cli import ROOT, Cli, read_lines
 
@@ -189,3 +191,66 @@ def test_a_folder_that_is_no_earlier_export_is_never_replaced(tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(UserError, match="name a new folder"):
         write(Path(tmp_path), [], [])
+
+
+def test_a_copy_that_passes_the_filters_stands_for_one_that_does_not(exported):
+    rows, _ = exported(
+        item("http://a.org/", story(1)), item("/a", story(1)), sites=("example.org",)
+    )
+    assert list(rows) == ["/a"]
+
+
+def test_a_page_with_no_prose_has_the_language_of_its_host(exported):
+    names = "<ul><li>Table des types<li>Description de la configuration<li>Notes</ul>"
+    rows, _ = exported(*(item(f"/{n}", story(n)) for n in range(8)), item("/list", names))
+    assert rows["/list"]["language"] == "en"
+
+
+ODD_ITEMS = {
+    "a lone surrogate": item("/a", story(1, "Kept \ud800"), title="\udc00"),
+    "one in JSON-LD": item(
+        "/a",
+        story(1, "Kept", head='<script type="application/ld+json">{"author":"\\ud800"}</script>'),
+    ),
+    "deep nesting": item("/a", "<div>" * 100_000 + "Kept"),
+    "a score that is no number": item(
+        "/a", story(1, "Kept"), metadata={"page_score": float("nan")}
+    ),
+    "only text": {"url": f"{SITE}/a", "timestamp": 1, "text": "Kept"},
+    "fields of other types": item("/a", story(1, "Kept"), metadata="", response_headers=[1]),
+}
+
+
+@pytest.mark.parametrize("kind", ODD_ITEMS)
+def test_an_odd_item_keeps_its_text(exported, tmp_path, kind):
+    rows, _ = exported(ODD_ITEMS[kind])
+    write(tmp_path / "c.jsonl", rows.values(), [])
+    assert "Kept" in read_lines(tmp_path / "c.jsonl")[0]["text"]
+
+
+def test_a_page_on_which_the_extractor_fails_keeps_all_its_text(exported, monkeypatch):
+    monkeypatch.setattr(PageBlocks, "main_content", lambda *_: 1 / 0)
+    rows, _ = exported(item("/a", story(1, "<script>hidden()</script>")))
+    assert paragraph(1) in rows["/a"]["text"]
+    assert "hidden" not in rows["/a"]["text"]
+
+
+def test_an_impossible_date_is_none(exported):
+    rows, _ = exported(item("/a", story(1, head="<meta name=date content=2024-02-31>")))
+    assert rows["/a"]["published"] is None
+
+
+def test_the_copy_of_a_page_that_has_gone_takes_its_place_in_the_changes(exported, tmp_path):
+    (tmp_path / "runs.jl").write_text('{"format": 1, "started": "2026-01-02T00:00:00+00:00"}\n')
+    visit = {"time": 1767400000, "url": f"{SITE}/a", "reason": "http_410"}
+    (tmp_path / "worker-1.log.jl").write_text(json.dumps(visit))
+    rows, _ = exported(item("/a", story(1)), item("/a/print", story(1)), changes_only=True)
+    assert {path: row["change"] for path, row in rows.items()} == {"/a": "gone", "/a/print": "new"}
+
+
+def test_duckdb_loads_items_whose_servers_spell_headers_differently(tmp_path):
+    spellings = ([b"content-type", b"etag"], [b"Content-Type", b"ETag"], [b"CONTENT-TYPE", b"Etag"])
+    lines = ({"headers": shown_headers((name, [b"x"]) for name in names)} for names in spellings)
+    (tmp_path / "items.jl").write_text("\n".join(map(json.dumps, lines)))
+    loaded = duckdb.sql(f"SELECT headers FROM read_json_auto('{tmp_path}/items.jl')").fetchall()
+    assert loaded == [({"Content-Type": "x", "ETag": "x"},)] * 3

@@ -10,6 +10,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from dd_crawler.refresh.store import StoredPages
+from dd_crawler.refresh.versions import PageVersion
+from dd_crawler.runner.plan import Plan
 from tests.released.site import KEY, serve
 from tests.support.articles import article, paragraph
 from tests.support.cli import ROOT, Cli, read_lines
@@ -205,3 +208,28 @@ def test_a_continuous_crawl_comes_back_sooner_to_a_page_that_changes(cli, web):
     worker.wait(status=None)
     assert site.paths.count("/still") > 1
     assert cli.urls().count(site("/still")) == 1
+
+
+def test_a_worker_compares_with_the_pages_in_stored_pages_file(tmp_path):
+    plan = Plan([], tmp_path, 1, {}, {}, (), None, False)
+    setting = f"STORED_PAGES_FILE={plan.stored_pages_file}"
+    assert setting not in plan.command_of(1, "crawl", None)
+    StoredPages(plan.stored_pages_file).close()
+    assert setting in plan.command_of(1, "crawl", None)
+
+
+def test_a_block_that_only_enters_the_main_content_is_no_change():
+    blocks = frozenset({"Menu", "Yes", "No"})
+    version = PageVersion(["Yes", "No"], blocks)
+    assert version.has_content_of(PageVersion(["Menu", "Yes", "No"], blocks))
+    assert not version.has_content_of(PageVersion(["No", "Yes"], blocks))
+    assert not version.has_content_of(PageVersion(["Yes", "No", "New"], blocks | {"New"}))
+
+
+def test_breadcrumbs_that_vary_are_no_change():
+    def version(*visited):
+        trail = " • ".join(f"<a href=/{name}>{name}</a>" for name in visited)
+        html = f"<div class=breadcrumbs>Trace: {trail}</div><p>A short note.</p>"
+        return PageVersion.of(html, is_html=True)
+
+    assert version("start").digest("/") == version("start", "fish").digest("/")

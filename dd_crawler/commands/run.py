@@ -17,7 +17,7 @@ from dd_crawler.options.persistence import KeepingOptions
 if TYPE_CHECKING:
     from dd_crawler.runner.plan import Plan
 
-_MOST_WORKERS = 256
+_MAX_WORKERS = 256
 _FILE_ENDINGS = (".jl", ".jsonl", ".json", ".csv", ".xml", ".gz")
 _SCOPES = {
     "hosts": {"DOMAIN_LIMIT": "1", "DOMAIN_LIMIT_SUBDOMAINS": "0"},
@@ -85,14 +85,14 @@ class Command(Plain, ScrapyCommand):
         self.settings.setdict(dict(plan.settings), "cmdline")
         for group in option_groups():
             self.options(group)
-        _point_out_typos(plan.settings)
+        _warn_of_typos(plan.settings)
         self.exitcode = asyncio.run(run(plan, self.settings))
 
     def _plan(self, seeds: list[str], opts: argparse.Namespace) -> "Plan":
         from dd_crawler.runner.plan import Plan, absolute_arguments, absolute_settings
 
-        if not 1 <= opts.workers <= _MOST_WORKERS:
-            raise UserError(f"--workers cannot be {opts.workers}: give 1 to {_MOST_WORKERS}")
+        if not 1 <= opts.workers <= _MAX_WORKERS:
+            raise UserError(f"--workers cannot be {opts.workers}: give 1 to {_MAX_WORKERS}")
         if opts.DEPTH_LIMIT == "0":
             raise UserError(
                 "--depth cannot be 0: give 1 or more, --deny . for the seeds alone, or "
@@ -143,12 +143,12 @@ def _given(opts: argparse.Namespace, flags: tuple[tuple[str, ...], ...]) -> dict
     return {name: value for _, _, name, _ in flags if (value := vars(opts)[name]) is not None}
 
 
-def _point_out_typos(settings: dict[str, str]) -> None:
+def _warn_of_typos(settings: dict[str, str]) -> None:
     """No error, as a user's own code may read any setting."""
-    from dd_crawler.runner.plan import meant_setting
+    from dd_crawler.runner.plan import closest_setting
 
     for name in settings:
-        if meant := meant_setting(name):
+        if meant := closest_setting(name):
             print(f"There is no setting {name}: did you mean {meant}?", file=sys.stderr)
 
 

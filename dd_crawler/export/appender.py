@@ -130,7 +130,7 @@ class Appender(io.BufferedIOBase):
             os.fsync(self._descriptor)
 
     def _append_locked(self, records: list[Any]) -> None:
-        size = self._mend()
+        size = self._repair_tail()
         if size and not records:
             return
         data = self._encode(records)
@@ -146,7 +146,7 @@ class Appender(io.BufferedIOBase):
         while view:
             view = view[os.write(self._descriptor, view) :]
 
-    def _mend(self) -> int:
+    def _repair_tail(self) -> int:
         """Cut off a torn tail, and give the size that is left."""
         size = os.fstat(self._descriptor).st_size
         if size in (0, self._known_size):

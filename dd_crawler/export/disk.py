@@ -1,4 +1,4 @@
-"""Writing that outlasts a power cut, and what to say when the disk refuses."""
+"""Durable writes, and the error messages for those that fail."""
 
 import errno
 import os
@@ -30,7 +30,7 @@ def sync_folder(path: Path) -> None:
 
 
 def write_whole(path: Path, content: bytes, draft: Path) -> None:
-    """No reader ever sees a part of it. `draft` is a name beside it that nobody else is using."""
+    """Write atomically. `draft` is a temporary name in the same folder."""
     try:
         with draft.open("wb") as file:
             file.write(content)

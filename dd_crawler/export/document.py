@@ -1,4 +1,4 @@
-"""A file with a beginning and an end, such as a JSON array, that is whole after each commit."""
+"""A file with a head and a tail, such as a JSON array, that is valid after each commit."""
 
 import fcntl
 import os
@@ -44,7 +44,7 @@ class Document(Appender):
         pass  # each commit checks both ends
 
     async def prepare(self) -> None:
-        """Begin a new file and mend an old one. Raises UserError if it cannot be added to."""
+        """Begin a new file and repair an old one. Raises UserError if it cannot be added to."""
         if not self._replaces:
             await self._append_in_thread([])
 
@@ -80,7 +80,7 @@ class Document(Appender):
             self._roll_back(tail)
             raise
         self._known_size = start + len(data) + len(tail)
-        self._settle()
+        self._discard_undo()
 
     def _roll_back(self, tail: bytes) -> None:
         if not self._undo.exists():
@@ -91,9 +91,9 @@ class Document(Appender):
             ending = tail if start else b""
             os.ftruncate(self._descriptor, start + len(ending))
             os.pwrite(self._descriptor, ending, start)
-        self._settle()
+        self._discard_undo()
 
-    def _settle(self) -> None:
+    def _discard_undo(self) -> None:
         os.fsync(self._descriptor)
         self._undo.unlink()
         sync_folder(self.path.parent)

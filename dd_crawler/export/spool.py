@@ -17,7 +17,7 @@ from dd_crawler.export.disk import sync_folder, write_whole
 
 
 @dataclass(slots=True)
-class State:
+class SpoolState:
     uri: str  # as the feed names it, without credentials
     batch_id: int = 1
     target: str = ""  # the name that was reserved for it at the storage
@@ -31,11 +31,11 @@ class Spool:
     def __init__(self, folder: Path, lock: int) -> None:
         self.folder = folder
         self._lock = lock
-        self.state = State(**orjson.loads((folder / "state.json").read_bytes()))
+        self.state = SpoolState(**orjson.loads((folder / "state.json").read_bytes()))
         self.items = Appender(folder / "items.jl")
 
     @classmethod
-    def create(cls, root: Path, state: State) -> Self:
+    def create(cls, root: Path, state: SpoolState) -> Self:
         folder = root / secrets.token_hex(6)
         folder.mkdir(parents=True, mode=0o700)
         lock = os.open(folder, os.O_RDONLY)
@@ -46,7 +46,7 @@ class Spool:
         return cls(folder, lock)
 
     @classmethod
-    def unheld(cls, root: Path) -> Iterator[Self]:
+    def unlocked(cls, root: Path) -> Iterator[Self]:
         for state in sorted(root.glob("*/state.json")):
             with suppress(FileNotFoundError):  # its holder has just removed it
                 lock = os.open(state.parent, os.O_RDONLY)
@@ -80,5 +80,5 @@ class Spool:
         self.release()
 
 
-def _save(folder: Path, state: State) -> None:
+def _save(folder: Path, state: SpoolState) -> None:
     write_whole(folder / "state.json", orjson.dumps(state), folder / "state.part")

@@ -1,4 +1,4 @@
-"""Mending the end of a file whose writer was killed."""
+"""Repairing the end of a file whose writer was killed."""
 
 import os
 import zlib

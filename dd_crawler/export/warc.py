@@ -14,7 +14,7 @@ from dd_crawler.export.cdr import without_cookie_value
 from dd_crawler.records import Reply
 
 # The body is stored decoded, so under their own names these would mislead a reader.
-_OF_TRANSPORT = (b"content-encoding", b"transfer-encoding", b"content-length")
+_TRANSPORT_HEADERS = (b"content-encoding", b"transfer-encoding", b"content-length")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ class WarcFile(Appender):
 def _http_headers(reply: Reply) -> Any:
     headers = []
     for name, value in reply.headers:
-        if name.lower() in _OF_TRANSPORT:
+        if name.lower() in _TRANSPORT_HEADERS:
             name = b"X-Crawler-" + name
         elif name.lower() == b"set-cookie":
             value = without_cookie_value(value)

@@ -23,19 +23,19 @@ NEEDED = (
     *("HTTP_PROXY", "HTTPS_PROXY", "PROXY_POOL", "CAPSOLVER_KEY", "SOLVER_HOSTS"),
     *("ALLOWED_NETWORKS", "DOWNLOAD_VERIFY_CERTIFICATES"),
 )
-# The beginnings of the names of settings that hold for one command.
-_PASSING = ("REDIS_", "LOG_", "CRAWL_NAME", "PROGRESS_", "PROFILE", "SCHEDULER_IDLE_", "UNSET")
-# And of those that describe a machine, and not the crawl.
-_OF_THE_MACHINE = (
+# Prefixes of the settings that apply to one command, and are never kept.
+_PER_COMMAND = ("REDIS_", "LOG_", "CRAWL_NAME", "PROGRESS_", "PROFILE", "SCHEDULER_IDLE_", "UNSET")
+# Prefixes of those that describe a machine. The folder keeps them, and Redis does not.
+_PER_MACHINE = (
     *("STALLED_REQUESTS", "QUEUE_BATCH_SIZE", "RENDER_CONTEXT", "BROWSER_SANDBOX"),
     *("HTTPPROXY_ENABLED", "STATSD_", "GRPC_", "SCRAPE_"),
 )
 # Text may name a file, a program or a server, so it is followed only if it is known not to.
-_HARMLESS_TEXT = (
+_SHARED_TEXT = (
     *("USER_AGENT", "ROBOTSTXT_USER_AGENT", "CDR_CRAWLER", "CDR_TEAM"),
     *("RENDER_LOCALE", "RENDER_TIMEZONE", "FILES_ENDINGS"),
 )
-_LONGEST_SHOWN = 100
+_MAX_SHOWN = 100
 
 
 def _names(given: Any) -> tuple[str, ...]:
@@ -60,17 +60,17 @@ def declarations() -> dict[str, Field[Any]]:
     return {field.name.upper(): field for group in option_groups() for field in fields(group)}
 
 
-def is_passing(name: str) -> bool:
-    return name.startswith(_PASSING)
+def is_per_command(name: str) -> bool:
+    return name.startswith(_PER_COMMAND)
 
 
 def is_followed(name: str) -> bool:
     declared = declarations().get(name)
     if not declared or declared.metadata["secret"]:
         return False
-    if declared.metadata["shared"] or name in _HARMLESS_TEXT:
+    if declared.metadata["shared"] or name in _SHARED_TEXT:
         return True
-    if name in (*NEEDED, "CONCURRENT_REQUESTS") or name.startswith(_PASSING + _OF_THE_MACHINE):
+    if name in (*NEEDED, "CONCURRENT_REQUESTS") or name.startswith(_PER_COMMAND + _PER_MACHINE):
         return False
     kind = declared.type
     return kind in (bool, int, float, Patterns, tuple[int, ...]) or get_origin(kind) is Literal
@@ -108,5 +108,5 @@ def differences(
 def _shown(text: str | None) -> str:
     if text is None:
         return "the default"
-    text = text if len(text) <= _LONGEST_SHOWN else f"{text[:45]}...{text[-45:]}"
+    text = text if len(text) <= _MAX_SHOWN else f"{text[:45]}...{text[-45:]}"
     return text if text and text.isprintable() and " " not in text else repr(text)

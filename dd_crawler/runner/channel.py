@@ -1,6 +1,6 @@
-"""How a worker tells its run of warnings and of what stopped it.
+"""The pipe on which a worker sends `run` its warnings, and the error that stopped it.
 
-A pipe carries them, as the log holds whatever a user's code prints, and nothing on a full disk.
+The worker's log would not do: it holds whatever a user's code prints, and nothing on a full disk.
 """
 
 import contextlib
@@ -12,13 +12,13 @@ from multiprocessing.connection import Connection
 
 from dd_crawler.errors import UserError
 
-MOST_WARNINGS = 20
-_LONGEST = 2000  # bytes, so that all that a worker says fits the pipe, and it never waits
+MAX_WARNINGS = 20
+_MAX_MESSAGE = 2000  # bytes: all of a worker's messages fit the pipe, so it never blocks
 
 
-class Kind(StrEnum):
+class MessageKind(StrEnum):
     WARNING = "warning"
-    ERROR = "error"  # which no restart would mend
+    ERROR = "error"  # a UserError, so a restart would not help
     CRASH = "crash"
 
 
@@ -27,15 +27,15 @@ def new_channel() -> tuple[Connection, Connection]:
     return multiprocessing.Pipe(duplex=False)
 
 
-def messages_in(channel: Connection) -> Iterator[tuple[Kind, str]]:
+def messages_in(channel: Connection) -> Iterator[tuple[MessageKind, str]]:
     with contextlib.suppress(EOFError, OSError):  # the worker has ended, maybe in mid-message
         while channel.poll():
             kind, _, text = channel.recv_bytes().decode(errors="replace").partition(" ")
-            yield Kind(kind), text
+            yield MessageKind(kind), text
 
 
-class Reporter(logging.Handler):
-    """The worker's side."""
+class ChannelHandler(logging.Handler):
+    """In the worker: sends each distinct warning once."""
 
     def __init__(self, channel: Connection, level: int) -> None:
         super().__init__(max(level, logging.WARNING))
@@ -43,7 +43,7 @@ class Reporter(logging.Handler):
         self._sent: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        # The run sums up in its own words, and hears of the final error from `ended_by`.
+        # `run` prints its own summary, and gets the final error from `report_exit`.
         if record.module == "progress" or hasattr(record, "is_final"):
             return
         try:
@@ -51,22 +51,22 @@ class Reporter(logging.Handler):
         except Exception:
             self.handleError(record)
             return
-        if text not in self._sent and len(self._sent) <= MOST_WARNINGS:
+        if text not in self._sent and len(self._sent) <= MAX_WARNINGS:
             self._sent.add(text)
-            self._send(Kind.WARNING, text)
+            self._send(MessageKind.WARNING, text)
 
-    def ended_by(self, ending: BaseException) -> None:
+    def report_exit(self, ending: BaseException) -> None:
         cause: BaseException | None = ending
         while cause and not isinstance(cause, UserError):  # printing it fails on a full disk
             cause = cause.__context__
         if cause:
-            self._send(Kind.ERROR, str(cause))
+            self._send(MessageKind.ERROR, str(cause))
         elif not isinstance(ending, SystemExit):
-            self._send(Kind.CRASH, f"{type(ending).__name__}: {ending}")
+            self._send(MessageKind.CRASH, f"{type(ending).__name__}: {ending}")
         elif isinstance(ending.code, str):
-            self._send(Kind.ERROR, ending.code.removeprefix("Error: "))
+            self._send(MessageKind.ERROR, ending.code.removeprefix("Error: "))
 
-    def _send(self, kind: Kind, text: str) -> None:
+    def _send(self, kind: MessageKind, text: str) -> None:
         line = text.strip().partition("\n")[0]
         with contextlib.suppress(OSError):  # the run has gone
-            self._channel.send_bytes(f"{kind} {line}".encode(errors="replace")[:_LONGEST])
+            self._channel.send_bytes(f"{kind} {line}".encode(errors="replace")[:_MAX_MESSAGE])

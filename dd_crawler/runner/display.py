@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 
-class Display:
-    """It outlasts its terminal: the workers must still be stopped after a hang-up."""
+class ProgressDisplay:
+    """It ignores write errors: the workers must still be stopped if the terminal has gone."""
 
     def __init__(self, max_pages: int, interval: float) -> None:
         self._max_pages = max_pages

@@ -1,4 +1,4 @@
-"""What a run says at its end."""
+"""The summary that a run prints at its end."""
 
 import contextlib
 import shlex
@@ -16,9 +16,9 @@ from dd_crawler.reports.wording import counted, duration, rate, share
 from dd_crawler.runner.plan import Plan
 from dd_crawler.worker.missing import ending_lines, stop_sentence
 
-_BEST = 8
+_TABLE_ROWS = 8
 # A flag of `run` overrides -s, so the advice for these names the flag.
-_LIFTING_FLAGS = {
+_FLAGS_BY_REASON = {
     "too_deep": "--unset depth, and no --depth",
     "site_full": "--max-pages-per-site 0",
     "denied": "--unset deny, and no --deny",
@@ -26,7 +26,7 @@ _LIFTING_FLAGS = {
 }
 
 
-def sum_up(
+def print_summary(
     plan: Plan,
     name: str,
     options: CrawlOptions,
@@ -36,7 +36,7 @@ def sum_up(
     has_failed: bool = False,
     refresh: str | None = None,
 ) -> None:
-    """Write the report and print its gist. Both cover all the runs in the folder.
+    """Write the report and print a summary. Both cover all the runs in the folder.
 
     `refresh` is "done" or "stopped" if this run was one.
     """
@@ -49,9 +49,9 @@ def sum_up(
     console = Console(file=sys.stderr if plan.prints_urls else sys.stdout, highlight=False)
     with contextlib.suppress(OSError):  # the terminal may have hung up
         if summary.pages:
-            print_table(tables.best_sites(summary, _BEST), console)
+            print_table(tables.best_sites(summary, _TABLE_ROWS), console)
         if summary.is_scored:
-            print_table(tables.best_pages(summary, _BEST), console)
+            print_table(tables.best_pages(summary, _TABLE_ROWS), console)
         console.out(
             "",
             *_figures(summary),
@@ -60,7 +60,7 @@ def sum_up(
             f"Report: {plan.folder / 'report.html'}",
             *([export] if after.items else []),
             *ending_lines(
-                after, name, stopped, is_rerun=after.done == before.done, own_flags=_LIFTING_FLAGS
+                after, name, stopped, is_rerun=after.done == before.done, own_flags=_FLAGS_BY_REASON
             ),
             sep="\n",
         )

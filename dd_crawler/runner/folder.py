@@ -19,7 +19,7 @@ from dd_crawler.frontier.overview import OUTPUT_KEY, overview_of
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.runner.history import PRIVATE_REDIS, Run, record_run, redis_of
 from dd_crawler.runner.plan import STORED_PAGES, TOPIC_ARGUMENTS, Plan
-from dd_crawler.runner.resuming import Resumption, resume
+from dd_crawler.runner.resuming import ResumedRun, resume
 from dd_crawler.scope.seed_arguments import is_seed_file, seeds_in
 
 NO_SEEDS = "There are no seeds: give URLs, or files that list them"
@@ -44,8 +44,8 @@ def gather_seeds(plan: Plan) -> str | None:
     if not plan.seeds:
         return None
     first = plan.seeds[0]
-    is_lasting = is_seed_file(first) and Path(first).is_file() and not first.startswith("/dev/")
-    if len(plan.seeds) == 1 and is_lasting:
+    is_rereadable = is_seed_file(first) and Path(first).is_file() and not first.startswith("/dev/")
+    if len(plan.seeds) == 1 and is_rereadable:
         return str(Path(first).absolute())
     urls = seeds_in(plan.seeds)
     path = plan.folder / ".seeds.txt"
@@ -71,7 +71,7 @@ async def connect(plan: Plan, redis: RedisOptions, parent: Run | None) -> tuple[
 
 async def open_crawl(
     plan: Plan, connection: Connection, name: str, redis: RedisOptions, parent: Run | None
-) -> tuple[Crawl, Resumption]:
+) -> tuple[Crawl, ResumedRun]:
     """The folder's crawl, or else the one that is named, or else a new one. Records the run."""
     crawl = await _resumed(plan, connection, name, parent) if parent else None
     if plan.refreshes and not (parent and _has_results(plan.folder)):
@@ -95,7 +95,7 @@ async def open_crawl(
         elif not can_start:
             raise UserError(NO_SEEDS)
         if parent:
-            _set_aside(plan.folder, parent)
+            _archive_earlier_crawl(plan.folder, parent)
         parent = None
         if name:
             crawl = await Crawl.create(connection, name, redis.redis_partitions)
@@ -168,7 +168,7 @@ def _has_results(folder: Path) -> bool:
     return any(path.stat().st_size for path in folder.glob("worker-*.log.jl"))
 
 
-def _set_aside(folder: Path, parent: Run) -> None:
+def _archive_earlier_crawl(folder: Path, parent: Run) -> None:
     """A crawl that starts over must not add to the files of the one before."""
     if not _has_results(folder):
         return

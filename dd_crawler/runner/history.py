@@ -1,4 +1,4 @@
-"""A folder's `runs.jl`: a line for each run, with all that the next one keeps."""
+"""Recording a run in `runs.jl`, and reading back what the next run keeps of it."""
 
 import os
 import secrets
@@ -53,7 +53,7 @@ def last_run(folder: Path) -> Run | None:
 
 
 def forget_last_run(folder: Path) -> None:
-    """So that the next run does not keep input that was refused. The first names the crawl."""
+    """So that refused input is not kept. A first run's line stays, as it names the crawl."""
     lines = (folder / RUNS).read_bytes().splitlines(keepends=True)
     if orjson.loads(lines[-1])["parent"]:
         os.truncate(folder / RUNS, sum(map(len, lines[:-1])))
@@ -94,7 +94,7 @@ def without_secrets(settings: dict[str, str]) -> dict[str, str]:
 
 
 def _is_public(name: str, value: str) -> bool:
-    """A setting that neither we nor Scrapy know may be a key, and so may Scrapy's text."""
+    """A setting that neither we nor Scrapy know may be secret, as may Scrapy's text ones."""
     if is_followed(name):
         return True
     if declared := declarations().get(name):

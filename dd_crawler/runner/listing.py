@@ -7,17 +7,17 @@ import sys
 import orjson
 
 from dd_crawler.runner.plan import Plan
-from dd_crawler.runner.tail import Tail
+from dd_crawler.runner.tail import FileTail
 
 
-class Listing:
+class UrlPrinter:
     """A line is a page's order, depth and URL, with tabs between. Its item is on disk by then."""
 
     def __init__(self, plan: Plan, pages_before: int) -> None:
-        self._logs = [Tail(plan.file_of(n + 1, ".log.jl")) for n in range(plan.workers)]
+        self._logs = [FileTail(plan.file_of(n + 1, ".log.jl")) for n in range(plan.workers)]
         self._order = pages_before
 
-    def print_news(self) -> bool:
+    def print_new_pages(self) -> bool:
         """False if the reader has left, as `head` does."""
         while lines := [line for log in self._logs for line in log.new_lines()]:
             pages = []

@@ -1,4 +1,4 @@
-"""What a run is to do, and the `crawl` command that each of its workers is."""
+"""What a run is to do, and the `crawl` command line of each of its workers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -86,7 +86,7 @@ def _absolute(path: str, base: Path) -> str:
     return abspath(base / expanduser(path))  # noqa: PTH100, PTH111, as links must stay links
 
 
-def meant_setting(name: str) -> str | None:
+def closest_setting(name: str) -> str | None:
     """The setting of which this name seems a misspelling."""
     known = {*declarations(), *dir(default_settings)}
     close = [] if name in known else get_close_matches(name.upper(), known, 1, cutoff=0.85)

@@ -1,4 +1,4 @@
-"""A run's workers: starting them, hearing what they say, and restarting those that die."""
+"""A run's workers: starting them, reading their messages, and restarting those that die."""
 
 import logging
 import signal
@@ -10,30 +10,30 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dd_crawler.errors import UserError
-from dd_crawler.runner.channel import MOST_WARNINGS, Kind
+from dd_crawler.runner.channel import MAX_WARNINGS, MessageKind
 from dd_crawler.runner.plan import Plan
-from dd_crawler.runner.process import WorkerProcess, new_lifeline
+from dd_crawler.runner.process import WorkerProcess, new_parent_pipe
 
-_SHORT_LIFE = 20  # seconds
-_SHORT_LIVES = 8  # more than LEASE_LAPSE_LIMIT, so a page that kills workers fails first
+_QUICK_CRASH = 20  # seconds
+_MAX_QUICK_CRASHES = 8  # more than LEASE_LAPSE_LIMIT, so a page that kills workers fails first
 
 
 class WorkerPool:
     def __init__(
         self, plan: Plan, crawl_name: str, seed_file: str | None, say: Callable[[str], None]
     ) -> None:
-        self.error: UserError | None = None  # the first that no restart would mend
+        self.error: UserError | None = None  # the first that a restart would not cure
         self.is_stopping = False
         self._plan = plan
         self._crawl_name = crawl_name
         self._seed_file = seed_file
         self._say = say
-        self._lifeline = new_lifeline()
+        self._parent_pipe = new_parent_pipe()
         self._running: dict[int, WorkerProcess] = {}
         self._started: set[int] = set()
         self._crashes: dict[int, str] = {}
         self._errors: dict[int, str] = {}
-        self._short_lives: Counter[int] = Counter()
+        self._quick_crashes: Counter[int] = Counter()
         self._warnings: set[str] = set()
         self._dead: list[WorkerProcess] = []
 
@@ -53,11 +53,11 @@ class WorkerPool:
         level = logging.getLevelNamesMapping().get(self._plan.settings.get("LOG_LEVEL", ""), 0)
         seeds = self._seed_file if number == 1 else None
         command = self._plan.command_of(number, self._crawl_name, seeds)
-        self._running[number] = WorkerProcess(command, log, level, self._lifeline)
+        self._running[number] = WorkerProcess(command, log, level, self._parent_pipe)
         if self.is_stopping:  # a signal came meanwhile
             self._running[number].stop()
 
-    def notice(self, live_workers: list[str]) -> list[str]:
+    def sync_with(self, live_workers: list[str]) -> list[str]:
         """Act on the crawl's list of workers, and give those on it that are known to be dead.
 
         The others start once the first has joined: by then the input has been checked, and they
@@ -73,38 +73,38 @@ class WorkerPool:
     def poll(self) -> None:
         for number, process in list(self._running.items()):
             status = process.status
-            self._listen(number)
+            self._read_messages(number)
             if status is not None:
                 del self._running[number]
                 process.kill()
                 if status:
                     self._dead.append(process)
-                    self._after_death(number, process, status)
+                    self._handle_exit(number, process, status)
 
-    def _listen(self, number: int) -> None:
+    def _read_messages(self, number: int) -> None:
         for kind, text in self._running[number].messages():
-            if kind is Kind.WARNING:
+            if kind is MessageKind.WARNING:
                 self._warn(text)
             else:
-                (self._errors if kind is Kind.ERROR else self._crashes)[number] = text
+                (self._errors if kind is MessageKind.ERROR else self._crashes)[number] = text
 
     def _warn(self, warning: str) -> None:
-        if warning in self._warnings or len(self._warnings) > MOST_WARNINGS:
+        if warning in self._warnings or len(self._warnings) > MAX_WARNINGS:
             return
         self._warnings.add(warning)
-        is_last = len(self._warnings) > MOST_WARNINGS
+        is_last = len(self._warnings) > MAX_WARNINGS
         self._say(f"More warnings are in {self._plan.folder}/worker-*.log" if is_last else warning)
 
-    def _after_death(self, number: int, process: WorkerProcess, status: int) -> None:
+    def _handle_exit(self, number: int, process: WorkerProcess, status: int) -> None:
         cause = signal.strsignal(-status) if status < 0 else f"status {status}"
         cause = self._crashes.get(number, cause)
-        is_short = time.monotonic() - process.started < _SHORT_LIFE
-        self._short_lives[number] = self._short_lives[number] + 1 if is_short else 0
+        is_quick = time.monotonic() - process.started < _QUICK_CRASH
+        self._quick_crashes[number] = self._quick_crashes[number] + 1 if is_quick else 0
         if number in self._errors:
             self._fail(self._errors[number])
         elif error := _write_error(self._plan.folder):
             self._fail(full_disk(self._plan.folder, error))
-        elif self._short_lives[number] >= _SHORT_LIVES:
+        elif self._quick_crashes[number] >= _MAX_QUICK_CRASHES:
             log = self._plan.file_of(number, ".log")
             self._fail(f"Worker {number} keeps dying ({cause}): see {log}")
         elif not self.is_stopping:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from scrapy.cmdline import execute
 
-from dd_crawler.runner.channel import Kind, Reporter, messages_in, new_channel
+from dd_crawler.runner.channel import ChannelHandler, MessageKind, messages_in, new_channel
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 STOP_TIMEOUT = 30
@@ -25,20 +25,20 @@ _Process = (
     if sys.platform == "linux"
     else multiprocessing.get_context("spawn").Process
 )
-Lifeline = tuple[Connection, Connection]
+ParentPipe = tuple[Connection, Connection]
 
 
-def new_lifeline() -> Lifeline:
+def new_parent_pipe() -> ParentPipe:
     """A pipe that only the run can write to. The kernel closes it however the run ends."""
     return multiprocessing.Pipe(duplex=False)
 
 
 class WorkerProcess:
-    def __init__(self, command: list[str], log: Path, level: int, lifeline: Lifeline) -> None:
+    def __init__(self, command: list[str], log: Path, level: int, parent_pipe: ParentPipe) -> None:
         """`level` is the least of the log records that it reports."""
         self.started = time.monotonic()
         self._channel, theirs = new_channel()
-        self._process = _Process(target=_work, args=(command, log, level, lifeline, theirs))
+        self._process = _Process(target=_work, args=(command, log, level, parent_pipe, theirs))
         self._process.start()
         theirs.close()
         self.pid = self._process.pid or 0
@@ -48,7 +48,7 @@ class WorkerProcess:
         """None while it runs, and minus the signal's number if one ended it."""
         return self._process.exitcode
 
-    def messages(self) -> Iterator[tuple[Kind, str]]:
+    def messages(self) -> Iterator[tuple[MessageKind, str]]:
         return messages_in(self._channel)
 
     def stop(self) -> None:
@@ -64,28 +64,28 @@ class WorkerProcess:
 
 
 def _work(
-    command: list[str], log: Path, level: int, lifeline: Lifeline, channel: Connection
+    command: list[str], log: Path, level: int, parent_pipe: ParentPipe, channel: Connection
 ) -> None:
     os.setsid()  # Ctrl-C is for the run, which passes it on once
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
-    lifeline[1].close()
-    threading.Thread(target=_end_with_run, args=(lifeline[0],), daemon=True).start()
+    parent_pipe[1].close()
+    threading.Thread(target=_end_with_run, args=(parent_pipe[0],), daemon=True).start()
     asyncio.set_event_loop(None)  # the run's, after a fork
-    reporter = Reporter(channel, level)
-    logging.root.addHandler(reporter)
+    handler = ChannelHandler(channel, level)
+    logging.root.addHandler(handler)
     try:
         with log.open("ab") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
         execute(command)
     except BaseException as ending:
-        reporter.ended_by(ending)
+        handler.report_exit(ending)
         raise
 
 
-def _end_with_run(lifeline: Connection) -> None:
-    lifeline.poll(None)
+def _end_with_run(parent_pipe: Connection) -> None:
+    parent_pipe.poll(None)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(STOP_TIMEOUT)
     os.killpg(0, signal.SIGKILL)

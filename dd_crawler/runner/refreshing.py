@@ -72,11 +72,14 @@ def _with_items(folder: Path) -> Iterator[StoredPage]:
 
 
 def _without_items(folder: Path) -> Iterator[StoredPage]:
-    """Visits that left newer validators, and pages that a pipeline dropped: they have links."""
+    """Visits that left newer validators, and those that gave links but no item: pages that a
+    pipeline dropped, and sitemaps and feeds that were seeds."""
     for visit in visits_in(folder):
-        if visit.validators or visit.reason == "item_dropped":
+        is_sitemap = visit.reason == "links_only" and visit.parent is None
+        if visit.validators or visit.reason == "item_dropped" or is_sitemap:
             link = _link(visit.url, visit.depth, visit.priority, visit.parent)
-            yield StoredPage(link, visit.time, visit.validators or {})
+            time = visit.time if visit.validators else 0  # so as not to replace an item's
+            yield StoredPage(link, time, visit.validators or {})
 
 
 def _link(url: str, depth: Any, priority: Any, parent: Any) -> Candidate:

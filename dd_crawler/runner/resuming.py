@@ -1,7 +1,7 @@
-"""What a run takes over from the runs before it.
+"""The settings that a run inherits from the runs before it.
 
-The settings that workers follow come from Redis, where any machine may have changed them. All
-others come from the folder, so that Redis chooses no code and no path.
+Shared settings come from Redis, where any machine may have changed them. All
+others come from the folder, so that access to Redis cannot choose a worker's code or files.
 """
 
 import time
@@ -13,25 +13,25 @@ from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.overview import overview_of
 from dd_crawler.frontier.stored_settings import NEEDS, change_settings, followed_in, needs_in
 from dd_crawler.options.crawl import CrawlOptions
-from dd_crawler.options.persistence import as_text, differences, is_followed, is_passing
+from dd_crawler.options.persistence import as_text, differences, is_followed, is_per_command
 from dd_crawler.refresh.queueing import unfinished_since
 from dd_crawler.runner.history import HIDDEN, Run, without_secrets
-from dd_crawler.runner.plan import INPUT_FILES, Plan, meant_setting
+from dd_crawler.runner.plan import INPUT_FILES, Plan, closest_setting
 
 
 @dataclass(frozen=True)
-class Resumption:
+class ResumedRun:
     plan: Plan  # with what its workers cannot get from Redis
     settings: dict[str, str]  # all that are in force
-    news: list[str]  # what has changed, and what is kept
+    notices: list[str]  # what has changed, and what is kept
     changes_since: float  # now, or when the refresh began that this run resumes
     starts_refresh: bool
     resumes_refresh: bool
 
 
-async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> Resumption:
+async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> ResumedRun:
     if parent and not parent.shared_all:
-        await _share_rest(crawl, parent)
+        await _share_old_settings(crawl, parent)
     stored = await crawl.shared_settings()
     followed = {name: as_text(value) for name, value in followed_in(stored).items()}
     own = {
@@ -63,7 +63,7 @@ async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> Resumption:
 
     settings = {name: followed[name] for name in followed.keys() - plan.unset} | plan.settings
     before = _described(own | followed, wrote_warc)
-    news = (
+    notices = (
         []
         if is_new and not plan.refreshes
         else differences(before, _described(settings, writes_warc), given)
@@ -72,14 +72,14 @@ async def resume(plan: Plan, crawl: Crawl, parent: Run | None) -> Resumption:
     begins_recrawls = now.items > 0 and _recrawls(settings) and not _recrawls(followed)
     since = await unfinished_since(crawl)
     starts_refresh = not since and (plan.refreshes or begins_recrawls)
-    return Resumption(plan, settings, news, since or time.time(), starts_refresh, bool(since))
+    return ResumedRun(plan, settings, notices, since or time.time(), starts_refresh, bool(since))
 
 
 def _recrawls(settings: dict[str, str]) -> bool:
     return CrawlOptions.read(settings).recrawl_after > 0
 
 
-async def _share_rest(crawl: Crawl, parent: Run) -> None:
+async def _share_old_settings(crawl: Crawl, parent: Run) -> None:
     known = {name: value for name, value in parent.settings.items() if value != HIDDEN}
     rest = followed_in(known)
     # Only a worker of this version stores NEEDS, so what it stored is newer than the folder.
@@ -87,7 +87,7 @@ async def _share_rest(crawl: Crawl, parent: Run) -> None:
 
 
 def _is_kept(name: str) -> bool:
-    return not (is_passing(name) or meant_setting(name))
+    return not (is_per_command(name) or closest_setting(name))
 
 
 def _described(settings: dict[str, str], writes_warc: bool) -> dict[str, str]:
@@ -98,7 +98,7 @@ def _described(settings: dict[str, str], writes_warc: bool) -> dict[str, str]:
 def _check_unset(plan: Plan, kept: set[str]) -> None:
     for name in plan.unset:
         # An unknown name may be the user's own, which the same command has unset before.
-        if name not in kept and ((meant := meant_setting(name.replace("-", "_"))) or "-" in name):
+        if name not in kept and ((meant := closest_setting(name.replace("-", "_"))) or "-" in name):
             advice = f"did you mean {meant}?" if meant else "give a setting's name"
             raise UserError(f"There is no setting {name} to unset: {advice}")
 

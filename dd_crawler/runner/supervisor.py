@@ -19,17 +19,17 @@ from dd_crawler.options.declare import Source
 from dd_crawler.options.output import OutputOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.reports.wording import counted
-from dd_crawler.runner.display import Display
+from dd_crawler.runner.display import ProgressDisplay
 from dd_crawler.runner.folder import NO_SEEDS, connect, gather_seeds, locked, open_crawl
 from dd_crawler.runner.history import forget_last_run, last_run
-from dd_crawler.runner.listing import Listing
+from dd_crawler.runner.listing import UrlPrinter
 from dd_crawler.runner.plan import Plan
 from dd_crawler.runner.pool import WorkerPool, full_disk
 from dd_crawler.runner.process import STOP_SIGNALS, STOP_TIMEOUT
-from dd_crawler.runner.resuming import Resumption
+from dd_crawler.runner.resuming import ResumedRun
 
 _TICK = 0.05
-_LOOK_INTERVAL = 0.25
+_STATUS_INTERVAL = 0.25
 # Imported before the first fork, so that all workers share the time and the memory.
 _SHARED_MODULES = ("dd_crawler.scheduler", "dd_crawler.fetch.http", "dd_crawler.spiders.base")
 
@@ -56,14 +56,14 @@ async def run(plan: Plan, settings: Source) -> int:
 
 
 class _Supervisor:
-    def __init__(self, resumed: Resumption, crawl: Crawl, seed_file: str | None) -> None:
+    def __init__(self, resumed: ResumedRun, crawl: Crawl, seed_file: str | None) -> None:
         self._plan = resumed.plan
         self._resumed = resumed
-        self._news = resumed.news
+        self._notices = resumed.notices
         self._crawl = crawl
         self._options = CrawlOptions.read(resumed.settings)
         interval = OutputOptions.read(resumed.settings).progress_interval
-        self._display = Display(self._options.max_pages, interval)
+        self._display = ProgressDisplay(self._options.max_pages, interval)
         self._pool = WorkerPool(self._plan, crawl.name, seed_file, self._display.say)
         self._signals: list[int] = []
         self._has_joined = self._was_paused = False
@@ -72,8 +72,8 @@ class _Supervisor:
         plan, pool = self._plan, self._pool
         is_refresh = await self._prepare_refresh()
         before = await overview_of(self._crawl)
-        listing = Listing(plan, before.items) if plan.prints_urls else None
-        if listing and sys.stdout.isatty():
+        printer = UrlPrinter(plan, before.items) if plan.prints_urls else None
+        if printer and sys.stdout.isatty():
             self._display.drop_bar()
         if plan.workers > 1:
             for module in _SHARED_MODULES:
@@ -81,16 +81,16 @@ class _Supervisor:
         with self._catching_signals():
             try:
                 pool.start()
-                await self._watch(listing, before.done)
+                await self._watch(printer, before.done)
             finally:
                 pool.kill()
                 self._display.drop_bar()
         if pool.error and not self._has_joined:
             forget_last_run(plan.folder)
-            await self._leave_no_empty_crawl()
+            await self._delete_if_empty()
             raise pool.error
-        self._tell_news()
-        from dd_crawler.runner.ending import sum_up
+        self._print_notices()
+        from dd_crawler.runner.ending import print_summary
 
         try:
             after = await overview_of(self._crawl)
@@ -103,7 +103,9 @@ class _Supervisor:
                 if not pool.is_stopping:
                     await end_refresh(plan, self._crawl, options)
             name, has_failed = self._crawl.name, bool(pool.error)
-            sum_up(plan, name, options, before, after, has_failed=has_failed, refresh=refresh)
+            print_summary(
+                plan, name, options, before, after, has_failed=has_failed, refresh=refresh
+            )
         finally:
             if pool.error:  # it is the cause of any other
                 raise pool.error
@@ -123,29 +125,29 @@ class _Supervisor:
             pages = await start_refresh(
                 self._plan, self._crawl, self._options, resumed.changes_since
             )
-            self._news.append(f"Refreshing {counted(pages, 'page')}")
+            self._notices.append(f"Refreshing {counted(pages, 'page')}")
         elif resumed.resumes_refresh:
-            self._news.append("Resuming the refresh that was stopped")
+            self._notices.append("Resuming the refresh that was stopped")
         return resumed.starts_refresh or resumed.resumes_refresh
 
-    def _tell_news(self) -> None:
+    def _print_notices(self) -> None:
         """Not before a worker has accepted the settings."""
-        while self._news:
-            self._display.say(self._news.pop(0))
+        while self._notices:
+            self._display.say(self._notices.pop(0))
 
-    async def _leave_no_empty_crawl(self) -> None:
-        """After bad input it would take up a name, and be among those that a command could mean."""
+    async def _delete_if_empty(self) -> None:
+        """A crawl left by bad input would use up a name, and make commands ask which is meant."""
         with contextlib.suppress(UserError):
             now = await overview_of(self._crawl)
             if not (self._options.crawl_name or now.done or now.queued or now.leased):
                 await delete_crawl(self._crawl.connection, self._crawl.name)
 
-    async def _watch(self, listing: Listing | None, done_before: int) -> None:
-        pool, looked_at, deadline = self._pool, 0.0, None
+    async def _watch(self, printer: UrlPrinter | None, done_before: int) -> None:
+        pool, checked_at, deadline = self._pool, 0.0, None
         while len(pool):
             await asyncio.sleep(_TICK)
             pool.poll()
-            if listing and not listing.print_news():
+            if printer and not printer.print_new_pages():
                 pool.stop()
             if pool.is_stopping and not deadline:
                 deadline = time.monotonic() + STOP_TIMEOUT
@@ -153,24 +155,24 @@ class _Supervisor:
                     self._display.say("Stopping; Ctrl-C again does not wait for the workers")
             if len(self._signals) > 1 or (deadline and time.monotonic() > deadline):
                 pool.kill()
-            is_due = time.monotonic() - looked_at > _LOOK_INTERVAL
+            is_due = time.monotonic() - checked_at > _STATUS_INTERVAL
             if is_due or not (len(pool) and self._has_joined):
-                looked_at = time.monotonic()
+                checked_at = time.monotonic()
                 with contextlib.suppress(UserError):  # the workers wait for Redis, and say so
-                    await self._look(done_before)
+                    await self._check_status(done_before)
 
-    async def _look(self, done_before: int) -> None:
+    async def _check_status(self, done_before: int) -> None:
         now = await overview_of(self._crawl)
-        for worker in self._pool.notice(list(now.workers)):
+        for worker in self._pool.sync_with(list(now.workers)):
             await declare_dead(self._crawl, worker)
-        # A worker with little to do may come and go between two looks.
+        # A worker with little to do may start and end between two checks.
         if (now.workers or now.done > done_before) and not self._has_joined:
             self._has_joined = True
             self._display.say(
                 f"{'Resuming' if done_before else 'Running'} crawl {self._crawl.name!r} with "
                 f"{counted(self._plan.workers, 'worker')}; `dd-crawler serve` shows it live"
             )
-            self._tell_news()
+            self._print_notices()
         if now.paused and not self._was_paused:
             self._display.say("The crawl is paused; `dd-crawler resume` lets it go on")
         self._was_paused = now.paused
@@ -178,7 +180,7 @@ class _Supervisor:
 
     @contextlib.contextmanager
     def _catching_signals(self) -> Iterator[None]:
-        """Not through the event loop, which stands still while a pipe's reader does."""
+        """Not through the event loop, which is blocked while `--print-urls` waits for its reader."""
 
         def on_signal(number: int, _frame: object) -> None:
             self._signals.append(number)

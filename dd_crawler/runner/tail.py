@@ -1,9 +1,11 @@
+"""Following a growing file, as `tail -f` does."""
+
 from pathlib import Path
 
-_MOST = 2**22
+_MAX_READ = 2**22
 
 
-class Tail:
+class FileTail:
     """The lines that are added to a file from now on. The file need not exist yet."""
 
     def __init__(self, path: Path) -> None:
@@ -15,7 +17,7 @@ class Tail:
         try:
             with self.path.open("rb") as file:
                 file.seek(self._position)
-                block = file.read(_MOST) + file.readline()
+                block = file.read(_MAX_READ) + file.readline()
         except FileNotFoundError:
             return []
         whole = block[: block.rfind(b"\n") + 1]

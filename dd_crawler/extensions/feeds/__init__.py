@@ -1,4 +1,4 @@
-"""Scrapy's feeds, made to keep the promise that no page is lost.
+"""Scrapy's feeds, changed so that each item is on disk before its lease ends.
 
 Scrapy reads FEEDS as usual. The scheduler then takes each feed from its extension, which would
 hold items in memory or in a temporary file, and only log a failure to store them.
@@ -30,7 +30,7 @@ from dd_crawler.worker.services import Services
 __all__ = ["CsvExporter", "FileStorage", "JsonLinesExporter", "CheckedExporter", "Feeds"]  # noqa: RUF022
 
 logger = logging.getLogger("dd_crawler")
-_OURS = {
+_REPLACEMENTS = {
     FileFeedStorage: FileStorage,
     exporters.JsonLinesItemExporter: JsonLinesExporter,
     exporters.CsvItemExporter: CsvExporter,
@@ -46,7 +46,7 @@ class CheckedExporter(FeedExporter):
         loaded = super()._load_components(setting_prefix)
         if setting_prefix == "FEED_STORAGES":
             loaded.setdefault("gzip", FileStorage)
-        return {name: _OURS.get(kind, kind) for name, kind in loaded.items()}
+        return {name: _REPLACEMENTS.get(kind, kind) for name, kind in loaded.items()}
 
     def _settings_are_valid(self) -> bool:
         return True  # checked with each storage
@@ -82,19 +82,19 @@ class Feeds:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._feeds: list[Feed[Any]] = []
-        self._scrapys = scrapys = crawler.get_extension(FeedExporter)
-        if scrapys:
-            crawler.signals.disconnect(scrapys.open_spider, signals.spider_opened)
-            crawler.signals.disconnect(scrapys._on_engine_started, signals.engine_started)
-            crawler.signals.disconnect(scrapys.item_scraped, signals.item_scraped)
+        self._stock = stock = crawler.get_extension(FeedExporter)
+        if stock:
+            crawler.signals.disconnect(stock.open_spider, signals.spider_opened)
+            crawler.signals.disconnect(stock._on_engine_started, signals.engine_started)
+            crawler.signals.disconnect(stock.item_scraped, signals.item_scraped)
 
     async def open(self, services: Services) -> None:
         crawler, self._services = self._crawler, services
-        if (scrapys := self._scrapys) is None:
+        if (stock := self._stock) is None:
             if crawler.settings.getdict("FEEDS"):
                 raise UserError("The output cannot be used: give -o FILE.jl or -o gzip:FILE.jl")
             return
-        self._feeds = [_feed_for(scrapys, template, services) for template in scrapys.feeds]
+        self._feeds = [_feed_for(stock, template, services) for template in stock.feeds]
         services.outputs.extend(self._feeds)
         for feed in self._feeds:
             await feed.start()
@@ -136,15 +136,15 @@ class Feeds:
         logger.warning("There is no -o, so this worker writes no items for the pages it takes")
 
 
-def _feed_for(scrapys: FeedExporter, template: str, services: Services) -> Feed[Any]:
-    options = scrapys.feeds[template]
-    storage: type = scrapys.storages.get(urlsplit(template).scheme, FileStorage)
+def _feed_for(stock: FeedExporter, template: str, services: Services) -> Feed[Any]:
+    options = stock.feeds[template]
+    storage: type = stock.storages.get(urlsplit(template).scheme, FileStorage)
     is_file = storage in (FileStorage, FileFeedStorage)
     if storage is StdoutFeedStorage or (is_file and _is_stream(template)):
-        return StreamFeed(scrapys, template, services)
-    if is_file and can_append(options, scrapys.exporters[options["format"]]):
-        return LocalFeed(scrapys, template, services)
-    return SpooledFeed(scrapys, template, services, storage)
+        return StreamFeed(stock, template, services)
+    if is_file and can_append(options, stock.exporters[options["format"]]):
+        return LocalFeed(stock, template, services)
+    return SpooledFeed(stock, template, services, storage)
 
 
 def _is_stream(uri: str) -> bool:

@@ -17,7 +17,7 @@ from dd_crawler.worker.services import Services
 File = TypeVar("File")
 
 
-class Sink(io.BufferedIOBase):
+class ItemBuffer(io.BufferedIOBase):
     """Holds what an exporter writes, so that an item on which it breaks leaves no part behind."""
 
     def __init__(self) -> None:
@@ -45,11 +45,11 @@ async def result_of(call: Any) -> Any:
 class Feed(Generic[File]):
     """One entry of FEEDS. It writes to one `File`, or to one for each batch."""
 
-    def __init__(self, scrapys: FeedExporter, template: str, services: Services) -> None:
-        self._scrapys, self._template = scrapys, template
-        self._crawler = scrapys.crawler
+    def __init__(self, stock: FeedExporter, template: str, services: Services) -> None:
+        self._stock, self._template = stock, template
+        self._crawler = stock.crawler
         self._services = services
-        self._options = scrapys.feeds[template]
+        self._options = stock.feeds[template]
         self._batch_size: int = self._options["batch_item_count"]
         self._file: File | None = None
         self._full: list[File] = []  # batches that the next commit completes
@@ -65,9 +65,9 @@ class Feed(Generic[File]):
 
     async def export(self, item: Any) -> None:
         """Raises only if the item is at fault. The output's own trouble fails the next commit."""
-        if self._failure or not self._scrapys.filters[self._template].accepts(item):
+        if self._failure or not self._stock.filters[self._template].accepts(item):
             return
-        processor = self._scrapys.processors[self._template]
+        processor = self._stock.processors[self._template]
         async with self._adding:
             try:
                 for one in processor(item) if processor else (item,):
@@ -116,7 +116,7 @@ class Feed(Generic[File]):
     def _resolve(self, batch_id: int) -> str:
         assert self._crawler.spider
         before: Any = SimpleNamespace(batch_id=batch_id - 1)
-        values = self._scrapys._get_uri_params(
+        values = self._stock._get_uri_params(
             self._crawler.spider, self._options["uri_params"], before
         )
         try:
@@ -126,18 +126,18 @@ class Feed(Generic[File]):
                 f"The output {public(self._template)} has a %(placeholder)s with no value: check -o"
             ) from None
 
-    def _exporter(self, sink: Sink, **changes: Any) -> Any:
+    def _exporter(self, buffer: ItemBuffer, **changes: Any) -> Any:
         options = self._options
         given = {name: options[name] for name in ("encoding", "indent")}
         given |= {"fields_to_export": options["fields"], **options["item_export_kwargs"], **changes}
-        kind = self._scrapys.exporters[options["format"]]
-        return build_from_crawler(kind, self._crawler, cast("IO[bytes]", sink), **given)
+        kind = self._stock.exporters[options["format"]]
+        return build_from_crawler(kind, self._crawler, cast("IO[bytes]", buffer), **given)
 
     def _slot(self, uri: str, batch_id: int = 1, **changes: Any) -> FeedSlot:
         """Scrapy's own chain of exporter, plugins and storage."""
         assert self._crawler.spider
         options = self._options | changes
-        slot = self._scrapys._start_new_batch(
+        slot = self._stock._start_new_batch(
             batch_id, uri, options, self._crawler.spider, self._template
         )
         slot.uri, slot.uri_template = public(uri), public(self._template)
@@ -146,7 +146,7 @@ class Feed(Generic[File]):
     async def _store(self, slot: FeedSlot) -> None:
         await slot.start_exporting()
         await slot.finish_exporting()
-        await result_of(slot.storage.store(self._scrapys._get_file(slot)))
+        await result_of(slot.storage.store(self._stock._get_file(slot)))
 
     async def _announce(self, slot: FeedSlot) -> None:
         kind = type(slot.storage).__name__

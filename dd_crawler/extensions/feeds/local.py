@@ -19,7 +19,7 @@ from w3lib.url import file_uri_to_path
 
 from dd_crawler.export.appender import Appender, gzip_member
 from dd_crawler.export.document import Document, Frame
-from dd_crawler.extensions.feeds.base import Feed, Sink, result_of
+from dd_crawler.extensions.feeds.base import Feed, ItemBuffer, result_of
 from dd_crawler.extensions.feeds.formats import JsonLinesExporter
 
 _LINES = ("jl", "jsonl", "jsonlines")
@@ -83,15 +83,15 @@ class _File:
     slot: FeedSlot
     output: Appender
     frame: Frame
-    sink: Sink
+    buffer: ItemBuffer
     exporter: Any
     lacks_header: bool
 
 
 class LocalFeed(Feed[_File]):
     async def _open(self, uri: str) -> _File:
-        path, sink, options = path_of(uri), Sink(), self._options
-        frame, exporter = await self._frame(), self._exporter(sink)
+        path, buffer, options = path_of(uri), ItemBuffer(), self._options
+        frame, exporter = await self._frame(), self._exporter(buffer)
         gzipped, overwrite = uri.startswith("gzip:"), options["mode"] == "overwrite"
         if self._batch_size and self._services.worker:
             with suppress(OSError):  # `-O` never replaces a batch of the same crawl
@@ -106,28 +106,28 @@ class LocalFeed(Feed[_File]):
             if is_csv and exporter.include_headers_line and not (overwrite or options["fields"]):
                 exporter.fields_to_export = self._columns(path)
         await result_of(exporter.start_exporting())
-        sink.take()
+        buffer.take()
         if not self._batch_size:  # so that `-O` can be refused if the crawl has items there
             self._services.outputs.append(output)
-        return _File(self._slot(uri, self._batch_id), output, frame, sink, exporter, is_csv)
+        return _File(self._slot(uri, self._batch_id), output, frame, buffer, exporter, is_csv)
 
     async def _frame(self) -> Frame:
-        exporter = self._exporter(sink := Sink())
+        exporter = self._exporter(buffer := ItemBuffer())
         await result_of(exporter.start_exporting())
-        head = sink.take()
+        head = buffer.take()
         await result_of(exporter.finish_exporting())
         separator = b""
         if isinstance(exporter, exporters.JsonItemExporter):
             separator = b"," if exporter.indent is None else b",\n"
-        return Frame(head, separator, sink.take())
+        return Frame(head, separator, buffer.take())
 
     def _compress(self, data: bytes) -> bytes:
         if plugins := _plugins(self._options):
-            sink: Any = Sink()
+            buffer: Any = ItemBuffer()
             options = self._options | {"gzip_mtime": 0}  # a tail is known by its bytes
-            with postprocessing.PostProcessingManager(plugins, sink, options) as processing:
+            with postprocessing.PostProcessingManager(plugins, buffer, options) as processing:
                 processing.write(data)
-            data = sink.take()
+            data = buffer.take()
         return gzip_member(data) if self._uri.startswith("gzip:") else data
 
     def _columns(self, path: Path) -> list[str] | None:
@@ -149,7 +149,7 @@ class LocalFeed(Feed[_File]):
         if file.lacks_header:  # a CSV header is what comes before the first row only
             with suppress(Exception):
                 await result_of(exporter.export_item(item))
-            first = file.sink.take()
+            first = file.buffer.take()
             file.frame.head, file.lacks_header = first, False
             row = await self._record(file, item)
             file.frame.head = first.removesuffix(row)
@@ -165,7 +165,7 @@ class LocalFeed(Feed[_File]):
             if (pending := file.exporter.export_item(item)) is not None:
                 await result_of(pending)
         finally:
-            record = file.sink.take()
+            record = file.buffer.take()
         return record
 
     async def _commit(self, file: _File) -> None:

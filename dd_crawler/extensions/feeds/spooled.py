@@ -17,8 +17,8 @@ from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.export.disk import unwritable
-from dd_crawler.export.spool import Spool, State
-from dd_crawler.extensions.feeds.base import Feed, Sink, result_of
+from dd_crawler.export.spool import Spool, SpoolState
+from dd_crawler.extensions.feeds.base import Feed, ItemBuffer, result_of
 from dd_crawler.extensions.feeds.formats import JsonLinesExporter
 from dd_crawler.extensions.feeds.urls import numbered, public, scrubbed, with_credentials
 from dd_crawler.worker.services import Services
@@ -32,14 +32,14 @@ class SpooledFeed(Feed[Spool]):
     items. So a delivery can be repeated, and no worker or run replaces another's items."""
 
     def __init__(
-        self, scrapys: FeedExporter, template: str, services: Services, storage: type
+        self, stock: FeedExporter, template: str, services: Services, storage: type
     ) -> None:
-        super().__init__(scrapys, template, services)
+        super().__init__(stock, template, services)
         assert self._services.worker
         self._modes: frozenset[str] = getattr(storage, "supported_modes", None) or frozenset()
         name = f"{self._services.worker.crawl.id}-{xxh3_64_hexdigest(public(template).encode())}"
         self.root = Path(self._crawler.settings["FEED_TEMPDIR"] or "", ".dd-spool", name).absolute()
-        self._sink = Sink()
+        self._sink = ItemBuffer()
         self._lines = JsonLinesExporter(cast("IO[bytes]", self._sink))
         self._sending: asyncio.Task[None] | None = None
 
@@ -53,21 +53,21 @@ class SpooledFeed(Feed[Spool]):
     async def _open(self, uri: str) -> Spool:
         with self._on_disk():
             spool = None if self._batch_size else self._left_for(public(uri))
-            spool = spool or Spool.create(self.root, State(public(uri), self._batch_id))
+            spool = spool or Spool.create(self.root, SpoolState(public(uri), self._batch_id))
         await self._note(spool, is_delivered=False)
         return spool
 
     def _left_for(self, uri: str) -> Spool | None:
-        for spool in Spool.unheld(self.root):
+        for spool in Spool.unlocked(self.root):
             if spool.state.uri == uri:
                 return spool
             spool.release()
         return None
 
     async def _add(self, file: Spool, item: Any) -> None:
-        if self._scrapys.exporters[self._options["format"]] is not JsonLinesExporter:
+        if self._stock.exporters[self._options["format"]] is not JsonLinesExporter:
             # An item that the format cannot hold must fail now, and not stop every delivery.
-            trial = self._exporter(Sink())
+            trial = self._exporter(ItemBuffer())
             await result_of(trial.start_exporting())
             await result_of(trial.export_item(item))
         self._lines.export_item(item)
@@ -97,7 +97,7 @@ class SpooledFeed(Feed[Spool]):
         may_grow = not (is_finished or self._batch_size) and "overwrite" in self._modes
         own = filter(None, (*self._full, self._file))
         with self._on_disk():
-            for spool in itertools.chain(own, Spool.unheld(self.root)):
+            for spool in itertools.chain(own, Spool.unlocked(self.root)):
                 await self._deliver(spool, keep=may_grow and spool.state.uri == public(self._uri))
         with suppress(OSError):  # unless they hold other spools
             self.root.rmdir()
