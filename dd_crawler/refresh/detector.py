@@ -31,6 +31,19 @@ _MIN_FACTOR, _MAX_FACTOR = 0.25, 16
 
 
 class ChangeDetector(Component):
+    _has_checked = False
+
+    async def on_heartbeat(self) -> bool:
+        worker = self._services.worker
+        if worker and not self._has_checked and self._services.options(CrawlOptions).recrawl_after:
+            self._has_checked = True
+            if not self._settings.options(RefreshOptions).stored_pages_file:
+                from dd_crawler.refresh.queueing import has_forgotten_pages
+
+                if await has_forgotten_pages(worker.crawl):
+                    logger.warning(_NO_URLS)
+        return False
+
     async def on_claimed(self, leases: list[Lease]) -> None:
         for lease in leases:
             if extras := lease.candidate.extras:

@@ -180,7 +180,7 @@ class _Supervisor:
 
     @contextlib.contextmanager
     def _catching_signals(self) -> Iterator[None]:
-        """Not through the event loop, which is blocked while `--print-urls` waits for its reader."""
+        """Not through the event loop, which blocks while `--print-urls` waits for a reader."""
 
         def on_signal(number: int, _frame: object) -> None:
             self._signals.append(number)
