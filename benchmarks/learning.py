@@ -13,7 +13,7 @@ import redis
 from benchmarks import sites
 from benchmarks.processes import Process, redis_server
 from dd_crawler.extract.page import Page
-from dd_crawler.focus.model.evidence import EVIDENCE
+from dd_crawler.focus.model.evidence import WITHOUT_VECTOR
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import Intake
@@ -57,7 +57,7 @@ async def queue_urls(url: str, count: int) -> None:
                 depth=3,
                 priority=draw.randrange(30_000),
                 parent=draw.randbytes(16),
-                evidence=draw.randbytes(EVIDENCE.itemsize),
+                evidence=draw.randbytes(WITHOUT_VECTOR),
             )
             for number in range(start, min(count, start + 1000))
         )

@@ -190,7 +190,8 @@ def test_pagination_goes_first_and_adds_no_depth(cli, web):
 def test_links_that_lead_to_no_page_lose_their_place(cli, web):
     pages = magazine()
     for path in pages:
-        pages[path] += f'<div class=source><a href="/source{path}.txt">bird nest source</a></div>'
+        source = f'<a href="/source{path}.txt">bird nest</a>'
+        pages[path] = f"<div class=source>{source}</div>{pages[path]}"
     site = web.site(pages, delay=0.02)
     crawl(cli, [site("/0")], "keywords=bird, nest", MAX_PAGES=30)
     assert 0 < sum("source" in path for path in site.paths) < 15

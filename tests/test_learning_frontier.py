@@ -30,7 +30,7 @@ def sighting(parent=0.0, score=0.0, path_score=0.0):
     record = np.zeros(1, evidences.EVIDENCE)
     record["sightings"], record["deepdeep_score"] = 1, 0.25
     record["parents"], record["score"], record["path_score"] = parent, score, path_score
-    return record.tobytes()
+    return evidences.pack(record)[0]
 
 
 def add(worker, site, count, score):
@@ -47,8 +47,8 @@ def test_evidence_adds_up_and_changes_a_queued_urls_place(frontier):
     for evidence in sightings:
         worker.add("http://a.org/often", priority=100, evidence=evidence)
 
-    def by_parents(joined):
-        return (evidences.unpack([joined])["parents"] * 10000).astype(int).tolist()
+    def by_parents(evidence):
+        return (evidences.unpack(evidence)["parents"] * 10000).astype(int).tolist()
 
     frontier.run(rescore(frontier.crawl, by_parents, 0, 30, 89000))
     first, second = [lease.candidate for lease in worker.claim()]
@@ -121,7 +121,7 @@ def test_a_latecomer_values_links_as_the_worker_that_crawled_does(frontier):
 
     late = run(SharedModel.find(crawl))
     run(late.exchange([]))
-    assert late.model.links.reward(evidence) == pytest.approx(first.model.links.reward(evidence))
+    assert late.model.rescore(evidence) == pytest.approx(first.model.rescore(evidence))
 
 
 @pytest.mark.parametrize("frontier", [1, 3], indirect=True)

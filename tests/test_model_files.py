@@ -9,8 +9,8 @@ from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.config import read_config
 from dd_crawler.focus.model.arguments import load_link_model
-from dd_crawler.focus.model.focus_model import KIND, FocusModel
 from dd_crawler.focus.model.model_files import StoredModel
+from dd_crawler.focus.model.storage import KIND, restore, store
 from tests.support.deepdeep_file import Pickled, named, write_deepdeep_file
 from tests.support.topical import features_of, magazine, teach
 
@@ -52,7 +52,7 @@ def test_a_deepdeep_file_scores_as_deepdeep_does(tmp_path, url, spelt, pages):
     weights = np.random.default_rng(0).normal(size=features.shape[1])
     model = load_link_model(write_deepdeep_file(tmp_path / "Q", weights, SIZE, url, pages))
 
-    shared = FocusModel.restore(StoredModel.unpack(model.store().pack(), KIND))
+    shared = restore(StoredModel.unpack(store(model).pack(), KIND))
     for copy in (model, shared):
         assert copy.deepdeep.score(PAGE, URLS) == pytest.approx(features @ weights + 0.25)
 
@@ -75,22 +75,22 @@ def saved(tmp_path):
     model, pages = read_config({"keywords": "bird, nest"}).model, list(magazine(30).values())
     for html in pages[1:]:
         teach(model, html)
-    model.store().save(tmp_path / "Q.joblib")
+    store(model).save(tmp_path / "Q.joblib")
     return model, pages
 
 
 def test_our_file_is_plain_data(saved, tmp_path):
     plain = joblib.load(tmp_path / "Q.joblib")
-    assert (plain["dd_crawler_format"], plain["kind"]) == (1, "link model")
+    assert (plain["dd_crawler_format"], plain["kind"]) == (2, "link model")
     assert {array.dtype.kind for array in plain["arrays"].values()} <= set("fiu")
 
 
 def test_a_loaded_model_does_not_learn(saved, tmp_path):
     _, pages = saved
     loaded = read_config({"clf": str(tmp_path / "Q.joblib")}).model
-    before = loaded.store().pack()
+    before = store(loaded).pack()
     teach(loaded, pages[0])
-    assert loaded.store().pack() == before
+    assert store(loaded).pack() == before
 
 
 def test_a_loaded_model_scores_as_the_saved_one_did(saved, tmp_path):
@@ -114,7 +114,7 @@ def test_a_file_that_is_no_link_model_is_refused_in_one_line(tmp_path):
     (tmp_path / "cut").write_bytes((tmp_path / "Q").read_bytes()[:-30])
     (tmp_path / "text").write_text("hello")
     joblib.dump(HashingVectorizer(), tmp_path / "classifier")
-    joblib.dump({"dd_crawler_format": 2}, tmp_path / "newer")
+    joblib.dump({"dd_crawler_format": 3}, tmp_path / "newer")
     write_deepdeep_file(tmp_path / "odd", None, SIZE, url="_own_function")
     for name, cause in {
         "absent": "No such file",

@@ -5,13 +5,14 @@ from scrapy.commands import ScrapyCommand
 from dd_crawler.commands.base import Plain
 from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
+from dd_crawler.focus.options import FocusOptions
 from dd_crawler.options.redis import RedisOptions
 
 
 class Command(Plain, ScrapyCommand):
     """Show a page's score and its best and worst links, with the reasons.
 
-    Give the topic with -a, as for the deepdeep spider, or take a crawl's model with --crawl.
+    Give the topic as for the deepdeep spider, or take a crawl's model with --crawl.
     """
 
     usage = "<url> [options]"
@@ -31,8 +32,8 @@ class Command(Plain, ScrapyCommand):
 
         if len(args) != 1 or not (opts.model or opts.crawl):
             raise UserError(
-                'Give a URL and a topic, as in: dd-crawler explain example.org -a keywords="bird, '
-                "nest\"; or use a crawl's model with --crawl deepdeep"
+                'Give a URL and a topic, as in: dd-crawler explain example.org --topic "birds and '
+                "their nests\"; or use a crawl's model with --crawl deepdeep"
             )
         try:
             url = seed_url(args[0])
@@ -47,8 +48,11 @@ class Command(Plain, ScrapyCommand):
         from dd_crawler.focus.training.saved import model_of_crawl
 
         assert self.settings
-        config = read_config(model_arguments(opts))
+        config = read_config(
+            model_arguments(opts), name := self.options(FocusOptions).embedding_model
+        )
         if opts.crawl:
             config.model = await model_of_crawl(opts.crawl, self.options(RedisOptions))
+            config.load_embedder(config.model.spec, name)
         async with page_fetcher(self.settings) as fetch:
             return await explain(url, config, self.settings, max(1, opts.top), fetch)

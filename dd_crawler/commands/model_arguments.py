@@ -25,6 +25,15 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help=f"as for the deepdeep spider: {', '.join(MODEL_ARGUMENTS)}",
     )
+    for name in ("topic", "not_topic"):
+        parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            dest="model",
+            action="append",
+            type=f"{name}={{}}".format,
+            metavar="SENTENCE",
+            help=f"the same as -a {name}=SENTENCE",
+        )
     parser.add_argument(
         "--crawl", metavar="NAME", help="take the model of this crawl in Redis, such as deepdeep"
     )

@@ -6,6 +6,7 @@ from scrapy.commands import ScrapyCommand
 from dd_crawler.commands.base import Plain
 from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
+from dd_crawler.focus.options import FocusOptions
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 
@@ -66,6 +67,7 @@ class Command(Plain, ScrapyCommand):
         import uvloop
 
         from dd_crawler.focus.config import read_config
+        from dd_crawler.focus.model.storage import store
         from dd_crawler.focus.training.links import learn_from_items
         from dd_crawler.focus.training.saved import model_of_crawl
 
@@ -74,7 +76,10 @@ class Command(Plain, ScrapyCommand):
             model = uvloop.run(model_of_crawl(opts.crawl, self.options(RedisOptions)))
             print(f"Crawl {opts.crawl} has learnt from {model.pages_learnt} pages")
         else:
-            model, followed = learn_from_items(sources, read_config({**given, "learn": "1"}))
+            config = read_config(
+                {**given, "learn": "1"}, self.options(FocusOptions).embedding_model
+            )
+            model, followed = learn_from_items(sources, config)
             print(f"Learnt from {model.pages_learnt} pages and {followed} links between them")
-        model.store().save(output)
+        store(model).save(output)
         print(f"Saved {output}: use it with -a clf={output}, and -a learn=1 to go on learning")

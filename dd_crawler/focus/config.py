@@ -10,8 +10,10 @@ def html_to_text(html: str) -> str:
     return Page("http://example.invalid/", html).text
 
 
-def read_config(given: dict[str, str]) -> FocusConfig:
+def read_config(given: dict[str, str], embedding_model: str = "") -> FocusConfig:
     listed = given.get("examples")
     return build_config(
-        given, read_examples(listed, seed_url, html_to_text) if listed else Examples()
+        given,
+        read_examples(listed, seed_url, html_to_text) if listed else Examples(),
+        embedding_model,
     )

@@ -1,6 +1,18 @@
+import re
 from dataclasses import dataclass
+from typing import Any
 
 from dd_crawler.options.declare import OptionGroup, option
+
+TRAP_PENALTY = 0.3  # off the score of a link that may lead into a crawler trap
+
+
+def _languages(given: Any) -> tuple[str, ...]:
+    words = given if isinstance(given, list | tuple) else re.split(r"[\s,]+", str(given))
+    codes = tuple(re.split("[-_]", str(word).lower())[0] for word in words if word)
+    if codes != ("any",) and not all(re.fullmatch("[a-z]{2}", code) for code in codes):
+        raise ValueError("two-letter language codes such as en,de, or any")
+    return codes
 
 
 @dataclass(frozen=True)
@@ -10,6 +22,18 @@ class FocusOptions(OptionGroup):
     order = 45
     spider_modules = ("dd_crawler.focus.spider",)
 
+    embedding_model: str = option(
+        "",
+        "The sentence-embedding model for `--topic`: a folder, or `OWNER/NAME[@REVISION]` on the "
+        "Hugging Face hub. By default `Xenova/all-MiniLM-L6-v2`, which is for English.",
+    )
+    focus_languages: tuple[str, ...] = option(
+        (),
+        "Languages whose links go first, as `en,de`, or `any`. By default, that of the topic or "
+        "keywords.",
+        shared=True,
+        parse=_languages,
+    )
     queue_max_relevant_domains: int = option(
         0,
         "Once this many sites have a relevant page, and `RESTRICT_DELAY` has passed, crawl only "

@@ -3,23 +3,22 @@
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.focus.model import evidence as evidences
 from dd_crawler.focus.model.arguments import FocusConfig
 from dd_crawler.focus.model.budget import rescoring_budget
 from dd_crawler.focus.model.focus_model import FocusModel
-from dd_crawler.focus.model.link_model import score_of
+from dd_crawler.focus.model.keywords import reads_like_a_sentence, unmatched_warning
 from dd_crawler.focus.model.page_features import PageFeatures
-from dd_crawler.focus.model.page_scoring import score_pages
+from dd_crawler.focus.model.page_scoring import evidence_with_names, score_pages
 from dd_crawler.focus.model.updates import ModelUpdate
 from dd_crawler.focus.model.words import Array
-from dd_crawler.focus.rescoring import rescore
+from dd_crawler.focus.options import TRAP_PENALTY, FocusOptions
+from dd_crawler.focus.rescoring import by_model, priorities_of, rescore
 from dd_crawler.focus.shared_model import SharedModel
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Lease, Outcome
@@ -28,6 +27,7 @@ from dd_crawler.worker.services import Services
 
 logger = logging.getLogger("dd_crawler")
 
+T = TypeVar("T")
 ScoredLinks = list[tuple[int, bytes]]  # each link's priority and evidence
 Waiting = tuple[PageFeatures, asyncio.Future[ScoredLinks | None]]
 _BATCH = 32
@@ -39,14 +39,13 @@ _REDIS_POLL = 0.5
 _UPDATES_PER_PAGE = 8  # a page gives two
 _MOST_CREDIT = 400
 _NO_PAGE = (Outcome.FAILED, Outcome.SKIPPED, Outcome.AUTH_WALL)
-_HIGHEST_SCORE = 9  # below a seed's
+_KEYWORD_PATIENCE = 20  # pages without a keyword before the user is told
 
 
 class BatchScorer:
-    def __init__(self, services: Services, config: FocusConfig, trap_penalty: float) -> None:
+    def __init__(self, services: Services, config: FocusConfig) -> None:
         self._services = services
         self._config = config
-        self._trap_penalty = trap_penalty
         self._shared: SharedModel | None = None
         self._waiting: list[Waiting] = []
         self._task: asyncio.Task[None] | None = None
@@ -57,6 +56,7 @@ class BatchScorer:
         self._missing = 0, 0.0  # examples, and since when that many
         self._pages_since_rescoring = 0  # pages since the queue was last scored again
         self._awaits_examples = False
+        self._told_unmatched: set[str] = set()
         services.pacer.is_crowded = lambda: (
             len(self._waiting) >= _BACKLOG and not self._awaits_examples
         )
@@ -86,7 +86,8 @@ class BatchScorer:
             self._shared, config.classifier = found, None  # for any pages that it has already
             raise UserError(
                 f"Crawl {worker.crawl.name!r} was started with another topic: leave out {conflict} "
-                "to go on with it, or start anew with another CRAWL_NAME or `dd-crawler reset`"
+                "to go on with it, change it with `dd-crawler label`, or start anew with another "
+                "CRAWL_NAME"
             )
         else:
             self._shared = found
@@ -115,12 +116,45 @@ class BatchScorer:
                 await self._with_redis(self.join(may_create=True))
             if self._shared and self._shared.is_stale:
                 await self._with_redis(self._shared.exchange([]))
-            if is_dropping_requests(self._services.crawler.engine):
+            if not await self._has_embedder() or is_dropping_requests(
+                self._services.crawler.engine
+            ):
                 while self._waiting:
                     if not (result := self._waiting.pop()[1]).done():
                         result.set_result(None)
             elif taken := await self._next_batch():
                 await self._score_or_fail(taken)
+
+    async def keep_up(self) -> None:
+        """An idle worker also learns what others have logged, and checks that it can embed."""
+        is_idle = not self._task or self._task.done()
+        if is_idle and self._shared and not self._waiting:
+            self._task = asyncio.create_task(self._catch_up(self._shared))
+
+    async def _catch_up(self, shared: SharedModel) -> None:
+        if shared.is_stale:
+            await self._with_redis(shared.exchange([]))
+        await self._has_embedder()
+        self._warn_of_unmatched_keywords()
+        await self._work()
+
+    async def _has_embedder(self) -> bool:
+        """A worker may join a crawl that has a description, or the crawl may be given one."""
+        config, spec = self._config, self.model.spec
+        if not spec.description:
+            return True
+        if config.embedder and config.embedder.checksum == spec.description.model_checksum:
+            return True
+        name = self._services.options(FocusOptions).embedding_model
+        try:
+            await self._in_thread(config.load_embedder, spec, name)
+        except UserError as error:
+            self._services.fail(error)
+            return False
+        return True
+
+    async def _in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
     async def _with_redis(self, step: Coroutine[Any, Any, object]) -> None:
         """A worker cannot stop until its pages are scored, so that must not hang on Redis."""
@@ -176,21 +210,28 @@ class BatchScorer:
                     result.set_result(scored)
 
     async def _score_batch(self, batch: list[PageFeatures]) -> list[ScoredLinks]:
-        arguments = self.model, self._config.classifier, batch
-        if self._config.classifier or self.model.deepdeep:  # the user's code may take any time
-            loop = asyncio.get_running_loop()
-            updates = await loop.run_in_executor(self._thread, score_pages, *arguments)
+        config = self._config
+        self.model.languages.chosen = self._services.options(FocusOptions).focus_languages
+        arguments = self.model, config.classifier, batch, config.embedder
+        if config.classifier or config.embedder or self.model.deepdeep:  # these may take long
+            updates = await self._in_thread(score_pages, *arguments)
         else:
             updates = score_pages(*arguments)
         if self._shared and self.model.spec.learns_topic:
             updates, self._unsent = self._unsent + updates, []
             await self._with_redis(self._learn(self._shared, updates, len(batch)))
+        self._warn_of_unmatched_keywords()
         if self.model.spec.has_topic and any(features.score is None for features in batch):
             self._warn_of_no_example()
         if not self.model.keeps_evidence:
             return [[(p, b"") for p in self._priorities(page.deepdeep_scores)] for page in batch]
         self._pages_since_rescoring += len(batch)
-        evidence, updates = self.model.score_links(batch)
+        evidence = None
+        if config.embedder:
+            evidence = await self._in_thread(
+                evidence_with_names, self.model, batch, config.embedder
+            )
+        evidence, updates = self.model.score_links(batch, evidence)
         self._unsent += updates
         links = zip(self._priorities(evidence["score"]), evidences.pack(evidence), strict=True)
         return [[next(links) for _ in features.links] for features in batch]
@@ -204,6 +245,21 @@ class BatchScorer:
                 "seed" if self.model.spec.from_seeds else "wanted example",
             )
 
+    def _warn_of_unmatched_keywords(self, patience: int = _KEYWORD_PATIENCE) -> None:
+        model = self.model
+        pages = model.pages_learnt - model.unmatched_since
+        if not (model.unmatched and 0 < pages <= 10 * _KEYWORD_PATIENCE):
+            return
+        words = [model.spec.keywords[n] for n in sorted(model.unmatched)]
+        words = [w for w in words if pages >= patience or reads_like_a_sentence(w)]
+        if words := [word for word in words if word not in self._told_unmatched]:
+            self._told_unmatched.update(words)
+            logger.warning("%s", unmatched_warning(words, pages))
+
+    def close(self) -> None:
+        """A small crawl ends before its keywords have had their time."""
+        self._warn_of_unmatched_keywords(patience=1)
+
     async def _learn(self, shared: SharedModel, updates: list[ModelUpdate], pages: int) -> None:
         self._credit = min(_MOST_CREDIT, self._credit + pages * _UPDATES_PER_PAGE)
         if self._credit < 0:
@@ -212,15 +268,15 @@ class BatchScorer:
 
     def _priorities(self, scores: Array | None) -> list[int]:
         assert scores is not None
-        multiplier = self._services.options(CrawlOptions).dd_priority_multiplier
-        bounded = np.nan_to_num(scores.astype(float)).clip(-_HIGHEST_SCORE, _HIGHEST_SCORE)
-        priorities: list[int] = (bounded * multiplier).astype(int).tolist()
-        return priorities
+        return priorities_of(scores, self._services.options(CrawlOptions).dd_priority_multiplier)
 
     def note_failures(self, leases: list[Lease]) -> None:
         """Trains on links that led to no page too, or else their kind would be tried for ever."""
         spec = self.model.spec
-        if not (spec.learns_links and (spec.has_topic or self._config.classifier)):
+        if not (
+            spec.learns_links
+            and (self._config.classifier or (spec.has_topic and not spec.needs_classifier))
+        ):
             return
         for lease in leases:
             report, evidence = lease.result, lease.candidate.evidence
@@ -239,9 +295,7 @@ class BatchScorer:
         multiplier = self._services.options(CrawlOptions).dd_priority_multiplier
         await rescore(
             worker.crawl,
-            lambda joined: self._priorities(
-                score_of(model.links.reward(evidences.unpack([joined])))
-            ),
+            by_model(model, multiplier),
             *(rescoring_budget(pages, model.pages_learnt) if model.spec.learns_links else (0, 0)),
-            int(self._trap_penalty * multiplier),
+            int(TRAP_PENALTY * multiplier),
         )

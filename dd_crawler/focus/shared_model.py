@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from typing import Self
 
 from dd_crawler.focus.model.budget import SETTLED_AFTER
-from dd_crawler.focus.model.focus_model import KIND, FocusModel
+from dd_crawler.focus.model.focus_model import FocusModel
 from dd_crawler.focus.model.model_files import StoredModel
+from dd_crawler.focus.model.storage import KIND, restore, store
 from dd_crawler.focus.model.updates import ModelUpdate
 from dd_crawler.focus.update_log import KEPT_UPDATES, UpdateLog
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.kv_store import RedisKeyValueStore
 
-_NOTE = "model"
+_FIELD = "model"
 _SNAPSHOT_EVERY = KEPT_UPDATES // 3  # so that one may be missed
 _FRESH_FOR = 0.5  # seconds
 
@@ -40,10 +41,10 @@ class SharedModel:
 
     async def offer(self) -> bool:
         """Make this the crawl's model, unless it has one."""
-        return await self._kv.put_if_absent(_NOTE, self._packed())
+        return await self._kv.put_if_absent(_FIELD, self._packed())
 
     def _packed(self) -> bytes:
-        stored = self.model.store()
+        stored = store(self.model)
         stored.about["position"] = self._position
         return stored.pack()
 
@@ -64,7 +65,7 @@ class SharedModel:
                 break
             read = await self._log.exchange([], self._position)
         if total // _SNAPSHOT_EVERY > (total - len(updates)) // _SNAPSHOT_EVERY:
-            await self._kv.put(_NOTE, self._packed())
+            await self._kv.put(_FIELD, self._packed())
         self._read_at = time.monotonic()
         return max(0, self._position - began)
 
@@ -82,8 +83,8 @@ class SharedModel:
 
 
 async def _snapshot(kv: RedisKeyValueStore) -> tuple[FocusModel, int] | None:
-    packed = await kv.get(_NOTE)
+    packed = await kv.get(_FIELD)
     if not packed:
         return None
     stored = StoredModel.unpack(packed, KIND)
-    return FocusModel.restore(stored), stored.about["position"]
+    return restore(stored), stored.about["position"]

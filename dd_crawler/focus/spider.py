@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from dd_crawler.extract.page import Page
-from dd_crawler.focus.options import FocusOptions
+from dd_crawler.focus.options import TRAP_PENALTY, FocusOptions
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Candidate, Lease, Role
 from dd_crawler.spiders.base import BaseSpider
@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from dd_crawler.focus.discovery import Discovery
     from dd_crawler.focus.model.arguments import FocusConfig
 
-MODEL_ARGUMENTS = ("keywords", "examples", "page_clf", "classifier_input", "clf", "learn")
+MODEL_ARGUMENTS = (
+    "topic",
+    "not_topic",
+    "keywords",
+    "examples",
+    "page_clf",
+    "classifier_input",
+    "clf",
+    "learn",
+)
 
 
 class DeepDeepSpider(BaseSpider):
@@ -21,7 +30,7 @@ class DeepDeepSpider(BaseSpider):
     name = "deepdeep"
     arguments = ("seeds", *MODEL_ARGUMENTS)
     weighs_every_link = True
-    trap_penalty = 0.3
+    trap_penalty = TRAP_PENALTY
 
     _config: "FocusConfig"
     _discovery: "Discovery | None" = None
@@ -32,7 +41,8 @@ class DeepDeepSpider(BaseSpider):
 
         super().prepare()
         self._config = read_config(
-            {n: getattr(self, n) for n in MODEL_ARGUMENTS if hasattr(self, n)}
+            {n: getattr(self, n) for n in MODEL_ARGUMENTS if hasattr(self, n)},
+            FocusOptions.read(self.crawler.settings).embedding_model,
         )
         self._link_counter = LinkCounter()
         # A worker that is given nothing may yet find a way in the crawl that it joins.
@@ -42,7 +52,11 @@ class DeepDeepSpider(BaseSpider):
         from dd_crawler.focus.scorer import BatchScorer
 
         super().on_start(services)
-        self._scorer = BatchScorer(services, self._config, self.trap_penalty)
+        self._scorer = BatchScorer(services, self._config)
+
+    def closed(self, reason: str) -> None:
+        if scorer := getattr(self, "_scorer", None):
+            scorer.close()
 
     def on_leases_ended(self, leases: list[Lease]) -> None:
         self._scorer.note_failures(leases)
@@ -56,6 +70,7 @@ class DeepDeepSpider(BaseSpider):
         worker, examples = self._services.worker, self._config.examples
         assert worker
         await self._scorer.join(may_create=bool(self.seed_urls or examples.urls))
+        await self._scorer.keep_up()
         await self._discover()
         urls, examples.urls = examples.urls, []
         # They go ahead of the seeds, whose pages cannot be scored without them.

@@ -7,11 +7,14 @@ from pathlib import Path
 from dd_crawler.errors import UserError
 from dd_crawler.focus.model.classifier import PageClassifier, cause_of
 from dd_crawler.focus.model.deepdeep import DeepDeepModel
+from dd_crawler.focus.model.description import Description
+from dd_crawler.focus.model.embedder import Embedder
 from dd_crawler.focus.model.examples import Examples
-from dd_crawler.focus.model.focus_model import KIND, FocusModel
+from dd_crawler.focus.model.focus_model import FocusModel
 from dd_crawler.focus.model.keywords import split_keywords
 from dd_crawler.focus.model.model_files import StoredModel
 from dd_crawler.focus.model.spec import TopicSpec
+from dd_crawler.focus.model.storage import KIND, restore
 from dd_crawler.focus.model.unpickling import load_data_only
 from dd_crawler.textfiles import open_text
 
@@ -26,23 +29,37 @@ class FocusConfig:
     model: FocusModel
     classifier: PageClassifier | None
     examples: Examples
+    embedder: Embedder | None = None
 
     def conflict_with(self, spec: TopicSpec) -> str | None:
-        """The name of an argument that differs from the running crawl's `spec`, if any."""
-        own = self.model.spec
-        if own.keywords and set(own.keywords) != set(spec.keywords):
-            return "keywords"
-        if own.examples and own.examples != spec.examples:
-            return "examples"
-        return "page_clf" if self.classifier and spec.has_topic and spec.learns_topic else None
+        """The name of an argument that the running crawl, with this `spec`, has never had."""
+        known = {*spec.digests().values(), *spec.earlier}
+        for name, digest in self.model.spec.digests().items():
+            if digest not in known:
+                return name
+        is_scored_without = spec.has_topic and spec.learns_topic and not spec.has_classifier
+        return "page_clf" if self.classifier and is_scored_without else None
+
+    def load_embedder(self, spec: TopicSpec, name: str) -> None:
+        """Loads the model `name`, if `spec` has a description and none is loaded."""
+        if spec.description:
+            embedder = self.embedder or Embedder.load(name)
+            spec.description.require(embedder)
+            self.embedder = embedder
 
 
-def build_config(given: dict[str, str], examples: Examples) -> FocusConfig:
+def build_config(
+    given: dict[str, str], examples: Examples, embedding_model: str = ""
+) -> FocusConfig:
     """`given` has the `deepdeep` spider's arguments."""
     if "page_clf" in given and ("keywords" in given or "examples" in given):
         raise UserError("page_clf scores pages by itself: leave out keywords and examples, or it")
     if "classifier_input" in given and "page_clf" not in given and "clf" not in given:
         raise UserError("classifier_input describes a page classifier: give -a page_clf=FILE too")
+    if "not_topic" in given and "topic" not in given:
+        raise UserError("not_topic narrows a topic: give --topic (-a topic=...) too")
+    if "topic" in given:
+        Description.check(given["topic"], given.get("not_topic", ""))
     learn = given.get("learn", "0" if "clf" in given else "1").lower()
     if learn not in ("0", "1", "false", "true", "no", "yes"):
         raise UserError(f"The argument learn cannot be {learn!r}: give 1 or 0")
@@ -51,14 +68,19 @@ def build_config(given: dict[str, str], examples: Examples) -> FocusConfig:
         raise UserError("learn=0 needs a link model to use as it stands: give -a clf=FILE")
 
     keywords = read_keywords(given["keywords"]) if "keywords" in given else []
-    if keywords and all(word.startswith("-") for word in keywords) and not examples.wanted:
+    has_wanted = examples.wanted or "topic" in given
+    if keywords and all(word.startswith("-") for word in keywords) and not has_wanted:
         raise UserError("Every keyword counts against: add some that are wanted, or examples")
-    if examples.labels and not examples.wanted and not keywords:
+    if examples.labels and not has_wanted and not keywords:
         raise UserError("Every example is unwanted: add some that are wanted, or keywords")
     classifier = None
     if "page_clf" in given:
         classifier = PageClassifier.load(given["page_clf"], given.get("classifier_input", "text"))
     spec = TopicSpec(keywords, examples.labels, has_classifier=bool(classifier))
+    embedder = None
+    if "topic" in given:
+        embedder = Embedder.load(embedding_model)
+        spec.description = Description.embed(given["topic"], given.get("not_topic", ""), embedder)
     spec.from_seeds = not (spec.has_topic or classifier or "clf" in given)
     model = (
         _start_from(load_link_model(given["clf"]), spec, learns)
@@ -66,10 +88,14 @@ def build_config(given: dict[str, str], examples: Examples) -> FocusConfig:
         else FocusModel(spec)
     )
     if learns and not (classifier or model.spec.has_topic):
-        raise UserError("learn=1 needs pages to be scored: give page_clf, keywords or examples")
+        raise UserError(
+            "learn=1 needs pages to be scored: give topic, page_clf, keywords or examples"
+        )
     if examples.updates:
         model.learn(examples.updates)
-    return FocusConfig(model, classifier, examples)
+    config = FocusConfig(model, classifier, examples, embedder)
+    config.load_embedder(model.spec, embedding_model)  # a saved model may bring a description
+    return config
 
 
 def _start_from(saved: FocusModel, spec: TopicSpec, learns: bool) -> FocusModel:
@@ -80,6 +106,7 @@ def _start_from(saved: FocusModel, spec: TopicSpec, learns: bool) -> FocusModel:
         return saved
     model = FocusModel(replace(spec, learns_links=learns), saved.deepdeep)
     model.links, saved.links.term_weights = saved.links, model.term_weights
+    model.aim_links()
     return model
 
 
@@ -88,7 +115,7 @@ def load_link_model(path: str) -> FocusModel:
     try:
         loaded = load_data_only(Path(path).expanduser().read_bytes())
         if StoredModel.is_ours(loaded):
-            return FocusModel.restore(StoredModel.from_plain(loaded, KIND, path))
+            return restore(StoredModel.from_plain(loaded, KIND, path))
         if not (isinstance(loaded, dict) and "Q" in loaded):
             raise UserError(f"{path} is not a link model: if it scores pages, give it as page_clf")
         return FocusModel(TopicSpec(), DeepDeepModel.from_file(loaded))

@@ -10,7 +10,7 @@ from dd_crawler.focus.model.inflections import pattern_of
 from dd_crawler.focus.model.links import menu_text
 from dd_crawler.focus.model.odds import MAX_LOG_ODDS
 from dd_crawler.focus.model.page_features import PageFeatures
-from dd_crawler.focus.model.words import Array, Words, nfkc, position_weight
+from dd_crawler.focus.model.words import UNSPACED, Array, BagOfWords, Words, nfkc, position_weight
 
 _MOST = 2000
 _AGAINST = -1.5
@@ -48,16 +48,17 @@ class Keywords:
         self.keywords = keywords
         self._patterns = [pattern_of(keyword.removeprefix("-")) for keyword in keywords]
         self._signs = np.array([_AGAINST if word[0] == "-" else 1 for word in keywords])
+        self._stems = [_stems_of(keyword) for keyword in keywords]
         self.wanted = int((self._signs > 0).sum())
 
-    def prior(self, features: PageFeatures) -> float:
-        """A page's log-odds by the keywords alone."""
-        words, menus = features.words, None
+    def match(self, features: PageFeatures) -> tuple[float, set[int]]:
+        """A page's log-odds by the keywords alone, and the numbers of those that it has."""
+        (root, words), menus = features.content, None
         text, mentions = _fold(nfkc(words.text)), np.zeros(len(self._patterns))
         for number, pattern in enumerate(self._patterns):
             if offsets := [match.start() for match in pattern.finditer(text)]:
                 if menus is None:
-                    menus = _fold(nfkc(" ".join(menu_text(features.page).split())))
+                    menus = _fold(nfkc(" ".join(menu_text(root).split())))
                 places = (words.starts.searchsorted(offsets) - features.heading) % max(
                     1, len(words)
                 )
@@ -65,7 +66,16 @@ class Keywords:
                 weights = np.sort(position_weight(places))
                 weights[: len(pattern.findall(menus))] *= _IN_A_MENU
                 mentions[number] = weights.sum()
-        length = max(1, len(words) / _SHORT_PAGE) ** 0.75
+        return self._log_odds(mentions, len(words)), set(np.flatnonzero(mentions).tolist())
+
+    def estimate(self, bag: BagOfWords) -> float:
+        """The log-odds of a page of which only the top terms are left."""
+        counts = dict(zip(bag.ids.tolist(), bag.counts.tolist(), strict=True))
+        mentions = [min((counts.get(n, 0) for n in ids.tolist()), default=0) for ids in self._stems]
+        return self._log_odds(np.array(mentions), float(bag.counts.sum()))
+
+    def _log_odds(self, mentions: Array, words: float) -> float:
+        length = max(1, words / _SHORT_PAGE) ** 0.75
         # More keywords match more by chance, but no page has them all.
         needed = _JUST_RELEVANT * (max(1, self.wanted) / 5) ** 0.3
         strength = np.log1p(mentions / length) @ self._signs / needed
@@ -73,8 +83,28 @@ class Keywords:
 
     def stems(self) -> Iterator[tuple[Array, float]]:
         """Each keyword's stems and their term weight. A phrase's words share a weight of 1."""
-        for keyword, sign in zip(self.keywords, self._signs, strict=True):
-            words = Words(keyword)
-            is_long = words.lengths > 3  # the short words of "theory of mind" are everywhere
-            ids = words.ids[is_long] if is_long.any() else words.ids
+        for ids, sign in zip(self._stems, self._signs, strict=True):
             yield ids, sign / max(1, len(ids))
+
+
+def _stems_of(keyword: str) -> Array:
+    words = Words(keyword)
+    is_long = words.lengths > 3  # the short words of "theory of mind" are everywhere
+    return words.ids[is_long] if is_long.any() else words.ids
+
+
+def unmatched_warning(keywords: list[str], pages: int) -> str:
+    """What to tell a user whose keywords have been on none of so many pages."""
+    shown = ", ".join(f'"{keyword[:60]}"' for keyword in keywords[:5])
+    shown += f" and {len(keywords) - 5} more" if len(keywords) > 5 else ""
+    advice = "check the spelling and the language"
+    if any(map(reads_like_a_sentence, keywords)):
+        advice = "a keyword matches word for word, so give a sentence as --topic (-a topic=...)"
+    where = "this page" if pages == 1 else f"{pages} pages"
+    return (
+        f"Nothing has matched the keyword{'s' * (len(keywords) > 1)} {shown} in {where}: {advice}"
+    )
+
+
+def reads_like_a_sentence(keyword: str) -> bool:
+    return len(Words(keyword)) >= (8 if UNSPACED.search(keyword) else 4)

@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dd_crawler.focus.model.evidence import CATEGORIES, CATEGORY_SLOTS, NAME_WORDS
+from dd_crawler.focus.model.evidence import CATEGORIES, CATEGORY_SLOTS, NAME_WORDS, SITE, URL_FORMS
+from dd_crawler.focus.model.name_model import NameModel
 from dd_crawler.focus.model.odds import log_odds
 from dd_crawler.focus.model.regression import OnlineLogisticRegression
+from dd_crawler.focus.model.siblings import SiblingOutcomes
+from dd_crawler.focus.model.sites import SiteStatistics
 from dd_crawler.focus.model.term_statistics import TermStatistics
 from dd_crawler.focus.model.term_weights import TermWeights
 from dd_crawler.focus.model.words import Array
@@ -19,35 +22,59 @@ class InitialWeights(NamedTuple):
     hub: float = 0
 
 
+# Model files have the weights in this order: add new features at the end.
 FEATURES = {
-    "base": InitialWeights(-3.6, -2),
-    "anchor words": InitialWeights(1.2),
+    "base": InitialWeights(-2.7, -2),
+    "anchor words": InitialWeights(0.7),
     "anchor length": InitialWeights(0.2),
-    "folder words": InitialWeights(0.7),
+    "folder words": InitialWeights(0.6),
     "passage": InitialWeights(0.4),
-    "nearby words": InitialWeights(0.6),
+    "nearby words": InitialWeights(0.3),
     "position": InitialWeights(-0.3),
-    "parents' scores": InitialWeights(0.8),
-    "relevant parents": InitialWeights(0.1),
-    "other parents": InitialWeights(-0.7),
-    "path to it": InitialWeights(0, 1.5),
+    "parents' scores": InitialWeights(0.7),
+    "relevant parents": InitialWeights(-0.4),
+    "other parents": InitialWeights(-0.3),
+    "path to it": InitialWeights(-0.9, 1.5),
     "repeated by parents": InitialWeights(1.2),
-    "passages that name it": InitialWeights(1.7),
-    "passages above average": InitialWeights(2.1),
-    "pages that name it": InitialWeights(1.7),
-    "often named": InitialWeights(-0.3),
-    "named in bursts": InitialWeights(0.3),
-    "rare name": InitialWeights(0.8),
-    "common name": InitialWeights(-0.5),
+    "passages that name it": InitialWeights(1),
+    "passages above average": InitialWeights(1.5),
+    "pages that name it": InitialWeights(0.9),
+    "often named": InitialWeights(-0.7),
+    "named in bursts": InitialWeights(0.9),
+    "rare name": InitialWeights(0.6),
+    "common name": InitialWeights(-1.3),
     "deep-deep's score": InitialWeights(0),
+    "good pages in its list": InitialWeights(0.6),
+    "good pages with its URL's shape": InitialWeights(1.2),
+    "good pages in nearby lists": InitialWeights(0.7),
+    "good pages on its site": InitialWeights(-0.7, 1),
+    "good pages behind its neighbours": InitialWeights(0, 1.5),
+    "poor pages in its list": InitialWeights(-0.4),
+    "poor pages with its URL's shape": InitialWeights(-0.3),
+    "poor pages in nearby lists": InitialWeights(-0.4),
+    "poor pages on its site": InitialWeights(0.3, -0.5),
+    "poor pages behind its neighbours": InitialWeights(0, -1),
+    "its list's words": InitialWeights(0.3),
+    "its list's length": InitialWeights(0.1),
+    "relevant sites link to its site": InitialWeights(0, 1),
+    "steps from a seed": InitialWeights(-0.3, -0.5),
+    "its URL's depth": InitialWeights(-0.1, -0.4),
+    "anchor's meaning": InitialWeights(1.1, 0.7),
+    "anchors of like meaning": InitialWeights(1.4),
+    "anchor was embedded": InitialWeights(-0.3, -0.3),
 }
-_BIAS_VARIANCE, _VARIANCE = 2, 0.25
+_BIAS_VARIANCE, _VARIANCE = 2, 0.5
 _WORD_VARIANCE = 1
-_KEYS = CATEGORY_SLOTS * (len(CATEGORIES) + 1)
-_KEY_TABLES = np.minimum(np.arange(len(CATEGORIES) + NAME_WORDS), len(CATEGORIES)) * CATEGORY_SLOTS
-_SITE = list(CATEGORIES).index("site")
+# A table of keys for each category, one for all the words of names, and one for each URL form.
+_WORDS = slice(len(CATEGORIES), len(CATEGORIES) + NAME_WORDS)
+_TABLES = np.array(
+    [*range(_WORDS.start), *[_WORDS.start] * NAME_WORDS]
+    + [_WORDS.start + 1 + n for n in range(len(URL_FORMS))]
+)
 _DISCOUNT = 0.45  # for each further step
 _NEW_SITE_BONUS = 0.015
+_SEED_SITE_BONUS = 0.2
+_FIRST_LINK_BONUS, _WAITING_PENALTY = 0.5, 0.7
 
 
 def score_of(reward: Array) -> Array:
@@ -62,10 +89,17 @@ class LinkModel:
     def __init__(self, term_weights: TermWeights) -> None:
         self.term_weights = term_weights
         self.statistics = TermStatistics()
+        self.siblings = SiblingOutcomes()
+        self.sites = SiteStatistics()
+        self.names = NameModel()
+        self.tries_lists = True
         variances = np.array([_BIAS_VARIANCE] + [_VARIANCE] * (len(FEATURES) - 1))
-        key_variances = np.array([*CATEGORIES.values()] + [_WORD_VARIANCE] * NAME_WORDS)
+        key_variances = np.array(
+            [*CATEGORIES.values(), *[_WORD_VARIANCE] * NAME_WORDS, *URL_FORMS.values()]
+        )
+        keys = (_TABLES[-1] + 1) * CATEGORY_SLOTS
         self.page, self.hub = (
-            OnlineLogisticRegression(weights, variances, key_variances, _KEYS)
+            OnlineLogisticRegression(weights, variances, key_variances, keys)
             for weights in np.array(list(FEATURES.values())).T
         )
 
@@ -88,33 +122,65 @@ class LinkModel:
             np.log1p(evidence["name_frequency"]),
             *self.statistics.features(words, length),
             evidence["deepdeep_score"] / sightings,
+            *self.siblings.features(evidence),
+            evidence["list_weight"],
+            np.log1p(evidence["list_size"], dtype=float) / 3,
+            np.log1p(self.sites.votes.take(evidence["categories"][:, SITE])),
+            np.log(np.maximum(1, evidence["depth"]), dtype=float) - 1,
+            np.log1p(evidence["url_depth"], dtype=float) - 1,
+            *self.names.features(evidence),
         ]
-        return np.column_stack(columns)
+        return np.array(columns, float).T
 
-    def learn(
-        self, regression: OnlineLogisticRegression, evidence: Array, outcomes: list[float]
-    ) -> None:
-        regression.learn(self.features(evidence), _keys(evidence), outcomes)
+    def learn_pages(self, evidence: Array, scores: list[float]) -> None:
+        self.page.learn(self.features(evidence), _keys(evidence), scores)
+        self.siblings.learn(evidence, scores)
+        self.names.learn(evidence, scores)
 
-    def reward(self, evidence: Array) -> Array:
-        """The chance that each link's page is relevant, plus the discounted reward beyond it."""
+    def learn_hubs(self, evidence: Array, rewards: list[float]) -> None:
+        self.hub.learn(self.features(evidence), _keys(evidence), rewards)
+
+    def predict(self, evidence: Array) -> tuple[Array, Array]:
+        """The chance that each link's page is relevant; and its reward, which adds the discounted
+        reward beyond it and a bonus for a site that has had few tries."""
         features, keys = self.features(evidence), _keys(evidence)
         chance = self.page.predict(features, keys)
-        hub = _DISCOUNT * self.hub.predict(features, keys)
-        novelty = _NEW_SITE_BONUS / (1 + 10 * self.page.precision(keys[:, _SITE]))
-        return np.asarray(chance + (1 - chance) * (hub + novelty))
+        beyond = _DISCOUNT * self.hub.predict(features, keys)
+        beyond += _NEW_SITE_BONUS / (1 + 10 * self.page.precision(keys[:, SITE]))
+        beyond += _SEED_SITE_BONUS * self.sites.owed(evidence["categories"][:, SITE])
+        return chance, chance + (1 - chance) * beyond
+
+    def with_tries(self, evidence: Array, chance: Array, reward: Array) -> Array:
+        """A list's first link also tells what the rest are like, so it goes ahead, the more so the
+        longer the list. The others fall back until the list has been tried."""
+        if not self.tries_lists:
+            return reward
+        untried = 1 / (1 + self.siblings.tried_in_list(evidence)) ** 2
+        size = np.log(np.maximum(1, evidence["list_size"]), dtype=float)
+        bonus = np.minimum(1, _FIRST_LINK_BONUS * size * chance)
+        change = np.where(evidence["waits"], -_WAITING_PENALTY * reward, bonus)
+        return np.asarray(reward + untried * (1 - reward) * change)
+
+    def forget(self) -> None:
+        """Forgets which links were good, for a new topic. What makes a link good stays."""
+        self.statistics, self.siblings = TermStatistics(), SiblingOutcomes()
+        self.names = NameModel()
+        for array in (self.page.keyed, self.hub.keyed, self.sites.votes, self.sites.pair_votes):
+            array[:] = 0
 
     def terms(self, evidence: Array) -> dict[str, Array]:
         """What each feature adds to each link's log-odds, by a name that users can read."""
         features, keys = self.features(evidence), _keys(evidence)
         keyed = self.page.keyed_terms(keys).T
         terms = dict(zip(FEATURES, (features * self.page.weights).T, strict=True))
-        terms |= {f"same {category} before": keyed[n] for n, category in enumerate(CATEGORIES)}
-        terms["same anchor words before"] = keyed[len(CATEGORIES) :].sum(0)
+        terms |= {f"same {name} before": keyed[n] for n, name in enumerate(CATEGORIES)}
+        terms |= {f"same {name} before": keyed[n] for n, name in enumerate(URL_FORMS, _WORDS.stop)}
+        terms["same anchor words before"] = keyed[_WORDS].sum(0)
         terms["pages beyond it"] = _DISCOUNT * log_odds(self.hub.predict(features, keys))
         return terms
 
 
 def _keys(evidence: Array) -> Array:
-    slots = np.concatenate([evidence["categories"], evidence["words"] % CATEGORY_SLOTS], axis=1)
-    return np.where(slots > 0, slots + _KEY_TABLES, 0)
+    parts = evidence["categories"], evidence["words"] % CATEGORY_SLOTS, evidence["url_forms"]
+    slots = np.concatenate(parts, axis=1)
+    return np.where(slots > 0, slots + _TABLES * CATEGORY_SLOTS, 0)

@@ -23,6 +23,11 @@ class Link:
     anchor: str
     offset: int  # of the anchor in the page's text
     place: str  # the elements around it
+    hreflang: str = ""
+
+    @property
+    def name(self) -> str:
+        return (self.anchor or url_words(self.url)[0]).lower()
 
 
 def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
@@ -42,14 +47,15 @@ def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
             link.anchor = anchor or _label(node)
             link.offset = cursor if offset < 0 else offset
             link.place = _place(node)
+            link.hreflang = node.attrs.get("hreflang") or ""
     return list(links.values())
 
 
-def menu_text(page: Page) -> str:
+def menu_text(root: Any) -> str:
     """The text of the links that are part of no sentence: menus, tags and lists of other pages."""
     return " | ".join(
         node.text(separator=" ")
-        for node in page.tree.css(":not(h1) > a[href]")
+        for node in root.css(":not(h1) > a[href]")
         if not (_is_prose(node.prev) or _is_prose(node.next))
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from dd_crawler.errors import UserError
 from dd_crawler.focus.model.words import Array
 
-FORMAT = 1
+_NEWEST_FORMAT = 2
 _LARGE = 2**16  # rows
 
 
@@ -20,6 +20,7 @@ class StoredModel:
     kind: str
     about: dict[str, Any]  # JSON values
     arrays: dict[str, Array]
+    format: int = 1
 
     @staticmethod
     def is_ours(loaded: Any) -> bool:
@@ -27,21 +28,21 @@ class StoredModel:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any], kind: str, where: str) -> Self:
-        if plain["dd_crawler_format"] != FORMAT:
+        if plain["dd_crawler_format"] not in range(1, _NEWEST_FORMAT + 1):
             raise UserError(
                 f"{where} has model format {plain['dd_crawler_format']}, and this version reads "
-                f"{FORMAT}: upgrade dd-crawler"
+                f"up to {_NEWEST_FORMAT}: upgrade dd-crawler"
             )
         if plain["kind"] != kind:
             raise UserError(
                 f"{where} is a {plain['kind']}, not a {kind}: give a page classifier as page_clf "
                 "and a link model as clf"
             )
-        return cls(kind, plain["about"], plain["arrays"])
+        return cls(kind, plain["about"], plain["arrays"], plain["dd_crawler_format"])
 
     def _plain(self, arrays: Any) -> dict[str, Any]:
         return {
-            "dd_crawler_format": FORMAT,
+            "dd_crawler_format": self.format,
             "kind": self.kind,
             "about": self.about,
             "arrays": arrays,

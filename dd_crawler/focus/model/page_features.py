@@ -2,22 +2,29 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from dd_crawler.extract.page import Page
+from dd_crawler.focus.model.content import main_content
 from dd_crawler.focus.model.evidence import (
     CATEGORY_SLOTS,
     EVIDENCE,
     NAME_WORDS,
+    PARENT,
     categories_of,
     unpack,
+    url_forms_of,
 )
+from dd_crawler.focus.model.languages import language_of, languages_of_links
 from dd_crawler.focus.model.links import describe_links, url_words
 from dd_crawler.focus.model.term_weights import NEARBY, PASSAGE, TermWeights
 from dd_crawler.focus.model.updates import LONGEST_TEXT
-from dd_crawler.focus.model.words import Array, BagOfWords, Words, bag_of, nfc
+from dd_crawler.focus.model.words import Array, BagOfWords, Words, bag_of, nfc, top_terms
+from dd_crawler.urls import fingerprint, site_of
 
+_LONGEST_LEAD = 1500  # characters
 _PATH_DECAY = 0.8  # from one step to the next
 _LONGEST_NAMES = 2_000_000  # characters
 
@@ -28,32 +35,70 @@ class PageFeatures:
     def __init__(self, page: Page, urls: Collection[str], own: bytes = b"") -> None:
         self.page = page
         self.urls = urls
-        self.own = own if len(own) == EVIDENCE.itemsize else b""
+        self.own = own
         self.is_seed = False
         self.first_seen: Collection[str] = set(urls)  # the links that no earlier page had
         self.fingerprint = b""  # of the URL that was asked for, before any redirect
         self.score: float | None = None
+        self.prior: float | None = None  # its log-odds by the classifier or keywords alone
+        self.classifier_score: float | None = None
         self.deepdeep_scores: Array | None = None  # each link's score by a deep-deep model
+        self.embedding: Array | None = None  # of `lead`
         self._text = nfc(page.text)
         self.links = describe_links(page, self._text, urls)
 
+    @property
+    def key(self) -> str:
+        """By which a label names the page."""
+        return fingerprint(self.page.url).hex()
+
+    @property
+    def site(self) -> str:
+        return site_of(self.page.url)
+
+    @cached_property
+    def language(self) -> str:
+        return language_of(self.page)
+
     @cached_property
     def words(self) -> Words:
+        """Of the whole page, in which its links stand."""
         return Words(self._text)
 
     @cached_property
+    def content(self) -> tuple[Any, Words]:
+        """The element and the words that the page is scored by: its title and main content."""
+        if main := main_content(self.page):
+            return main[0], Words(nfc(f"{self.page.title} {main[1]}"))
+        return self.page.tree, self.words
+
+    @cached_property
     def heading(self) -> int:
-        """The index of the first word of the <h1>. What comes before is mostly menus."""
-        node = self.page.tree.css_first("h1")
+        """The index in the content of the <h1>'s first word. What comes before is mostly menus."""
+        root, words = self.content
+        node = root.css_first("h1")
         heading = nfc(" ".join(node.text(separator=" ").split())[:100]) if node else ""
-        offset = self._text.find(heading, len(self.page.title)) if heading else 0
-        return int(self.words.starts.searchsorted(offset)) % max(1, len(self.words))
+        offset = words.text.find(heading, len(self.page.title)) if heading else 0
+        return int(words.starts.searchsorted(offset)) % max(1, len(words))
 
     @cached_property
     def stems(self) -> Array:
-        """The stems that the page is scored by: from the heading on, and then the menus."""
-        ids = self.words.ids
+        """Of the content: from the heading on, and then what comes before it."""
+        ids = self.content[1].ids
         return np.concatenate([ids[self.heading :], ids[: self.heading]])[:LONGEST_TEXT]
+
+    @cached_property
+    def top_terms(self) -> BagOfWords:
+        return top_terms(self.stems)
+
+    @property
+    def lead(self) -> str:
+        """The title and the start of the content, which say what the page is about."""
+        words, title = self.content[1], nfc(self.page.title)
+        start = int(words.starts[self.heading]) if self.heading else len(title)
+        text = words.text[start : start + _LONGEST_LEAD].lstrip()
+        # A title that the heading repeats adds only the site's name.
+        return text if text[:12].lower() in title.lower() and text else f"{title[:100]} {text}"
 
     @cached_property
     def bag(self) -> BagOfWords:
@@ -70,7 +115,7 @@ class PageFeatures:
         words = Words("".join(parts), _LONGEST_NAMES)
         return words, words.starts.searchsorted(np.cumsum([len(part) for part in parts]))
 
-    def evidence(self, score: float, term_weights: TermWeights) -> Array:
+    def evidence(self, score: float, term_weights: TermWeights, with_languages: bool) -> Array:
         evidence = np.zeros(len(self.links), EVIDENCE)
         if not self.links:
             return evidence
@@ -98,8 +143,14 @@ class PageFeatures:
         padded = np.concatenate([[0], words.ids, [0]])
         evidence["categories"][:, -2] = padded[first] % CATEGORY_SLOTS
         evidence["categories"][:, -1] = padded[following + 1] % CATEGORY_SLOTS
-        inherited = float(unpack([self.own])["path_score"][0]) if self.own else 0
-        evidence["path_score"] = max(score, inherited * _PATH_DECAY)
+        forms = np.array([url_forms_of(link.url, self.page.url) for link in self.links])
+        evidence["url_forms"], evidence["url_depth"] = forms[:, :-1], forms[:, -1]
+        if with_languages:
+            evidence["language"] = languages_of_links(self.links, self.page.url, self.language)
+        own = unpack([self.own])[0]
+        evidence["path_score"] = max(score, float(own["path_score"]) * _PATH_DECAY)
+        evidence["grandparent"] = own["categories"][PARENT]
+        evidence["depth"] = min(255, int(own["depth"]) + 1)
         return evidence
 
     def _repeats(self, names: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Scores pages by the user's keywords or examples, and by the words that go with them.
+"""Scores pages by what the user gave, and by the words that go with it.
 
 A sample of the crawl is labelled by the user's input alone (the teacher), and a ridge regression
 (the student) learns the rest of the topic's vocabulary from those labels. Every fit starts again
@@ -10,119 +10,174 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from dd_crawler.focus.model.evidence import VECTOR_SIZE
 from dd_crawler.focus.model.keywords import Keywords
-from dd_crawler.focus.model.odds import MAX_LOG_ODDS, probability
+from dd_crawler.focus.model.odds import MAX_LOG_ODDS
 from dd_crawler.focus.model.sample import PageSample, TfidfMatrix
 from dd_crawler.focus.model.similarity import by_similarity
+from dd_crawler.focus.model.spec import TopicSpec
+from dd_crawler.focus.model.student import Linear, fit_student
 from dd_crawler.focus.model.term_weights import TermWeights
 from dd_crawler.focus.model.tfidf import damped_tf, tfidf
 from dd_crawler.focus.model.updates import EXAMPLE, SEED
-from dd_crawler.focus.model.words import WORD_SLOTS, Array, top_terms
+from dd_crawler.focus.model.words import WORD_SLOTS, Array, BagOfWords
 
 _KEYWORD_WEIGHT = 3
-_SEED_SHARE = 0.9  # under 1, so that likeness to a seed cannot make up for having no keyword
+# How much similarity to the seeds adds to a label. Under 1, so it cannot stand in for a keyword.
+_SEEDS_WITH_KEYWORDS, _SEEDS_WITH_DESCRIPTION = 0.9, 0.5
 _REFIT_GROWTH, _REFIT_EVERY = 1.2, 500  # pages
-# The most that the student may say in a score. Keywords are a surer teacher than a few examples.
-_TRUST_BY_KEYWORDS, _TRUST_BY_EXAMPLES = 0.7, 0.9
+# The most that the student may say in a score. The user's words are a surer teacher than examples.
+_TRUST_BY_WORDS, _TRUST_BY_EXAMPLES = 0.7, 0.9
 _HALF_TRUST_AT = 1.5  # pages on each side
-_RIDGE = 0.35
-_EXAMPLE_WEIGHT = 2
-_UNKNOWN_PAGE = -1.7  # log-odds
-_ROUNDS = 4
-_TEACHERS_SHARE = 0.2  # of the labels in later rounds
-_MAX_SCALE = 5
-_thread_pools = cache(ThreadpoolController)
+# A page's log-odds by the description are this times its cosine similarity above a threshold.
+_SLOPE = 20
+# Broad topics have lower similarities than narrow ones, so the threshold follows the best pages'.
+_BEST_SHARE, _OF_THE_BEST, _BELOW_THE_BEST = 0.3, 0.6, 0.03
+_LOWEST_THRESHOLD, _FIRST_THRESHOLD = 0.06, 0.15
+_BESIDE_CLASSIFIER = 0.1  # the description's share
+# How far what is learnt may take a page's log-odds below and above those by the user's words.
+_MOST_LOSS, _MOST_GAIN = 0.5, 3.2
+one_thread = cache(ThreadpoolController)
 
 
 class RelevanceModel:
-    def __init__(self, keywords: Keywords | None, term_weights: TermWeights) -> None:
-        self.keywords, self._term_weights = keywords, term_weights
-        if keywords:
-            term_weights.strongest[:] = 1
-            for ids, weight in keywords.stems():
-                term_weights.prior[ids] += weight * _KEYWORD_WEIGHT
+    def __init__(self, spec: TopicSpec, term_weights: TermWeights) -> None:
+        self._term_weights = term_weights
         self.sample = PageSample()
         self.table = np.zeros((WORD_SLOTS, 2), np.float32)  # each stem's IDF and weight
+        self.embedding_weights = np.zeros(VECTOR_SIZE, np.float32)
         # The bias, the weight of a page's prior, and the IDF of an unknown word.
         self.constants = np.array([0.0, 1.0, 1.0])
+        self.threshold = np.array([_FIRST_THRESHOLD])  # of similarity to the description
         self.fitted = np.zeros(1, int)  # how many pages the sample had been offered by then
+        self.set_topic(spec)
+
+    def set_topic(self, spec: TopicSpec) -> None:
+        """Until the next fit, pages are scored by the teacher alone."""
+        self._spec, term_weights = spec, self._term_weights
+        self.keywords = Keywords(spec.keywords) if spec.keywords else None
+        if not spec.has_classifier:
+            term_weights.prior[:] = 0
+        if self.keywords:
+            term_weights.strongest[:] = 1
+            for ids, weight in self.keywords.stems():
+                term_weights.prior[ids] += weight * _KEYWORD_WEIGHT
+        self.table[:], self.threshold[:], self.fitted[:] = 0, _FIRST_THRESHOLD, 0
+        meaning, share = self._by_description(), self._description_share(bool(self.keywords))
+        self.embedding_weights[:] = share * meaning.embedding
+        self.constants[:2] = share * meaning.bias, 1 - share
 
     @property
     def is_known(self) -> bool:
-        """Whether there is anything yet to judge a page by."""
-        if self.keywords:
-            return True
+        """Whether there is anything yet to score a page by."""
+        return self._spec.has_words or self._has_wanted_example()
+
+    def _has_wanted_example(self) -> bool:
         pages = self.sample.filled
         return bool(((pages["role"] == EXAMPLE) & (pages["prior"] > 0)).any())
 
-    def score(self, stems: Array, prior: float | None) -> float:
-        """`prior` is the log-odds by the keywords. Without it, only learnt words count."""
-        bias, prior_share, max_idf = self.constants
-        bag = top_terms(stems)
-        idf, weights = self.table.take(bag.ids, axis=0).T
-        odds = bias + tfidf(damped_tf(bag.counts), np.where(idf > 0, idf, max_idf)) @ weights
-        if prior is None:
-            return float(probability(odds / max(0.1, 1 - prior_share)))
-        return float(probability(odds + prior_share * prior))
+    def vector_of(self, bag: BagOfWords) -> Array:
+        idf = self.table[bag.ids, 0]
+        return tfidf(damped_tf(bag.counts), np.where(idf > 0, idf, self.constants[2]))
 
-    def refresh(self, *, now: bool) -> None:
-        """Fit again, if the sample has changed enough to be worth it."""
+    def log_odds(self, bag: BagOfWords, prior: float | None, embedding: Array | None) -> float:
+        """`prior` is the log-odds by the keywords. Without it, only learnt words count."""
+        bias, prior_share, _ = self.constants
+        odds = bias + self.vector_of(bag) @ self.table[bag.ids, 1]
+        if embedding is not None:
+            odds += embedding @ self.embedding_weights
+        if prior is None:
+            return float(odds / max(0.1, 1 - prior_share))
+        odds += prior_share * prior
+        stated = [prior] if self.keywords else []
+        stated += [] if (meaning := self.meaning(embedding)) is None else [meaning]
+        if stated and (plain := sum(stated) / len(stated)) > _MOST_LOSS:
+            odds = max(odds, (plain - _MOST_LOSS) / 2)
+        elif stated and not self._spec.examples:
+            odds = min(odds, max(stated) + _MOST_GAIN)
+        return self._capped(float(odds), embedding)
+
+    def beside_classifier(self, prior: float, embedding: Array | None) -> float:
+        """A page's log-odds, when `prior` is the classifier's."""
+        if (meaning := self.meaning(embedding)) is None:
+            return prior
+        return self._capped(prior + _BESIDE_CLASSIFIER * (meaning - prior), embedding)
+
+    def meaning(self, embedding: Array | None) -> float | None:
+        """A page's log-odds by the description alone."""
+        if embedding is None or not self._spec.description or not embedding.any():
+            return None
+        similarity = embedding @ self._spec.description.direction
+        return float(_SLOPE * (similarity - self.threshold[0]))
+
+    def _capped(self, odds: float, embedding: Array | None) -> float:
+        if embedding is None or not self._spec.description:
+            return odds
+        return min(odds, float(self._spec.description.ceiling(embedding)))
+
+    def refresh(self, *, now: bool) -> bool:
+        """Fits again, if the sample has grown enough to be worth it. Says whether it did."""
         last, offered = self.fitted[0], self.sample.offered[0]
-        if offered > (last if now else min(last * _REFIT_GROWTH, last + _REFIT_EVERY)):
-            self.fitted[0] = offered
-            # Idle threads would spin for longer than it takes.
-            with _thread_pools().limit(limits=1):
-                self._fit(self.sample.filled)
+        if not offered or not (now or offered > min(last * _REFIT_GROWTH, last + _REFIT_EVERY)):
+            return False
+        self.fitted[0] = offered
+        with one_thread().limit(limits=1):  # idle threads would spin for longer than it takes
+            self._fit(self.sample.filled)
+        return True
 
     def _fit(self, pages: Array) -> None:
-        matrix = TfidfMatrix(pages)
-        taught, taught_bias, prior_share = self._label(matrix, pages)
+        matrix, vectors = TfidfMatrix(pages), self.sample.vectors[: len(pages)].astype(np.float32)
+        teacher, prior_share = self._label(matrix, pages, vectors)
         labels = pages["label"]
-        learnt, learnt_bias = _student(matrix, labels, pages["role"] == EXAMPLE)
+        student = fit_student(matrix, vectors, labels, pages["role"] == EXAMPLE)
         # A student that has seen only one side of the topic would put every page on that side.
         fewer = min((labels > 0).sum(), (labels <= 0).sum())
-        most = _TRUST_BY_KEYWORDS if prior_share == 1 else _TRUST_BY_EXAMPLES
+        most = _TRUST_BY_EXAMPLES if self._has_wanted_example() else _TRUST_BY_WORDS
         trust = most * fewer / (fewer + _HALF_TRUST_AT)
-        weights = trust * learnt + (1 - trust) * taught
-        bias = trust * learnt_bias + (1 - trust) * taught_bias
-        self.constants[:] = bias, (1 - trust) * prior_share, matrix.max_idf
+        model = teacher.mixed(student, trust)
+        self.constants[:] = model.bias, (1 - trust) * prior_share, matrix.max_idf
+        self.embedding_weights[:] = model.embedding
         self.table[:] = 0
-        self.table[matrix.ids] = np.column_stack([matrix.idf, weights])
-        scaled = weights * matrix.idf**0.7
-        self._term_weights.learn(matrix.ids, np.sign(scaled) * np.abs(scaled) ** 1.35)
+        self.table[matrix.ids] = np.column_stack([matrix.idf, model.terms])
 
-    def _label(self, matrix: TfidfMatrix, pages: Array) -> tuple[Array, float, float]:
-        """Labels the pages. Returns the teacher's term weights, bias and weight of the prior."""
+    def _label(self, matrix: TfidfMatrix, pages: Array, vectors: Array) -> tuple[Linear, float]:
+        """Labels the pages. Returns the teacher, and the weight of a page's prior beside it."""
         priors, is_example, seeds = pages["prior"], pages["role"] == EXAMPLE, pages["role"] == SEED
-        wanted = is_example & (priors > 0)
+        wanted, description = is_example & (priors > 0), self._spec.description
+        teacher = Linear(np.zeros(len(matrix.ids)), np.zeros(VECTOR_SIZE), 0)
+        labels, prior_share = priors, 1.0
         if wanted.any():
-            share = 0.5 if self.keywords else 0
+            prior_share = 0.5 if self.keywords else 0
             similar, weights, bias = by_similarity(matrix, wanted, is_example & ~wanted)
-            pages["label"] = np.where(is_example, priors, share * priors + (1 - share) * similar)
-            return (1 - share) * weights, (1 - share) * bias, share
-        pages["label"] = priors
-        if self.keywords and seeds.any():
+            labels = prior_share * priors + (1 - prior_share) * similar
+            teacher = teacher.mixed(teacher._replace(terms=weights, bias=bias), 1 - prior_share)
+        if description and (is_embedded := vectors.any(axis=1)).any():
+            self._set_threshold(vectors[is_embedded] @ description.direction)
+            share = self._description_share(bool(self.keywords or wanted.any()))
+            meaning = self._by_description()
+            odds = (vectors @ meaning.embedding + meaning.bias).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+            labels = np.where(is_embedded, share * odds + (1 - share) * labels, labels)
+            teacher, prior_share = teacher.mixed(meaning, share), prior_share * (1 - share)
+        if self._spec.has_words and seeds.any() and not wanted.any():
             # A seed may be a portal, so being unlike the seeds counts for little.
             similar = by_similarity(matrix, seeds, is_example)[0].clip(-0.5)
-            pages["label"] += _SEED_SHARE * similar * ~is_example
-        return np.zeros(len(matrix.ids)), 0, 1
+            weight = _SEEDS_WITH_DESCRIPTION if description else _SEEDS_WITH_KEYWORDS
+            labels = labels + weight * similar
+        if description:
+            labels = np.minimum(labels, description.ceiling(vectors).clip(-MAX_LOG_ODDS))
+        pages["label"] = np.where(is_example, priors, labels)
+        return teacher, prior_share
 
+    def _set_threshold(self, similarities: Array) -> None:
+        best = np.sort(similarities)[-max(3, int(len(similarities) * _BEST_SHARE)) :].mean()
+        self.threshold[:] = max(_LOWEST_THRESHOLD, best * _OF_THE_BEST - _BELOW_THE_BEST)
 
-def _student(matrix: TfidfMatrix, labels: Array, is_example: Array) -> tuple[Array, float]:
-    """Weights and a bias that give such log-odds to pages that they were not fitted on.
+    def _by_description(self) -> Linear:
+        description = self._spec.description
+        direction = description.direction if description else np.zeros(VECTOR_SIZE)
+        return Linear(np.zeros(1), _SLOPE * direction, -_SLOPE * float(self.threshold[0]))
 
-    In each round, a page's label moves towards what all the other pages say of it.
-    """
-    ridge = _RIDGE / np.where(is_example, _EXAMPLE_WEIGHT, 1)
-    inverse = np.linalg.inv(matrix.gram() + 1 + np.diag(1 + ridge))
-    targets = labels
-    for _ in range(_ROUNDS):
-        duals = inverse @ (targets - _UNKNOWN_PAGE)
-        left_out = targets - _UNKNOWN_PAGE - duals / inverse.diagonal()
-        # Ridge regression shrinks its predictions, so rescale them to the labels' spread.
-        scale = min(_MAX_SCALE, labels.std() / (left_out.std() + 1e-6))
-        offset = labels.mean() - scale * left_out.mean()
-        predictions = (scale * left_out + offset).clip(-1.5 * MAX_LOG_ODDS, 1.5 * MAX_LOG_ODDS)
-        blend = _TEACHERS_SHARE * labels + (1 - _TEACHERS_SHARE) * predictions
-        targets = np.where(is_example, labels, blend)
-    return scale * matrix.combine(duals) * matrix.is_shared, float(scale * duals.sum() + offset)
+    def _description_share(self, has_other_evidence: bool) -> float:
+        if not self._spec.description:
+            return 0
+        return _BESIDE_CLASSIFIER if self._spec.has_classifier else 0.5 if has_other_evidence else 1

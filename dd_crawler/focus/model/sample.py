@@ -1,9 +1,13 @@
 """A bounded sample of the crawl's pages to fit the relevance model on."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from dd_crawler.focus.model.evidence import VECTOR_SIZE
 from dd_crawler.focus.model.tfidf import damped_tf, tfidf
-from dd_crawler.focus.model.words import TOP_TERMS, Array, top_terms
+from dd_crawler.focus.model.updates import EXAMPLE, SEED, ModelUpdate
+from dd_crawler.focus.model.words import TOP_TERMS, Array, BagOfWords
 
 _PAGES = 300
 _PROTECTED = 100  # the examples and the best pages, which newer pages never replace
@@ -22,13 +26,14 @@ _PAGE = np.dtype(
 class PageSample:
     def __init__(self) -> None:
         self.pages = np.zeros(_PAGES, _PAGE)
+        self.vectors = np.zeros((_PAGES, VECTOR_SIZE), np.float16)  # 0 for no embedding
         self.offered = np.zeros(1, int)
 
     @property
     def filled(self) -> Array:
         return self.pages[: self.offered[0]]
 
-    def add(self, stems: Array, prior: float, role: int) -> None:
+    def add(self, page: ModelUpdate) -> None:
         place = int(self.offered[0])
         self.offered += 1
         if place >= _PAGES:
@@ -38,10 +43,28 @@ class PageSample:
             if not len(spare):
                 return
             place = spare[place % len(spare)]
-        bag = top_terms(stems)
-        self.pages[place] = 0, 0, prior, prior, role
+        bag = page.bag()
+        self.vectors[place] = page.embedding()
+        self.pages[place] = 0, 0, page.prior, page.prior, page.role
         self.pages["ids"][place, : len(bag.ids)] = bag.ids
         self.pages["counts"][place, : len(bag.ids)] = bag.counts
+
+    def set_priors(self, prior_of: Callable[[BagOfWords], float]) -> None:
+        for page in self.filled:
+            if page["role"] != EXAMPLE:
+                page["prior"] = prior_of(BagOfWords(page["ids"], page["counts"].astype(float)))
+
+    def demote_examples(self) -> None:
+        """For seeds that stood in for examples."""
+        self.pages["role"][self.pages["role"] == EXAMPLE] = SEED
+
+    def drop_unembedded(self) -> None:
+        """Examples stay."""
+        pages = self.filled
+        kept = np.flatnonzero(self.vectors[: len(pages)].any(axis=1) | (pages["role"] == EXAMPLE))
+        if len(kept) < len(pages):
+            self.pages[: len(kept)], self.vectors[: len(kept)] = pages[kept], self.vectors[kept]
+            self.offered[0] = len(kept)
 
 
 class TfidfMatrix:

@@ -14,7 +14,7 @@ from dd_crawler.focus.model.arguments import FocusConfig
 from dd_crawler.focus.model.budget import LinkCounter
 from dd_crawler.focus.model.focus_model import FocusModel
 from dd_crawler.focus.model.page_features import PageFeatures
-from dd_crawler.focus.model.page_scoring import score_pages
+from dd_crawler.focus.model.page_scoring import evidence_with_names, score_pages
 from dd_crawler.focus.model.spec import TopicSpec
 from dd_crawler.focus.model.updates import ModelUpdate
 from dd_crawler.focus.training.rows import rows_in
@@ -47,8 +47,10 @@ def learn_from_items(paths: list[Path], config: FocusConfig) -> tuple[FocusModel
             features.score = metadata.get("page_score") if is_scored else None
             batch.append(features)
             followed += bool(features.own)
-        model.learn(unsent + score_pages(model, config.classifier, batch))
-        evidence, unsent = model.score_links(batch)
+        model.learn(unsent + score_pages(model, config.classifier, batch, config.embedder))
+        evidence, unsent = model.score_links(
+            batch, evidence_with_names(model, batch, config.embedder)
+        )
         urls = (link.url for features in batch for link in features.links)
         for url, packed in zip(urls, evidences.pack(evidence), strict=True):
             known[url] = evidences.merge(known[url], packed) if url in known else packed

@@ -1,7 +1,8 @@
 -- Hands out queued URLs to be scored again: those with new evidence, the best of the best sites,
 -- and the next few of all the rest. rerank.lua takes the new priorities.
--- args: changed, best and others, about how many of each; sites, over which the best are spread.
--- Result: fingerprints and evidence, each joined; priorities; more, if more have new evidence.
+-- args: changed, best and others, about how many of each; sites, over which the best are spread;
+--   cursor, to scan the rest from there, and not from where the workers have got to.
+-- Result: fingerprints, joined; evidence; priorities; more, if more have new evidence; cursor.
 --include state
 local ranked = prefix .. 'ranked'
 local fingerprints, evidence, priorities, taken = {}, {}, {}, {}
@@ -25,12 +26,15 @@ if args.best > 0 then
     end
   end
 end
+local cursor
 if args.others > 0 then
-  local scan = call('HSCAN', ranked, call('HGET', KEYS[1], 'reviewed') or 0, 'COUNT', args.others)
-  call('HSET', KEYS[1], 'reviewed', scan[1])
+  local start = args.cursor or call('HGET', KEYS[1], 'reviewed') or 0
+  local scan = call('HSCAN', ranked, start, 'COUNT', args.others)
+  cursor = scan[1]
+  if not args.cursor then call('HSET', KEYS[1], 'reviewed', cursor) end
   for i = 1, #scan[2], 2 do take(scan[2][i], scan[2][i + 1]) end
 end
 return cmsgpack.pack({
-  fingerprints = table.concat(fingerprints), evidence = table.concat(evidence),
+  fingerprints = table.concat(fingerprints), evidence = evidence, cursor = cursor,
   priorities = priorities, more = #changed == args.changed,
 })

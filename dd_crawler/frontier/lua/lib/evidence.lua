@@ -5,6 +5,7 @@ local SUMS, SCORE = '<fffffff', 29
 local function merge_evidence(old, new)
   local a, b, c, d, e, f, g, old_score = struct.unpack(SUMS .. 'f', old)
   local h, i, j, k, l, m, n, new_score = struct.unpack(SUMS .. 'f', new)
-  local rest = string.sub(new_score > old_score and new or old, SCORE)
+  local is_better = #new > #old or (#new == #old and new_score > old_score) -- longer has more
+  local rest = string.sub(is_better and new or old, SCORE)
   return struct.pack(SUMS, a + h, b + i, c + j, d + k, e + l, f + m, g + n) .. rest
 end

@@ -1,0 +1,35 @@
+"""A page without its menus, sidebars and footers, by what its markup says of them.
+
+`export` has a learned extractor that needs no such markup, but it costs more than all the rest of
+a page's work. The relevance model learns to ignore what this leaves in.
+"""
+
+from selectolax.lexbor import LexborNode
+
+from dd_crawler.extract.page import Page
+
+_MAIN = "main, [role=main]"
+_ROLES = ("navigation", "banner", "contentinfo", "complementary", "search")
+_NAMES = ("sidebar", "footer", "menu", "nav", "navbar", "navigation", "breadcrumb", "breadcrumbs")
+_AROUND = ", ".join(
+    ["nav, aside, footer, body > header", *(f"[role={role}]" for role in _ROLES)]
+    + [f"{mark}{name}" for name in _NAMES for mark in "#."]
+)
+_LANDMARKS = f"{_MAIN}, {_AROUND}"
+_INVISIBLE = ["script", "style", "template", "noscript"]
+_SHORTEST = 40  # characters; with less, the markup was misleading
+
+
+def main_content(page: Page) -> tuple[LexborNode, str] | None:
+    """A copy of the main element and its text, or None if that is the whole page."""
+    body = page.tree.body
+    if not body or not (landmarks := body.css(_LANDMARKS)):
+        return None
+    mains = [n for n in landmarks if n.tag == "main" or n.attrs.get("role") == "main"]
+    root = (mains[0] if len(mains) == 1 else body).clone()
+    root.strip_tags(_INVISIBLE)
+    for node in reversed(root.css(_AROUND)):  # inner ones first
+        if node.mem_id != root.mem_id and not (node.tag == "div" and node.css_first("h1")):
+            node.decompose()
+    text = " ".join(root.text(separator=" ").split())
+    return (root, text) if len(text) >= _SHORTEST else None
