@@ -77,6 +77,13 @@ def test_a_block_that_repeats_across_a_site_is_left_out(exported):
     assert paragraph(0) in rows["/0"]["text"]
 
 
+def test_a_template_is_found_though_every_heading_is_the_name_of_the_site(exported):
+    appeal = paragraph("support our work")
+    pages = (story(n, appeal).replace(f"<h1>Story {n}", "<h1>The wiki") for n in range(8))
+    rows, _ = exported(*(item(f"/{n}", html) for n, html in enumerate(pages)))
+    assert [appeal in row["text"] for row in rows.values()] == [False] * 8
+
+
 def test_many_views_of_one_article_do_not_make_its_text_a_template(exported):
     rows, _ = exported(*(item(f"/a?v={n}", story(1, paragraph(n + 50))) for n in range(9)))
     assert all(paragraph(1) in row["text"] for row in rows.values())

@@ -175,7 +175,8 @@ def _sample(batch: Iterable[tuple[str, bytes]]) -> list[Sample]:
         if item := items.decode(line):
             with suppress(Exception), Contained():  # `document_of` deals with such a page
                 page = PageBlocks(parse(item.content))
-                name = page.heading or page.title or item.url
+                # Either of the two may be the site's name, and the same on all its pages.
+                name = f"{page.title}\n{page.heading}".strip() or item.url
                 language = sure_language(block.text for block in page.blocks)
                 samples.append((host, name, array("Q", page.hashes()).tobytes(), language))
     return samples

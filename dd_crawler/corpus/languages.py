@@ -30,6 +30,8 @@ def sure_language(lines: Iterable[str]) -> str | None:
 
 
 def _unsure_language(text: str, usual: str | None) -> str | None:
+    if usual and text.isascii():
+        return usual
     found = detect_language(_middle(text))
     return usual if usual and found.script in ("Latin", None) else language_code(found.language)
 
