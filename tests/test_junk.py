@@ -105,6 +105,17 @@ def soft_404s(hit):
     return page(title="Page not found", text="Sorry.")
 
 
+def table(hit):
+    """Any click on a column gives one more order of the same rows."""
+    if hit.path.startswith("/row"):
+        return article(hit.path)
+    order = hit.path.partition("=")[2]
+    rows = random.Random(order).sample(range(10), 10)
+    sorts = (f"/?sort={column}{order[:3]}" for column in "abcde")
+    cells = "".join(f'<a href="/row/{n}">{WORDS[n]}</a> ' for n in rows)
+    return article("Table", *sorts, footer=cells)
+
+
 def staging(hit):
     n = number_in(hit)
     return noindex(article(n, *(f"/{c}" for c in range(60) if not n)))
@@ -115,7 +126,7 @@ def crawl(tmp_path_factory):
     settings = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 2}
     cli = Cli(tmp_path_factory.mktemp("junk"), **settings)
     with Web() as web:
-        made = (archive, tags, shop, translations, soft_404s, staging)
+        made = (archive, tags, shop, translations, soft_404s, staging, table)
         sites = {pages.__name__: web.site(pages) for pages in made}
         sites |= {"wiki": web.site(wiki), "sessions": web.site(sessions())}
         hosts = []
@@ -151,6 +162,10 @@ def test_a_twin_host_is_not_crawled_again(crawl):
     paths = crawl.first.paths + crawl.second.paths
     assert set(paths) == {"/", *(f"/{n}" for n in range(1, 100))}
     assert len(paths) < 160
+
+
+def test_a_table_is_not_fetched_in_all_its_780_orders(crawl):
+    assert count(crawl.table, "/row/") == 10 and count(crawl.table, "sort=") < 100
 
 
 def test_a_folder_of_soft_404s_is_left(crawl):

@@ -26,6 +26,7 @@ _UNNUMBERED = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _SHORTEST_HINTED = 200
+_LONGEST_LABEL = 2
 
 
 def signature(site: str, page: Page) -> bytes:
@@ -45,6 +46,13 @@ def signature(site: str, page: Page) -> bytes:
         "\n".join((links, *shown_media(page))),
     )
     return xxh3_64_digest(f"text {site} {text}\n{targets}".encode(errors="replace"))
+
+
+def listed_by(page: Page) -> set[int]:
+    """Hashes of what a listing shows, in no order. The shortest words only number its columns."""
+    words = (word for word in _without_stamps(page.text).split() if len(word) > _LONGEST_LABEL)
+    paths = (without_tokens(link.partition("?")[0]) for link in page.links)
+    return {*map(hash, words), *map(hash, paths), *map(hash, shown_media(page))}
 
 
 def _without_stamps(text: str) -> str:

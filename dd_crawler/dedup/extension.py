@@ -1,24 +1,25 @@
 """Marks junk in items, learns from it, and ends the leases that the rules say would bring more."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Any, Final
 
 from cachetools import LRUCache
 from scrapy.http import Response
-from xxhash import xxh3_64_digest
 
-from dd_crawler.dedup.content import is_error_page
+from dd_crawler.dedup.content import is_error_page, listed_by
 from dd_crawler.dedup.copies import CopyFinder, Sighting
 from dd_crawler.dedup.options import DedupOptions
 from dd_crawler.dedup.rules import Observation
 from dd_crawler.dedup.site import Site
 from dd_crawler.dedup.store import DedupStore, Query
-from dd_crawler.dedup.url_patterns import Url, spellings
+from dd_crawler.dedup.suspects import suspect
+from dd_crawler.dedup.url_patterns import Url, is_sorted
 from dd_crawler.extract.junk import is_noindex
 from dd_crawler.extract.page import Page
 from dd_crawler.frontier import held
-from dd_crawler.records import Lease, Outcome
-from dd_crawler.urls import fingerprint
+from dd_crawler.records import Candidate, Lease, Outcome
+from dd_crawler.urls import site_of
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.releasing import Steps, advance
@@ -42,6 +43,7 @@ class _Reading:
     sighting: Sighting
     junk: str | None  # noindex or soft_404
     is_useful: bool | None  # None if it is evidence of nothing
+    is_reordering: bool | None  # None if its URL names no order
 
 
 class DedupExtension(Component):
@@ -78,7 +80,8 @@ class DedupExtension(Component):
         if is_error_page(page, may_read_text=sighting.first is not None):
             junk = "soft_404"
         is_useful = self._is_useful(site, lease, page, response, junk) if junk else True
-        self._readings[lease.token] = _Reading(site, sighting, junk, is_useful)
+        reorders = site.is_reordering(page.url, listed_by(page)) if is_sorted(page.url) else None
+        self._readings[lease.token] = _Reading(site, sighting, junk, is_useful, reorders)
 
     def _is_useful(
         self, site: Site, lease: Lease, page: Page, response: Response, junk: str
@@ -109,15 +112,41 @@ class DedupExtension(Component):
             item["metadata"] |= facts
         if observations := self._observations(lease, reading, same_page):
             await self._store.ask_soon(Query(lease.site, site.rules, (), observations))
+        if site.rules.is_in_force and self._services.options(DedupOptions).skip_junk:
+            await self._hold_links(lease, site)
+
+    async def _hold_links(self, lease: Lease, site: Site) -> None:
+        """Junk that is never queued costs no claim."""
+        links = [
+            c for c in lease.result.found if _is_plain_link(c) and site_of(c.url) == lease.site
+        ]
+        suspects = [each for link in links if (each := suspect(lease.site, site.rules, link))]
+        await asyncio.gather(*(self._store.ask_soon(s.query) for s in suspects if s.query.entries))
+        if not (junk := [each.candidate for each in suspects if each.is_skipped()]):
+            return
+        state, query = (site, site.rules.overturned), Query(lease.site, site.rules, held=junk)
+        await self._store.ask_soon(query)
+        self._unconfirmed.setdefault(lease.site, state)
+        if query.are_held:
+            assert self._services.worker
+            for link in junk:
+                self._services.worker.intake.remember(link.url, link.depth)
+            taken = set(map(id, junk))
+            lease.result.found[:] = [c for c in lease.result.found if id(c) not in taken]
 
     def _observations(
         self, lease: Lease, reading: _Reading, same_page: str | None
     ) -> list[Observation]:
         site, seen, found = reading.site, reading.sighting, []
+        is_check = lease.token in self._checks
+        if reading.is_reordering and not same_page:
+            same_page = str(Url.parse(seen.url).unsorted())
+        # The first orders of a listing with several pages do show new entries.
+        may_refute = seen.is_distinct and (is_check or reading.is_reordering is None)
         if same_page and reading.junk != "soft_404":
             found += site.saw_copy(seen.url, same_page)
-        elif seen.is_distinct and reading.junk != "soft_404":
-            found += site.saw_distinct(seen.url, is_check=lease.token in self._checks)
+        elif may_refute and reading.junk != "soft_404":
+            found += site.saw_distinct(seen.url, is_check=is_check)
         if reading.is_useful and not seen.is_copy:
             found += site.saw_useful(seen.url, is_indexable=not reading.junk)
             for parent in (lease.candidate.extras or {}).get(_FOUND_ON, ()):
@@ -134,24 +163,17 @@ class DedupExtension(Component):
         ruled = [(lease, site) for lease, site in sites if site and site.rules.is_in_force]
         if not ruled or not self._services.options(DedupOptions).skip_junk:
             return
-        suspects = []
-        for lease, site in ruled:
-            if not _may_skip(lease):
-                continue
-            url = Url.parse(lease.candidate.url)
-            rewritten = site.rules.rewritten(url)[0]
-            entries = [_variant_entry(lease, rewritten)] if rewritten != url else []
-            if entries or site.rules.is_junk(url):
-                query = Query(lease.site, site.rules, entries)
-                suspects.append((lease, site, url, rewritten, query))
-        await self._store.ask([suspect[-1] for suspect in suspects])
-        for lease, site, url, rewritten, query in suspects:  # again, as the rules are now current
-            current, is_check = site.rules.rewritten(url)
-            is_variant = current == rewritten and any(query.answers or ())
-            if site.rules.is_junk(url) or (is_variant and not is_check):
+        suspects = [
+            (lease, site, each)
+            for lease, site in ruled
+            if _may_skip(lease) and (each := suspect(lease.site, site.rules, lease.candidate))
+        ]
+        await self._store.ask([each.query for _, _, each in suspects])
+        for lease, site, each in suspects:
+            if each.is_skipped():
                 lease.result.end(Outcome.SKIPPED, REASON)
                 self._skipped[lease.token] = site, site.rules.overturned
-            elif is_variant:
+            elif each.is_variant():
                 self._checks[lease.token] = True
 
     def on_leases_ended(self, leases: list[Lease]) -> None:
@@ -197,13 +219,9 @@ class DedupExtension(Component):
         await self._store.clear_overturned(list(reports))
 
 
+def _is_plain_link(candidate: Candidate) -> bool:
+    return bool(candidate.parent) and _PLAIN_EXTRAS.issuperset(candidate.extras or ())
+
+
 def _may_skip(lease: Lease) -> bool:
-    is_link = bool(lease.candidate.parent) and _PLAIN_EXTRAS.issuperset(
-        lease.candidate.extras or ()
-    )
-    return is_link and not (lease.refusal or lease.has_item)
-
-
-def _variant_entry(lease: Lease, rewritten: Url) -> tuple[bytes, bytes, list[bytes]]:
-    key = xxh3_64_digest(f"variant {rewritten}".encode())
-    return key, fingerprint(lease.candidate.url), [*map(fingerprint, spellings(rewritten))]
+    return _is_plain_link(lease.candidate) and not (lease.refusal or lease.has_item)

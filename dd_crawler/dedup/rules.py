@@ -160,7 +160,7 @@ class SiteRules:
             if not evidence or (rewrite.kind == "segment" and rewrite.name not in url.segments):
                 continue
             # With one source, it may be that many ids give the same error page.
-            holds = evidence.is_enough and len(evidence.sources) > 1
+            holds = evidence.is_enough and (len(evidence.sources) > 1 or rewrite.is_sorting)
             if not in_force or (holds and evidence.covers((rewrite.value_in(url),))):
                 url = rewrite.apply(url)
                 yield evidence, url

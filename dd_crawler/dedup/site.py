@@ -35,6 +35,7 @@ class Site:
         self._junk_templates: set[int] = set()
         self._junk_links: set[int] = set()
         self._dead_links: set[int] = set()
+        self._listed: set[int] = set()
 
     @property
     def means_noindex(self) -> bool:
@@ -58,6 +59,15 @@ class Site:
         if own < (1 if is_paged(url) else _SHORTEST_LIST):
             return False
         return None if is_first else True
+
+    def is_reordering(self, url: str, listed: set[int]) -> bool:
+        """Whether a sorted listing shows only what it has shown in other orders."""
+        path = hash(url.partition("?")[0])
+        new = {path ^ each for each in listed} - self._listed
+        if len(self._listed) > 10 * _MOST_REMEMBERED:
+            self._listed.clear()
+        self._listed |= new
+        return not new
 
     def saw_useful(self, url: str, *, is_indexable: bool = False) -> list[Observation]:
         self._indexable += is_indexable

@@ -12,8 +12,10 @@ import msgpack
 
 from dd_crawler.dedup.rules import Observation, SiteRules
 from dd_crawler.errors import UserError
+from dd_crawler.frontier.codec import encode_candidate
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
+from dd_crawler.records import Candidate
 
 _LONGEST_WAIT = 2  # seconds, so that a worker can stop while Redis is away
 
@@ -26,6 +28,8 @@ class Query:
     rules: SiteRules  # brought up to date with the site's log
     entries: Sequence[tuple[Any, ...]] = ()
     observations: Sequence[Observation] = ()
+    held: Sequence[Candidate] = ()  # links to hold as junk
+    are_held: bool = False
     answers: list[bytes] | None = None  # for each entry, the earlier value or b""
 
 
@@ -78,11 +82,12 @@ class DedupStore:
             id(q.rules): (q.site, q.rules, q.rules.read, q.rules.overturned) for q in queries
         }
         added = [(q.site, msgpack.packb(seen)) for q in queries for seen in q.observations]
-        answers, logs = await self._crawl.run(
+        answers, logs, are_held = await self._crawl.run(
             "dedup",
             partition,
             entries=[entry for query in queries for entry in query.entries],
             observations=added,
+            held=[encode_candidate(q.site, link) for q in queries for link in q.held],
             logs=[(site, read) for site, _, read, _ in readers.values()],
         )
         for (site, rules, read, overturned), log in zip(readers.values(), logs, strict=True):
@@ -92,6 +97,7 @@ class DedupStore:
                 await self.report_overturned(site)
         remaining = iter(answers)
         for query in queries:
+            query.are_held = are_held
             query.answers = [next(remaining) for _ in query.entries]
 
     async def report_overturned(self, site: str) -> None:

@@ -14,6 +14,8 @@ _TOKEN = re.compile(
 )
 _PAGING = re.compile(r"p|pg|page|paged|start|offset|from|skip", re.IGNORECASE)
 _PAGED = re.compile(rf"[?&/](?:{_PAGING.pattern})[-_=/]?\d", re.IGNORECASE)
+_SORTING = re.compile(r"o|dir|direction|(?:sort|order)\w{0,10}", re.IGNORECASE)
+_SORTED = re.compile(rf"[?&](?:{_SORTING.pattern})=", re.IGNORECASE)
 _SCRIPT = re.compile(r"\.(?:php\d?|aspx?|jsp|cgi|pl|do|cfm)$", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")
 _MOST_PARTS = 16
@@ -30,6 +32,10 @@ def without_tokens(text: str) -> str:
 
 def is_paged(url: str) -> bool:
     return bool(_PAGED.search(url))
+
+
+def is_sorted(url: str) -> bool:
+    return "?" in url and bool(_SORTED.search(url))
 
 
 class Url(NamedTuple):
@@ -59,6 +65,9 @@ class Url(NamedTuple):
             return []
         return [(shape, -1, ""), *((shape, *fixed) for fixed in enumerate(self.parts))]
 
+    def unsorted(self) -> Self:
+        return self._replace(pairs=tuple(p for p in self.pairs if not _SORTING.fullmatch(_name(p))))
+
     def section(self) -> str:
         """Pages in one section are taken to give a parameter the same meaning."""
         *folders, last = self.segments
@@ -76,6 +85,10 @@ class Rewrite(NamedTuple):
     kind: str  # origin, token, segment or parameter
     scope: str  # an origin; for a parameter, a section
     name: str  # the other origin, the token's position, or the segment or parameter to drop
+
+    @property
+    def is_sorting(self) -> bool:
+        return self.kind == "parameter" and bool(_SORTING.fullmatch(self.name))
 
     def apply(self, url: Url) -> Url:
         if self.kind == "origin":
