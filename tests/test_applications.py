@@ -53,7 +53,7 @@ def test_each_route_after_a_hash_is_stored_once(crawl):
 def test_another_name_of_a_route_ends_as_a_redirect(crawl):
     outcomes = {crawl.outcomes[crawl.hashes(name)][0] for name in ("/#/fees", "/#/fees.md")}
     assert outcomes == {"success", "redirected"}
-    assert crawl.outcomes[crawl.hashes("/#/home")] == ("redirected", None)
+    assert crawl.outcomes[crawl.docsify("/#/READMEREADME")] == ("redirected", None)
 
 
 def test_a_docsify_page_is_known_by_its_article_whatever_its_links(crawl):
@@ -94,7 +94,7 @@ def test_scrape_gives_the_route_that_it_is_asked_for(cli, web):
 
 
 def test_a_route_that_cannot_be_rendered_is_no_success(cli, web):
-    site = web.site({"/": page(text=WORDS)})
+    site = web.site({"/": HASH_APP})
     cli.crawl([site("/#/fees")], RENDER="http")
     assert cli.outcomes() == {site("/#/fees"): ("failed", "no_browser")}
 

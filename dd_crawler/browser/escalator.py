@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from dd_crawler.browser.backends import NO_BROWSER, Backends
-from dd_crawler.browser.detection import BLANK_TEXT, REFUSALS, gained
+from dd_crawler.browser.detection import BLANK_TEXT, REFUSALS, gained, may_have_scripts
 from dd_crawler.browser.devtools.backend import UnusableError
 from dd_crawler.browser.devtools.job import Missing
 from dd_crawler.browser.devtools.recipes import RecipeStep
@@ -47,6 +47,11 @@ class Escalator:
         state = Escalation(request, mode, steps, site, lease, history)
         if state.is_pinned:
             self._backends.require(request, mode, has_steps=bool(steps))
+        elif route_of(request.url) and not history.has_gained:  # it may only look like a route
+            fetched = fetched or await send(self._services, request)
+            if fetched.status == 200 and not may_have_scripts(fetched.body):
+                return fetched
+            fetched = None if self._usable(state) else fetched
         advice = history.advice()
         is_asked_again = advice.gains_nothing and bool(lease and lease.has_item)
         is_recheck = is_asked_again or (advice != Advice() and history.is_due_for_recheck())

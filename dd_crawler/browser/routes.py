@@ -7,7 +7,7 @@ import orjson
 from cachetools import LRUCache
 from scrapy import Request
 from scrapy.http import Response
-from xxhash import xxh3_64_hexdigest
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from dd_crawler.browser.detection import gained
 from dd_crawler.browser.escalator import Escalator
@@ -98,6 +98,9 @@ class Routes:
                 return response.replace(status=404)
         elif not any(url.startswith(base + "#") for url in page.links):
             return response
+        parent_text = (lease_of(request).candidate.extras or {}).get("parent_text")
+        if parent_text == xxh3_64_intdigest(page.text.encode()):
+            return response  # spiders/dead_routes.py stores no item for it, and learns from it
         if self._services.worker and (first := await self._first_with_content(page)):
             # A target with no fragment would inherit this route.
             target = first if route_of(first) else f"{first}#"

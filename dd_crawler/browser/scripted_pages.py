@@ -39,7 +39,8 @@ class ScriptedPages:
             if is_shell and await self._scripts.may_add_to(page, request):
                 response = await self._routes.render_404(request, response, mode)
         elif result.strategy_used == "http" and route_of(request.url):
-            await mark_unrendered(self._services, lease, NO_BROWSER)
+            if page.has_scripts:  # otherwise nothing reads the route
+                await mark_unrendered(self._services, lease, NO_BROWSER)
             return response
         elif result.strategy_used == "http" and can_render:
             is_leaving = page.refresh and page.refresh[0] <= 1
