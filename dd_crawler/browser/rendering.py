@@ -114,6 +114,7 @@ class Renderer:
         )
         headers = client.default_headers(url, on_seed_host=bool(seed_host))
         headers.update(request.headers.to_tuple_list())
+        sent = {k: v for k, v in headers.items() if not _BROWSERS_OWN.fullmatch(k)}
         options = self._services.options(RenderOptions)
         has_account = client.cookies.has_session(url) and not state_of(request).is_login
         return RenderJob(
@@ -124,12 +125,13 @@ class Renderer:
             partial(self._address_slot, route),
             timeout=max(options.render_timeout, client.options.onion_timeout * route.is_onion),
             max_size=meta.get("download_maxsize", client.options.download_maxsize),
-            headers={k: v for k, v in headers.items() if not _BROWSERS_OWN.fullmatch(k)},
+            headers=sent,
             steps=steps,
             follows=not state_of(request).lease,
             delay=self._services.options(PolitenessOptions).download_delay,
             uses_cookies=not meta.get("dont_merge_cookies"),
-            is_logged_in=has_account or any(map(may_be_credential, headers)),
+            is_logged_in=has_account
+            or any(may_be_credential(name) for name in sent if name != "Referer"),
             allows_write=self._services.settings.link_filter.allows_action,
             repeats_steps="actions" not in meta,  # unlike a recipe's, they may submit a form
             posts_to_own_site_only=bool(steps) and not state_of(request).lease,

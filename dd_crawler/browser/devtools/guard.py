@@ -208,6 +208,8 @@ class Guard:
         job = self._job
         if host_of(url) == host_of(job.url) and url[:5] in ("https", job.url[:5]):
             added = dict(job.headers)
+            if self.document:  # from here on the page itself is the referrer
+                added.pop("Referer", None)
         elif job.route.is_onion and site_of(url) != self._site:
             added = {"Referer": ""} | ({"Origin": "null"} if "Origin" in headers else {})
         else:
