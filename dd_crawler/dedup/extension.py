@@ -7,14 +7,14 @@ from typing import Any, Final
 from cachetools import LRUCache
 from scrapy.http import Response
 
-from dd_crawler.dedup.content import is_error_page, listed_by
+from dd_crawler.dedup.content import is_error_page
 from dd_crawler.dedup.copies import CopyFinder, Sighting
 from dd_crawler.dedup.options import DedupOptions
 from dd_crawler.dedup.rules import Observation
 from dd_crawler.dedup.site import Site
 from dd_crawler.dedup.store import DedupStore, Query
 from dd_crawler.dedup.suspects import suspect
-from dd_crawler.dedup.url_patterns import Url, is_sorted
+from dd_crawler.dedup.url_patterns import Url
 from dd_crawler.extract.junk import is_noindex
 from dd_crawler.extract.page import Page
 from dd_crawler.frontier import held
@@ -80,7 +80,7 @@ class DedupExtension(Component):
         if is_error_page(page, may_read_text=sighting.first is not None):
             junk = "soft_404"
         is_useful = self._is_useful(site, lease, page, response, junk) if junk else True
-        reorders = site.is_reordering(page.url, listed_by(page)) if is_sorted(page.url) else None
+        reorders = site.is_reordering(page)
         self._readings[lease.token] = _Reading(site, sighting, junk, is_useful, reorders)
 
     def _is_useful(

@@ -22,7 +22,7 @@ _NEW_SOURCE = 4
 _ENOUGH = 20
 _REFUTATION = 60  # a page against a copy rule cancels all evidence for it, and this much more
 _MOST_REFUTATIONS = 20
-_MANY_VALUES = 4
+_FEW_VALUES, _MANY_VALUES = 4, 10
 _MOSTLY_DISTINCT = 0.7
 _MOST_EVIDENCE = 1000  # observations in a log; later ones can only overturn rules
 
@@ -66,8 +66,8 @@ class Evidence:
             self.values[position].add(value)
 
     def covers(self, values: tuple[str, ...]) -> bool:
-        """Each value must have been seen, unless that part has had a new one nearly every time."""
-        many = max(_MANY_VALUES, _MOSTLY_DISTINCT * min(len(self.urls), _ENOUGH))
+        """Each value must have been seen, unless that part has had many, or mostly new ones."""
+        many = min(max(_FEW_VALUES, _MOSTLY_DISTINCT * len(self.urls)), _MANY_VALUES)
         return all(
             value in self.values[position] or len(self.values[position]) >= many
             for position, value in enumerate(values)

@@ -3,15 +3,18 @@
 from collections import deque
 from collections.abc import Iterable
 
+from dd_crawler.dedup.content import listed_by
 from dd_crawler.dedup.rules import Kind, Observation, SiteRules
 from dd_crawler.dedup.url_patterns import (
     Rewrite,
     Template,
     Url,
     is_paged,
+    is_sorted,
     local_rewrites,
     rewrites_between,
 )
+from dd_crawler.extract.page import Page
 from dd_crawler.urls import digest, origin_of
 
 _RECENT = 30
@@ -60,14 +63,16 @@ class Site:
             return False
         return None if is_first else True
 
-    def is_reordering(self, url: str, listed: set[int]) -> bool:
-        """Whether a sorted listing shows only what it has shown in other orders."""
-        path = hash(url.partition("?")[0])
-        new = {path ^ each for each in listed} - self._listed
+    def is_reordering(self, page: Page) -> bool | None:
+        """Whether a sorted listing shows only what it has shown before. None for other pages."""
+        path, has_order = hash(page.url.partition("?")[0]), is_sorted(page.url)
+        if not has_order and path not in self._listed:
+            return None
+        new = {path, *(path ^ each for each in listed_by(page))} - self._listed
         if len(self._listed) > 10 * _MOST_REMEMBERED:
             self._listed.clear()
         self._listed |= new
-        return not new
+        return not new if has_order else None
 
     def saw_useful(self, url: str, *, is_indexable: bool = False) -> list[Observation]:
         self._indexable += is_indexable
