@@ -4,13 +4,15 @@ import contextlib
 import os
 import signal
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import obscura
 from tests.support.apps import WORDS, descendants, script, shell
+from tests.support.cli import Cli
 from tests.support.servers import free_port, wait_until
-from tests.support.web import Reply, page
+from tests.support.web import Reply, Web, page
 
 LOADS = "fetch('/data' + location.pathname).then((r) => r.json()).then(show)"
 
@@ -25,6 +27,10 @@ def loading(path, html=""):
     return shell(html=f"{html}<script defer src={path}></script>")
 
 
+DEAD_PAGES = {f"/{n}": loading("/app.js") for n in range(4)}
+INCOMPLETE = "failed", "render_incomplete"
+
+
 def kill(parent, word):
     for pid, command in descendants(parent).items():
         if word in command and not command.startswith("/bin/sh"):
@@ -32,7 +38,21 @@ def kill(parent, word):
                 os.kill(pid, signal.SIGKILL)
 
 
-def test_a_page_that_lacks_a_script_or_its_data_is_retried_and_then_failed(cli, web):
+@pytest.fixture(scope="module")
+def crawl(tmp_path_factory, shared_redis):
+    """One crawl of pages that lack a script or their data, at first or always."""
+    with Web() as web:
+        site, dead = flaky_site(web), web.site(DEAD_PAGES | {"/": page(*DEAD_PAGES)})
+        dead.pages["/app.js"] = Reply("", 500)
+        folder = tmp_path_factory.mktemp("failed")
+        cli = Cli(folder, REDIS_URL=shared_redis.url, CRAWL_NAME="failed", DOWNLOAD_DELAY=0)
+        cli.crawl([site("/"), dead("/")], RETRY_TIMES=1, RETRY_BACKOFF=0.1, RENDER_TIMEOUT=15)
+        items = {item["url"]: item for item in cli.items()}
+        yield SimpleNamespace(site=site, dead=dead, items=items, outcomes=cli.outcomes())
+        cli.close()
+
+
+def flaky_site(web):
     works, down = script("show('built')"), Reply("", 503)
     gone = f"http://{web.site({}).host}:{free_port()}/counter.js"
     pages = {
@@ -44,7 +64,7 @@ def test_a_page_that_lacks_a_script_or_its_data_is_retried_and_then_failed(cli, 
         "/short": loading(gone, "We are closed today, and open again on Monday at nine."),
         "/counted": shell("show('built')", f"<script async src={gone}></script>"),
     }
-    site = web.site(
+    return web.site(
         pages
         | {
             "/": page(*pages),
@@ -55,23 +75,27 @@ def test_a_page_that_lacks_a_script_or_its_data_is_retried_and_then_failed(cli, 
             "/data/never": down,
         }
     )
-    cli.crawl([site("/")], RETRY_TIMES=1, RETRY_BACKOFF=0.1, RENDER_TIMEOUT=15)
-
-    items, outcomes = {item["url"]: item for item in cli.items()}, cli.outcomes()
-    for path in ("/stalls", "/cut", "/unfed", "/framed", "/counted"):
-        assert "built<p>" in items[site(path)]["raw_content"], path
-        assert outcomes[site(path)] == ("success", None)
-    assert outcomes[site("/never")] == outcomes[site("/short")] == ("failed", "render_incomplete")
-    assert site("/never") not in items and site.paths.count("/data/never") == 2
-    assert items[site("/short")]["metadata"]["render_error"] == "render_incomplete"
 
 
-def test_failures_do_not_teach_that_a_site_needs_no_browser(cli, web):
-    pages = {f"/{n}": loading("/app.js") for n in range(5)}
-    site = web.site(pages | {"/": page(*pages), "/app.js": Reply("", 500)})
-    cli.crawl([site("/")], RETRY_TIMES=0)
-    assert cli.urls() == [site("/")]
-    assert {cli.outcomes()[site(path)] for path in pages} == {("failed", "render_incomplete")}
+@pytest.mark.parametrize("path", ["/stalls", "/cut", "/unfed", "/framed", "/counted"])
+def test_a_page_that_lacks_a_script_or_its_data_once_ends_whole(crawl, path):
+    assert "built<p>" in crawl.items[crawl.site(path)]["raw_content"]
+    assert crawl.outcomes[crawl.site(path)] == ("success", None)
+
+
+def test_a_page_that_never_gets_its_data_is_retried_and_then_failed(crawl):
+    assert crawl.outcomes[crawl.site("/never")] == INCOMPLETE
+    assert crawl.site("/never") not in crawl.items and crawl.site.paths.count("/data/never") == 2
+
+
+def test_a_short_page_that_lacks_another_sites_script_is_kept_as_failed(crawl):
+    assert crawl.outcomes[crawl.site("/short")] == INCOMPLETE
+    assert crawl.items[crawl.site("/short")]["metadata"]["render_error"] == "render_incomplete"
+
+
+def test_failures_do_not_teach_that_a_site_needs_no_browser(crawl):
+    assert [url for url in crawl.items if url.startswith(crawl.dead.url)] == [crawl.dead("/")]
+    assert {crawl.outcomes[crawl.dead(path)] for path in DEAD_PAGES} == {INCOMPLETE}
 
 
 def test_a_shell_kept_for_want_of_a_browser_is_counted_and_retry_renders_it(cli, web):
