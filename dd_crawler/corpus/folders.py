@@ -23,6 +23,7 @@ class Visit(msgspec.Struct, gc=False):
     priority: int | float = 0
     parent: str | None = None
     validators: dict[str, str] | None = None
+    is_sitemap: bool = False  # or a feed, given as a seed
 
     @property
     def found_page(self) -> bool | None:

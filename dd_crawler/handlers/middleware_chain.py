@@ -6,10 +6,12 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
-from scrapy.exceptions import _InvalidOutput
+from scrapy.exceptions import CloseSpider, _InvalidOutput
 from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
+
+from dd_crawler.records import FetchError
 
 
 class MiddlewareChain(DownloaderMiddlewareManager):
@@ -42,6 +44,23 @@ class MiddlewareChain(DownloaderMiddlewareManager):
             else:
                 response = result if result is response else _checked(result, method)
         return response
+
+    async def _process_exception(
+        self, exception: Exception, request: Request, index: int = 0
+    ) -> Any:
+        """Where a middleware fetches in another way and that fails too, the rest get its error."""
+        methods = self.methods["process_exception"]
+        while index < len(methods) and not isinstance(exception, CloseSpider):
+            method, index = methods[index], index + 1
+            if method is None:
+                continue
+            try:
+                result = self._handle_mw_method(method, request=request, exception=exception)
+                if (result := await _awaitable(result)) is not None:
+                    return _checked(result, method), index
+            except FetchError as error:
+                exception = error
+        raise exception
 
 
 def _awaitable(result: Any) -> Any:

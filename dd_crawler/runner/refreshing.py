@@ -75,8 +75,7 @@ def _without_items(folder: Path) -> Iterator[StoredPage]:
     """Visits that left newer validators, and those that gave links but no item: pages that a
     pipeline dropped, and sitemaps and feeds that were seeds."""
     for visit in visits_in(folder):
-        is_sitemap = visit.reason == "links_only" and visit.parent is None
-        if visit.validators or visit.reason == "item_dropped" or is_sitemap:
+        if visit.validators or visit.reason == "item_dropped" or visit.is_sitemap:
             link = _link(visit.url, visit.depth, visit.priority, visit.parent)
             time = visit.time if visit.validators else 0  # so as not to replace an item's
             yield StoredPage(link, time, visit.validators or {})
