@@ -115,7 +115,8 @@ class CoverageTracker:
     def _depth_needed(self, lease: Lease) -> int | None:
         """None if the page has to be fetched, whatever has been covered."""
         options = self._services.options(CrawlOptions)
-        if options.recrawl_after or self._was_reset or self._reads_listings:
+        is_revisit = "revisit" in (lease.candidate.extras or ())
+        if options.recrawl_after or is_revisit or self._was_reset or self._reads_listings:
             return None  # it wants a fresh copy, or URLs that no link leads to
         if not options.depth_limit or options.reset_depth:
             return ALL
