@@ -41,8 +41,8 @@ def _is_json_object(text: str) -> bool:
         return False
 
 
-class Plain(_Command):
-    """For `class Command(Plain, ScrapyCommand)`, with a docstring whose first line describes it.
+class CommandMixin(_Command):
+    """For `class Command(CommandMixin, ScrapyCommand)`, whose docstring describes it in a line.
 
     A UserError from `execute` is printed as one line, and the exit status is 1.
     """
@@ -109,7 +109,7 @@ class Plain(_Command):
         raise NotImplementedError
 
 
-class OnCrawl(Plain):
+class OnCrawl(CommandMixin):
     """A command whose first argument may name a crawl; it need not, if only one can be meant.
 
     It joins as no worker.

@@ -11,7 +11,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
 from scrapy.utils.misc import load_object
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.extensions.logs import stop_if_unwritable
 from dd_crawler.worker.runtime import runtime_of
@@ -20,7 +20,7 @@ _OPEN_FILES = 65536
 _GZIP = "scrapy.extensions.postprocessing.GzipPlugin"
 
 
-class Command(Plain, crawl.Command):
+class Command(CommandMixin, crawl.Command):
     """Run one worker of a crawl: dd_crawler (breadth-first) or deepdeep (focused).
 
     Give the first worker -a seeds=FILE; others join without.

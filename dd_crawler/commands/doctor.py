@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options import option_groups
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dd_crawler.doctor.checks import Finding
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Say what works on this machine, and how to enable what does not.
 
     The exit status is 0 if a plain crawl can run. It connects only to servers that -s names.

@@ -2,14 +2,14 @@ import argparse
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
 from dd_crawler.focus.options import FocusOptions
 from dd_crawler.options.redis import RedisOptions
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Show a page's score and its best and worst links, with the reasons.
 
     Give the topic as for the deepdeep spider, or take a crawl's model with --crawl.

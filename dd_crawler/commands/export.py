@@ -3,13 +3,13 @@ from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.declare import words
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Make a clean corpus of a crawl's items: a row for each document, with its main text.
 
     It leaves out copies, soft 404s, noindex pages and irrelevant ones, and needs no Redis.

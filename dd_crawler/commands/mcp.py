@@ -5,12 +5,12 @@ from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options import option_groups
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Let an MCP client scrape pages, watch a crawl and add seeds.
 
     The client starts this command, and speaks on its standard input and output.

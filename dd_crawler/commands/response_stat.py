@@ -4,12 +4,12 @@ from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options.crawl import CrawlOptions
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Show speed, relevance and a table by site, from response logs.
 
     A folder stands for its *.log.jl and *.log.jl.gz files.

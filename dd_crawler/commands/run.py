@@ -9,10 +9,10 @@ from scrapy.commands import ScrapyCommand
 from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import arglist_to_dict
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options import option_groups
-from dd_crawler.options.persistence import KeepingOptions
+from dd_crawler.options.persistence import PersistenceOptions
 
 if TYPE_CHECKING:
     from dd_crawler.runner.plan import Plan
@@ -50,7 +50,7 @@ _FLAGS_SETTINGS = {flag[2:].upper(): name for flag, _, name, _ in _SETTING_FLAGS
 }
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Crawl from URLs or seed files, with progress, a summary and a report.
 
     With no topic the crawl is breadth-first and stays on the seeds' sites; with one it roams.
@@ -108,8 +108,8 @@ class Command(Plain, ScrapyCommand):
         settings = self._settings_from(opts)
         for name in ("login_credentials", "profile"):  # arguments that stand for settings
             settings |= {name.upper(): arguments.pop(name)} if arguments.get(name) else {}
-        names = ",".join([*self.options(KeepingOptions).unset, *(opts.unset or ())])
-        unset = [_FLAGS_SETTINGS.get(n, n) for n in KeepingOptions.read({"UNSET": names}).unset]
+        names = ",".join([*self.options(PersistenceOptions).unset, *(opts.unset or ())])
+        unset = [_FLAGS_SETTINGS.get(n, n) for n in PersistenceOptions.read({"UNSET": names}).unset]
         unset += ["WARC_FILE"] if opts.warc is False else []
         return Plan(
             seeds,

@@ -4,11 +4,11 @@ import sys
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Fetch one page as a crawl would, and print its item, main content or links.
 
     It needs no Redis.

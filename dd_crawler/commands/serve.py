@@ -4,13 +4,13 @@ import os
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options import option_groups
 from dd_crawler.options.crawl import CrawlOptions
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Serve the dashboard, the HTTP API and Prometheus metrics.
 
     It shows every crawl in Redis; one that is named here comes first.

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
 from dd_crawler.focus.options import FocusOptions
@@ -11,7 +11,7 @@ from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Make a page classifier from labelled pages, or a link model from a crawl.
 
     `train pages SOURCE...` reads folders named by their labels, or CSV or JSON lines with `label`

@@ -5,12 +5,12 @@ import sys
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import Plain
+from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options.redis import RedisOptions
 
 
-class Command(Plain, ScrapyCommand):
+class Command(CommandMixin, ScrapyCommand):
     """Serve the unique-URL store over gRPC, so that crawls skip what others have covered.
 
     Give each crawl its address as GRPC_ADDR.

@@ -43,7 +43,7 @@ def _names(given: Any) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class KeepingOptions(OptionGroup):
+class PersistenceOptions(OptionGroup):
     """What a crawl keeps"""
 
     order = 15

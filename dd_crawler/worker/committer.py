@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from dd_crawler.errors import UserError
 from dd_crawler.export.appender import Appender
-from dd_crawler.export.tally import Tally
+from dd_crawler.export.worker_totals import WorkerTotals
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.leases import Leases
 from dd_crawler.frontier.overview import Overview, overview_of
@@ -27,7 +27,7 @@ class Committer:
     def __init__(
         self, runtime: Runtime, intake: Intake, leases: Leases, wake: Callable[[], None]
     ) -> None:
-        self.tally = Tally()
+        self.tally = WorkerTotals()
         self.held: set[Lease] = set()  # from its claim until the frontier has its end
         self.pending: list[Candidate] = []  # a spider's requests, added before their leases end
         self.last_overview: Overview | None = None  # as the worker left

@@ -20,7 +20,7 @@ from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.persistence import (
     NEEDED,
     PIPELINES,
-    KeepingOptions,
+    PersistenceOptions,
     as_text,
     declarations,
     differences,
@@ -36,7 +36,7 @@ class SettingsKeeper:
     def __init__(self, runtime: Runtime, crawl: Crawl) -> None:
         self._runtime = runtime
         self._crawl = crawl
-        self._unset = runtime.settings.options(KeepingOptions).unset
+        self._unset = runtime.settings.options(PersistenceOptions).unset
         self._supplied = _supplied(runtime)
         # A setting that is given as empty is no longer required.
         priority_of = runtime.crawler.settings.getpriority

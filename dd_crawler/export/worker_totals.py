@@ -8,7 +8,7 @@ from dd_crawler.records import Lease
 from dd_crawler.urls import digest, shown_id
 
 
-class Tally:
+class WorkerTotals:
     def __init__(self) -> None:
         self.ended = 0
         self.items = 0
