@@ -7,7 +7,7 @@ from typing import Any
 
 import msgpack
 
-from dd_crawler.records import Candidate, Lease, LeaseResult, Outcome, Permit
+from dd_crawler.records import Candidate, Lease, Outcome, Permit
 from dd_crawler.urls import fingerprint
 
 # Fingerprint, lapses, attempts, family and parent; then the URL; then a newline and any extras.
@@ -85,13 +85,12 @@ def decode_permit(token: str, site: str, grant: list[Any], asked_at: float) -> P
     return permit
 
 
-def _why_missing(result: LeaseResult) -> str | None:
-    if result.outcome is Outcome.FAILED:
-        return f"failed/{result.reason or 'unknown'}"
-    if result.outcome is Outcome.AUTH_WALL:
-        return str(result.outcome)
-    is_missing = result.outcome is Outcome.SKIPPED and result.reason not in _SETTLED
-    return result.reason if is_missing else None
+def why_missing(outcome: str | None, reason: str | None) -> str | None:
+    if outcome == Outcome.FAILED:
+        return f"failed/{reason or 'unknown'}"
+    if outcome == Outcome.AUTH_WALL:
+        return str(outcome)
+    return reason if outcome == Outcome.SKIPPED and reason not in _SETTLED else None
 
 
 def encode_result(lease: Lease) -> dict[str, Any]:
@@ -102,7 +101,7 @@ def encode_result(lease: Lease) -> dict[str, Any]:
     if result.retry_in is not None:
         return {**encoded, "retry_in": result.retry_in * 1000}
     encoded |= {
-        "missing": _why_missing(result),
+        "missing": why_missing(result.outcome, result.reason),
         "relies_on": result.relies_on,
         "outcome": result.outcome,
         "reason": result.reason,

@@ -34,6 +34,10 @@ class Overview:
     relevant_sites: int
     # By reason, about how many links were left out without being kept.
     left_out: Counter[str] = field(default_factory=Counter)
+    seen: int = 0  # the URLs in the seen set
+    stored: int = 0  # those that are stored, by their latest outcome
+    revisits: int = 0  # stored URLs that are queued or leased again
+    seconds: float = 0  # for which a worker was running and the crawl was not paused
 
     @property
     def missing(self) -> Counter[str]:
@@ -64,9 +68,16 @@ async def overview_of(crawl: Crawl) -> Overview:
         sum(part[name] for part in parts)
         for name in ("queued", "leased", "ended", "items", "sites", "paused")
     )
-    left_out = (await held_by(crawl)).left_out
+    failed = sum(part["failed"] for part in parts)
+    if failed and not any(name.startswith("missing/failed") for name in counts):
+        counts["missing/failed/earlier_version"] = failed  # until held.adopt has counted them
     return Overview(
-        queued, leased, done, items, sites, paused > 0, counts, workers, relevant_sites, left_out
+        *(queued, leased, done, items, sites, paused > 0, counts, workers, relevant_sites),
+        left_out=(await held_by(crawl)).left_out,
+        seen=sum(part["seen"] for part in parts),
+        stored=sum(part["stored"] for part in parts),
+        revisits=max(0, sum(part["revisits"] for part in parts)),
+        seconds=max(part["clock"] for part in parts) / 1000,
     )
 
 
@@ -91,12 +102,14 @@ async def relevant_sites(crawl: Crawl, most: int) -> list[tuple[str, float]]:
             lambda key=key: client.zrevrange(key, 0, most - 1, withscores=True)  # type: ignore[misc]
         )
         sites += [(name.decode(), float(weight)) for name, weight in listed]
-    return heapq.nlargest(most, sites, key=lambda site: site[1])
+    return heapq.nlargest(most, sites, key=lambda site: (round(site[1], 6), site[0]))
 
 
-async def statistics(crawl: Crawl, most: int | None) -> dict[str, Any]:
-    """What `queue_stats -o` writes, with lists of at most that many sites, or of all."""
-    overview = await overview_of(crawl)
+async def statistics(
+    crawl: Crawl, most: int | None, overview: Overview | None = None
+) -> dict[str, Any]:
+    """The raw counts, with lists of at most that many sites, or of all."""
+    overview = overview or await overview_of(crawl)
     multiplier = CrawlOptions.read(await crawl.shared_settings()).dd_priority_multiplier
     queues = await top_sites(crawl, most or overview.sites)
     stats = {

@@ -45,9 +45,9 @@ end
 local held = {}
 for _, token in ipairs(args.held) do held[token] = true end
 for name, amount in pairs(args.counts) do count(name, amount) end
+sample_history(args.leaving)
 call('ZADD', prefix .. 'workers', now + rules.lease_timeout, args.worker)
 if args.status then call('HSET', prefix .. 'status', args.worker, args.status) end
-sample_history(args.leaving)
 
 local is_done = free(args.worker, held, false)
 if is_done and args.leaving then remove_worker(args.worker) end

@@ -1,6 +1,6 @@
 -- The partition's totals over time, sampled at the workers' heartbeats. A sample is {clock, items,
--- ended, scored, relevant}, and its clock stands still between runs. `recent` has the last few
--- seconds; `history` has the whole crawl, and is thinned by half whenever it fills.
+-- ended, scored, relevant}, and its clock stands still between runs and during a pause. `recent` has
+-- the last few seconds; `history` has the whole crawl, and is thinned by half whenever it fills.
 local SAMPLE_EVERY, LONGEST_SILENCE = 900, 3000
 local RECENT_SAMPLES, HISTORY_SAMPLES = 6, 240
 
@@ -13,11 +13,17 @@ end
 local function sample_history(at_once)
   local kept = call('HMGET', KEYS[1], 'sampled', 'clock', 'beats', 'stride')
   local silence = kept[1] and math.max(0, now - tonumber(kept[1])) or 0
-  if kept[1] and silence < SAMPLE_EVERY and not at_once then return end
-  local recent, history = prefix .. 'recent', prefix .. 'history'
-  if silence > LONGEST_SILENCE then
-    silence = SAMPLE_EVERY
+  local recent, history, workers = prefix .. 'recent', prefix .. 'history', prefix .. 'workers'
+  local was_running = (tonumber(call('ZSCORE', workers, args.worker)) or 0) > now
+    or (silence <= LONGEST_SILENCE and call('ZCOUNT', workers, now, '+inf') > 0)
+  if kept[1] and state.paused == 1 and state.leased == 0 then
     call('DEL', recent)
+    return call('HSET', KEYS[1], 'sampled', math.floor(now))
+  elseif not was_running then
+    silence = 0
+    call('DEL', recent)
+  elseif kept[1] and silence < SAMPLE_EVERY and not at_once then
+    return
   end
   local clock = (tonumber(kept[2]) or 0) + math.floor(silence)
   local beats, stride = tonumber(kept[3]) or 0, tonumber(kept[4]) or 1

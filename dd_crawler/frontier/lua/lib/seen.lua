@@ -2,7 +2,9 @@
 -- A URL that is missing from the output has the reason too, and is counted as missing/<reason>.
 -- The set is spread over hashes small enough for Redis to pack, and grows by linear hashing: one
 -- bucket splits at a time, so no call pays for the whole set.
-local WAITING, TOO_DEEP, SUCCESS, SKIPPED = 0, 1, 2, 5
+-- `state.stored` counts the URLs that are stored by their latest outcome, and `state.revisits` those
+-- of them that are queued again. reports/latest.py applies the same rule to response logs.
+local WAITING, TOO_DEEP, SUCCESS, REDIRECTED, NOT_MODIFIED, SKIPPED = 0, 1, 2, 3, 4, 5
 local STATUS = {success = 2, redirected = 3, not_modified = 4, skipped = 5, auth_wall = 6, failed = 7}
 local LONGEST_REASON = 50 -- Redis packs only short values
 local BUCKET_LOAD = 44 -- a bucket about to split holds twice this; Redis packs up to 128
@@ -35,7 +37,7 @@ local function split_bucket()
   end
 end
 
-local reasons = {} -- of the fingerprints that this call has met; false for none
+local reasons, values = {}, {} -- of the fingerprints that this call has met; false for none
 
 -- Gives depth, status, has_item and any reason; nothing for a new fingerprint.
 local function look_up(fingerprint)
@@ -45,15 +47,24 @@ local function look_up(fingerprint)
     value, reason = string.match(text, '^(%d+) (.*)')
     value = tonumber(value)
   end
-  reasons[fingerprint] = reason or false
+  reasons[fingerprint], values[fingerprint] = reason or false, value
   if value then return math.floor(value / 16), value % 8, value % 16 >= 8, reason end
 end
 
-local function recount(fingerprint, reason)
+local function count_url(value, reason, amount)
+  if reason then return count('missing/' .. reason, amount) end
+  local status = value and value % 8
+  if status == NOT_MODIFIED or (status and status ~= REDIRECTED and value % 16 >= 8) then
+    state.stored = state.stored + amount
+    if status == WAITING then state.revisits = state.revisits + amount end
+  end
+end
+
+local function recount(fingerprint, value, reason)
   if reasons[fingerprint] == nil then look_up(fingerprint) end
-  if reasons[fingerprint] then count('missing/' .. reasons[fingerprint], -1) end
-  if reason then count('missing/' .. reason) end
-  reasons[fingerprint] = reason or false
+  count_url(values[fingerprint], reasons[fingerprint], -1)
+  count_url(value, reason, 1)
+  reasons[fingerprint], values[fingerprint] = reason or false, value
 end
 
 -- `total` counts the new entries. Besides URLs, the buckets hold the hashes that dedup.lua stores.
@@ -66,7 +77,7 @@ end
 local function mark(fingerprint, depth, status, has_item, reason)
   local value = depth * 16 + status + (has_item and 8 or 0)
   reason = reason and string.sub(reason, 1, LONGEST_REASON)
-  recount(fingerprint, reason)
+  recount(fingerprint, value, reason)
   store(fingerprint, reason and value .. ' ' .. reason or value, 'seen')
 end
 

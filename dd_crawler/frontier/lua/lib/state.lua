@@ -8,7 +8,7 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
 
-local TOTALS = {'queued', 'leased', 'items', 'ended', 'seen', 'hashes', 'splits', 'epoch', 'paused', 'restricted', 'refreshing', 'new_links'}
+local TOTALS = {'queued', 'leased', 'items', 'ended', 'seen', 'hashes', 'splits', 'epoch', 'paused', 'restricted', 'refreshing', 'new_links', 'revisits', 'stored'}
 local stored = call('HMGET', KEYS[1], 'id', unpack(TOTALS))
 if stored[1] ~= rules.crawl_id then
   return redis.error_reply('CRAWLGONE')
@@ -17,6 +17,7 @@ local state = {}
 for i, name in ipairs(TOTALS) do
   stored[name] = tonumber(stored[i + 1]) or 0
   state[name] = stored[name]
+  if name == 'stored' and not stored[i + 1] then stored[name], state[name] = nil, state.items end -- an older crawl
 end
 
 -- A refresh adds this to the priority of its URLs. They go first, and no limit on pages stops them.
