@@ -112,6 +112,7 @@ local function offer(i, entry, depth, role)
   former[i] = {has_item, reason}
   -- A URL may have been skipped as a copy of one that now redirects to it. A redirect's extras have `via`.
   local is_wanted = CAPS[reason] or (reason == 'junk' and string.find(entry[3], '\163via', 31, true))
+  is_wanted = is_wanted or (reason == 'address_refused' and role == 'seed') -- its host is trusted now
   if is_wanted and not has_item then return admit(i, entry, math.min(depth, least), false) end
   if depth < least then
     -- Under a depth limit, what a page links to depends on its depth, so it is read again.
