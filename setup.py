@@ -76,6 +76,8 @@ setup(
             "duckdb",
             "hypothesis",
             "import-linter",
+            "ipykernel",
+            "jupyter_client",
             "mypy",
             "pytest",
             "pytest-timeout",

@@ -55,7 +55,7 @@ def model_arguments(opts: argparse.Namespace) -> dict[str, str]:
 
 @asynccontextmanager
 async def page_fetcher(settings: Settings, **options: Any) -> AsyncIterator["FetchPage"]:
-    from dd_crawler.scrape.scraper import Scraper
+    from dd_crawler.scraping.scraper import Scraper
 
     async with Scraper(settings, **options) as scraper:
 

@@ -56,7 +56,7 @@ class Command(CommandMixin, ScrapyCommand):
         from scrapy.utils.serialize import ScrapyJSONEncoder
 
         from dd_crawler.extract.content.pages import content_of
-        from dd_crawler.scrape.scraper import Scraper
+        from dd_crawler.scraping.scraper import Scraper
 
         assert self.settings
         async with Scraper(self.settings) as scraper:

@@ -20,7 +20,7 @@ FEATURES = (
     "media",
     "monitoring",
     "refresh",
-    "scrape",
+    "scraping",
     "sitemaps",
     "url_store",
 )

@@ -22,7 +22,7 @@ from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.scrape.service import ScrapeService
+from dd_crawler.scraping.service import ScrapeService
 
 _Count = Annotated[int, Field(ge=0)]
 _CrawlName = Annotated[str, Field(description="Empty means the only crawl, or the only live one.")]

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from dd_crawler.browser.options import MODES
 from dd_crawler.errors import UserError
-from dd_crawler.scrape.service import NoPageError, ScrapeService
+from dd_crawler.scraping.service import NoPageError, ScrapeService
 
 _STATUSES = {"address_refused": 403, "robots_denied": 403, "timeout": 504}
 

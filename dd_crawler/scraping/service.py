@@ -16,13 +16,13 @@ from dd_crawler.errors import UserError
 from dd_crawler.extract.content.pages import content_of
 from dd_crawler.politeness.local_permits import COOLING
 from dd_crawler.records import Outcome
-from dd_crawler.scrape.options import ScrapeOptions
-from dd_crawler.scrape.request import ScrapeRequest
-from dd_crawler.scrape.result import ScrapeResult
+from dd_crawler.scraping.options import ScrapeOptions
+from dd_crawler.scraping.request import ScrapeRequest
+from dd_crawler.scraping.result import ScrapeResult
 from dd_crawler.urls import site_of
 
 if TYPE_CHECKING:
-    from dd_crawler.scrape.scraper import Scraper
+    from dd_crawler.scraping.scraper import Scraper
 
 _LONGEST_WAIT = 5  # seconds for a permit; a site that needs longer is cooling down
 _ENTRY_OVERHEAD = 1000
@@ -135,7 +135,7 @@ class ScrapeService:
         return scraped
 
     async def _start(self) -> "Scraper":
-        from dd_crawler.scrape.scraper import Scraper
+        from dd_crawler.scraping.scraper import Scraper
 
         return await Scraper(self._settings, longest_wait=_LONGEST_WAIT).__aenter__()
 

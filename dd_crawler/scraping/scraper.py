@@ -18,7 +18,7 @@ from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.local_permits import COOLING, LocalPermits
 from dd_crawler.records import Candidate, Lease, Outcome
-from dd_crawler.scrape.result import ScrapeResult
+from dd_crawler.scraping.result import ScrapeResult
 from dd_crawler.spiders.base import BaseSpider
 from dd_crawler.urls import host_of, site_of
 from dd_crawler.worker.engine import contain_downloads
