@@ -1,6 +1,6 @@
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import orjson
 from scrapy.commands import ScrapyCommand
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Command(OnCrawl, ScrapyCommand):
-    """Show a crawl's queues, workers and outcomes."""
+    """Show a crawl's figures, its queues, and what it lacks."""
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -25,13 +25,13 @@ class Command(OnCrawl, ScrapyCommand):
     async def act(
         self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
     ) -> None:
+        from dd_crawler.control.status import crawl_status
         from dd_crawler.frontier.crawl import Crawl
-        from dd_crawler.frontier.overview import statistics
+        from dd_crawler.reports.status_text import status_lines
 
-        stats = await statistics(
-            await Crawl.find(connection, name), None if opts.output else max(opts.top, 1)
-        )
-        _print(name, stats, opts.top)
+        crawl, top = await Crawl.find(connection, name), max(opts.top, 1)
+        stats = await crawl_status(crawl, None if opts.output else top)
+        print(*status_lines(stats, top), sep="\n")
         if opts.output:
             path = Path(opts.output)
             try:
@@ -41,40 +41,3 @@ class Command(OnCrawl, ScrapyCommand):
                 raise UserError(
                     f"Cannot write {path} ({error.strerror}): choose another path"
                 ) from None
-
-
-def _logins(logins: dict[str, Any]) -> list[tuple[str, str]]:
-    """Failures come first, since they need the user."""
-    rows = []
-    for site, login in sorted(logins.items(), key=lambda pair: pair[1]["state"] != "failed"):
-        renewals = f"renewals: {login['logins'] - 1}" if login["logins"] > 1 else ""
-        detail = login["reason"] or renewals
-        rows.append((site, f"{login['state']} ({detail})" if detail else login["state"]))
-    return rows
-
-
-def _print(name: str, stats: dict[str, Any], top: int) -> None:
-    print(f"Crawl {name}{' (paused)' if stats['paused'] else ''}")
-    print(f"  queued        {stats['len']} on {stats['n_domains']} sites")
-    print(f"  leased        {stats['leased']}")
-    print(f"  done          {stats['done']}, with {stats['items']} items")
-    print(f"  live workers  {len(stats['workers'])}")
-    queues = [
-        (site, f"best score {score:.3f}, {count} queued")
-        for site, score, count in stats["queues"][:top]
-    ]
-    for title, rows in (
-        ("Top sites", queues),
-        (
-            f"Relevant sites ({stats['n_relevant_domains']})",
-            [(s, f"{w:.2f}") for s, w in stats["relevant_domains"][:top]],
-        ),
-        ("Outcomes", list(stats["outcomes"].items())),
-        ("Links dropped", list(stats["dropped"].items())),
-        ("Login forms", [(s, form["url"]) for s, form in stats["login_forms"].items()][:top]),
-        ("Logins", _logins(stats["logins"])[:top]),
-        ("Escalations to a browser", list(stats["escalations"].items())[:top]),
-    ):
-        if rows:
-            width = max(len(label) for label, _ in rows)
-            print(f"\n{title}", *(f"  {label:{width}}  {value}" for label, value in rows), sep="\n")

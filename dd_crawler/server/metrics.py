@@ -23,22 +23,40 @@ def _outcomes(status: Status) -> Samples:
         yield {"outcome": outcome, "reason": reason}, count
 
 
+def _figure(name: str) -> Callable[[Status], Samples]:
+    return lambda status: [({}, status["figures"][name])]
+
+
+def _urls(status: Status) -> Samples:
+    for state in ("stored", "left_out", "failed", "queued"):
+        yield {"state": state}, status["figures"][state]
+
+
+def _absences(status: Status) -> Samples:
+    for absence in status["absences"]:
+        yield {"kind": absence["kind"], "reason": absence["reason"]}, absence["urls"]
+
+
 def _logins(status: Status) -> Samples:
     states = Counter(str(login.get("state")) for login in status["logins"].values())
     return [({"state": state}, count) for state, count in states.items()]
 
 
-# A name that ends in _total is a counter, and any other a gauge.
+# A name that ends in _total is a counter of events, which never falls. Any other is a gauge.
 _METRICS: dict[str, tuple[str, Callable[[Status], Samples]]] = {
     "items_total": ("Items written.", _one("items")),
     "scored_pages_total": ("Pages that got a score.", _one("scored")),
     "relevant_pages_total": ("Pages that scored as relevant.", _one("relevant")),
-    "outcomes_total": ("URLs by how they ended.", _outcomes),
+    "outcomes_total": ("Visits by how they ended; a URL may have several.", _outcomes),
+    "running_seconds_total": ("Time for which a worker was running.", _figure("seconds")),
     "dropped_links_total": ("Links that were not queued.", _by("reason", "dropped")),
     "escalations_total": (
         f"Pages that needed a browser, for the {MOST_SITES} sites with most.",
         _by("site", "escalations"),
     ),
+    "urls": ("Known URLs, by their latest outcome.", _urls),
+    "absent_urls": ("Failed and left out URLs, by their latest reason.", _absences),
+    "complete": ("1 if nothing is queued or missing.", _one("is_complete")),
     "queued_urls": ("URLs in the queues.", _one("len")),
     "leased_urls": ("URLs that workers hold.", _one("leased")),
     "queued_sites": ("Sites that have a queue.", _one("n_domains")),

@@ -6,6 +6,7 @@ from typing import Any
 
 from dd_crawler.control import steering
 from dd_crawler.control.fate import fate_of
+from dd_crawler.control.status import crawl_status
 from dd_crawler.frontier import held
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.history import history_of
@@ -40,7 +41,7 @@ def _operation(route: str, summary: str, output_type: type) -> Callable[[Handler
 
 @_operation("GET /status", "Totals, speed, workers, sites, outcomes and logins", schemas.Status)
 async def status(crawl: Crawl, given: schemas.StatusQuery) -> Any:
-    return await steering.crawl_status(crawl, given.top)
+    return await crawl_status(crawl, given.top)
 
 
 @_operation("GET /history", "Speed and harvest over time", schemas.History)
