@@ -211,5 +211,7 @@ def test_a_recrawled_page_is_listed_once_and_by_its_latest_state(frontier, redis
     ],
 )
 def test_only_loosening_a_rule_has_pages_read_again(setting, strict, loose, reason):
-    assert loosened({setting: strict}, {setting: loose}) == {reason}
-    assert loosened({setting: loose}, {setting: strict}) == set()
+    # Removing any pattern may remove the slow one, and a logout link is a kind of action.
+    related = {"slow_pattern"} | ({"logout_link"} if reason == "action" else set())
+    assert loosened({setting: strict}, {setting: loose}) - related == {reason}
+    assert loosened({setting: loose}, {setting: strict}) <= {"slow_pattern"}

@@ -1,10 +1,12 @@
 """What makes two pages copies, and what a site's log of observations rules out."""
 
+import asyncio
 import random
 
 import pytest
 
 from dd_crawler.dedup.content import is_error_page, is_hinted_copy, signature
+from dd_crawler.dedup.copies import CopyFinder
 from dd_crawler.dedup.rules import Kind, Observation, SiteRules
 from dd_crawler.dedup.url_patterns import Url, rewrites_between, without_tokens
 from dd_crawler.extract.page import Page
@@ -128,6 +130,28 @@ def test_page_numbers_versions_and_ids_are_never_dropped(copy, original):
     rules = rules_from(Kind.COPY, ((copy.format(n), original.format(n)) for n in range(1, 50)))
     url = Url.parse(SITE + copy.format(99))
     assert rules.rewritten(url)[0] == url
+
+
+def test_a_check_that_came_before_its_original_suspends_the_rule_only_until_then():
+    rules = rules_from(Kind.COPY, ((f"/{n}?x=1", f"/{n}") for n in range(6)))
+    url = Url.parse(f"{SITE}/99?x=1")
+    rules.learn(Observation(Kind.DISTINCT, f"{SITE}/7?x=1"))
+    assert rules.rewritten(url)[0] == url
+    rules.learn(Observation(Kind.COPY, f"{SITE}/7", f"{SITE}/7?x=1"))
+    assert rules.rewritten(url)[0] == Url.parse(f"{SITE}/99")
+
+
+def test_a_page_that_is_signed_while_it_waits_for_redis_is_no_copy():
+    class Store:
+        async def ask_soon(self, query):
+            finder.sight("example.org", parsed("2 EUR", "/b"), is_suspect=False)
+            taken = query.entries[0][0] == first.title_key
+            return [b"another!" if taken else b""]
+
+    finder = CopyFinder(Store())
+    first = finder.sight("example.org", parsed("1 EUR"), is_suspect=False)
+    asyncio.run(finder.look_up(first, SiteRules(), ()))
+    assert first.signature and not first.is_copy
 
 
 def test_any_log_can_be_replayed():

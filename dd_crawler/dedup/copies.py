@@ -96,6 +96,7 @@ class CopyFinder:
         """
         own, title = seen.id, seen.title_key
         entries = [(title, own + seen.html_hash)]
+        is_signed = bool(seen.signature)  # a later page may sign this one during the wait
         if seen.signature:
             if seen.first and seen.first.signature:
                 entries.append((seen.first.signature, seen.first.id))
@@ -105,12 +106,12 @@ class CopyFinder:
         if seen.original or answers is None:
             seen.is_copy = bool(seen.original)
             return seen.original
-        titled, original = answers[0], answers[-1] if seen.signature else b""
+        titled, original = answers[0], answers[-1] if is_signed else b""
         is_title_taken = titled[:_ID] not in (b"", own)
         if is_title_taken and titled[_ID:] == seen.html_hash:
             original = titled[:_ID]
-        elif is_title_taken and not seen.signature:
-            seen.signature = signature(seen.site, seen.parse())
+        elif is_title_taken and not is_signed:
+            seen.signature = seen.signature or signature(seen.site, seen.parse())
             query = Query(seen.site, rules, [(seen.signature, own)])
             original = (await self._store.ask_soon(query) or [b""])[0]
         if original in (b"", own):

@@ -48,7 +48,8 @@ class Evidence:
     surplus: int = 0  # observations since it was enough
     urls: set[Url] = field(default_factory=set)
     sources: set[object] = field(default_factory=set)
-    refuted_by: set[Url] = field(default_factory=set)
+    # By rewritten URL, the page that was no copy and the weight that it took away.
+    refuted_by: dict[Url, tuple[Url, int]] = field(default_factory=dict)
     values: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     @property
@@ -105,10 +106,12 @@ class SiteRules:
             self._learn_copy(url, Url.parse(seen.source))
         else:
             for evidence, rewritten in self._rewriting(url, in_force=False):
-                if rewritten not in evidence.refuted_by:  # one page may change at every request
+                # One page may change at every request, so each counts once.
+                if rewritten not in evidence.refuted_by and url not in evidence.urls:
                     self.overturned += evidence.is_enough
-                    evidence.refuted_by.add(rewritten)
-                    evidence.weight, evidence.surplus = min(evidence.weight, 0) - _REFUTATION, 0
+                    loss = max(evidence.weight, 0) + _REFUTATION
+                    evidence.refuted_by[rewritten] = url, loss
+                    evidence.weight, evidence.surplus = evidence.weight - loss, 0
 
     def _learn_copy(self, copy: Url, original: Url) -> None:
         # Which of two origins has the copies is settled by the first pair.
@@ -118,7 +121,11 @@ class SiteRules:
             if rewrite.kind == "origin":
                 self._twins.setdefault(rewrite.scope, rewrite)
             evidence = self._copies.setdefault(rewrite, Evidence())
-            evidence.add(url, rewrite.apply(url), (rewrite.value_in(url),))
+            rewritten = rewrite.apply(url)
+            evidence.add(url, rewritten, (rewrite.value_in(url),))
+            # A check that is fetched before its original looks like no copy, until that comes.
+            if evidence.refuted_by.get(rewritten, (None, 0))[0] in (copy, original):
+                evidence.weight += evidence.refuted_by.pop(rewritten)[1]
             self.is_in_force |= evidence.is_enough
 
     @property
