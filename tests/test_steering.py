@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from dd_crawler.control.fate import fate_of
-from dd_crawler.control.steering import crawl_status, impose, lift, queue_seeds
+from dd_crawler.control.status import crawl_status
+from dd_crawler.control.steering import impose, lift, queue_seeds
 from dd_crawler.errors import UserError
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.choosing import choose_crawl

@@ -10,59 +10,14 @@ from typing import Any
 from dd_crawler.errors import UserError
 from dd_crawler.frontier import steering
 from dd_crawler.frontier.crawl import Crawl
-from dd_crawler.frontier.history import current_speed
 from dd_crawler.frontier.intake import Intake
-from dd_crawler.frontier.overview import Overview, overview_of, statistics
-from dd_crawler.frontier.reasons import reason_named
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Role
 from dd_crawler.scope.bans import Ban, ban_of_address, ban_of_pattern
 from dd_crawler.scope.seeds import seed_url
-from dd_crawler.worker.missing import ending_lines, has_gaps, stop_sentence
 from dd_crawler.worker.seeding import add_seeds
 
 MOST_SEEDS = 100_000  # in one call from another program
-_LISTED_BANS = 100
-
-
-async def crawl_status(crawl: Crawl, top: int = 10) -> dict[str, Any]:
-    """What `queue_stats -o` writes, and more. `top` bounds each list of sites."""
-    stats = await statistics(crawl, max(top, 1))
-    max_pages = CrawlOptions.read(await crawl.shared_settings()).max_pages
-    overview = await overview_of(crawl)
-    absent = (+overview.missing).most_common()
-    return {
-        "crawl": crawl.name,
-        "state": _state(overview, max_pages),
-        "ending": [] if overview.workers else _ending(crawl.name, overview, max_pages),
-        "missing": {reason: n for reason, n in absent if not _is_rule(reason)},
-        "left_out": {reason: n for reason, n in absent if _is_rule(reason)},
-        "started": crawl.started,
-        "max_pages": max_pages or None,
-        "pages_per_second": round(await current_speed(crawl), 2) if stats["workers"] else 0,
-        "harvest": round(stats["relevant"] / stats["scored"], 4) if stats["scored"] else None,
-        **stats,
-        "bans": await steering.bans_of(crawl, _LISTED_BANS),
-    }
-
-
-def _state(crawl: Overview, max_pages: int) -> str:
-    if crawl.paused:
-        return "paused"
-    if crawl.workers:
-        return "running"
-    has_work = (crawl.queued or crawl.leased) and not 0 < max_pages <= crawl.items
-    if has_work or not crawl.done:
-        return "stopped"
-    return "incomplete" if has_gaps(crawl) else "finished"
-
-
-def _ending(name: str, crawl: Overview, max_pages: int) -> list[str]:
-    return ending_lines(crawl, name, stop_sentence(max_pages, crawl), is_rerun=False)
-
-
-def _is_rule(reason: str) -> bool:
-    return reason_named(reason).is_rule
 
 
 async def queue_seeds(crawl: Crawl, texts: list[str]) -> dict[str, Any]:

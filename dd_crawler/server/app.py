@@ -18,7 +18,7 @@ from scrapy.settings import Settings
 
 from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import RenderOptions
-from dd_crawler.control.steering import crawl_status
+from dd_crawler.control.status import crawl_status
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.frontier.choosing import choose_crawl, crawl_names
 from dd_crawler.frontier.connection import Connection

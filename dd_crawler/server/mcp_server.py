@@ -16,6 +16,7 @@ from scrapy.settings import Settings
 from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import Mode, RenderOptions
 from dd_crawler.control import steering
+from dd_crawler.control.status import crawl_status
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.frontier.choosing import choose_crawl
 from dd_crawler.frontier.connection import Connection, is_named
@@ -73,7 +74,7 @@ class _Tools:
     async def crawl_status(self, crawl: _CrawlName = "") -> dict[str, Any]:
         """How a crawl stands: its state, missing URLs, speed, workers, queue and best sites."""
         async with self._crawl(crawl) as chosen:
-            return await steering.crawl_status(chosen)
+            return await crawl_status(chosen)
 
     async def add_seeds(self, urls: list[str], crawl: _CrawlName = "") -> dict[str, Any]:
         """Queue public URLs in an existing crawl, and bring their sites into its scope.

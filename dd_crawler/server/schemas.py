@@ -53,9 +53,40 @@ class WorkerStatus(TypedDict, total=False):
     in_progress: int
 
 
+class Figures(TypedDict):
+    """URLs by their latest outcome: known = stored + left_out + failed + queued."""
+
+    known: int
+    stored: int
+    left_out: int
+    failed: int
+    queued: int
+    scored: int
+    relevant: int
+    seconds: Annotated[float, Meta(description="For which a worker was running.")]
+    mean_speed: Annotated[float, Meta(description="Stored pages a second.")]
+
+
+class Absence(TypedDict):
+    """The URLs that are not stored for one reason. Only a `rule` leaves the crawl complete."""
+
+    reason: str
+    kind: Literal["failure", "limit", "rule"]
+    urls: int
+    is_estimate: bool
+    words: str
+    advice: Annotated[str, Meta(description="What gets them; `command` ends the sentence.")]
+    command: str
+
+
 class Status(TypedDict):
     crawl: str
     state: Literal["running", "paused", "stopped", "incomplete", "finished"]
+    figures: Figures
+    is_complete: bool
+    verdict: Annotated[str, Meta(description="Why the crawl is complete or not, in plain words.")]
+    absences: list[Absence]
+    threshold: Annotated[float, Meta(description="A page is relevant from this score up.")]
     ending: Annotated[
         list[str], Meta(description="The last lines of `run`. Empty while there are workers.")
     ]
@@ -75,13 +106,13 @@ class Status(TypedDict):
         list[tuple[str, float, int]], Meta(description="Site, best score and queued URLs.")
     ]
     leased: int
-    done: Annotated[int, Meta(description="URLs that have an outcome.")]
+    done: Annotated[int, Meta(description="Visits that have ended.")]
     items: int
     scored: int
     relevant: int
     paused: bool
     workers: dict[str, WorkerStatus]
-    outcomes: Annotated[dict[str, int], Meta(description="By `outcome` or `outcome/reason`.")]
+    outcomes: Annotated[dict[str, int], Meta(description="Visits, by `outcome[/reason]`.")]
     dropped: Annotated[dict[str, int], Meta(description="Links that were not queued, by reason.")]
     n_relevant_domains: int
     relevant_domains: Annotated[
