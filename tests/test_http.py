@@ -22,7 +22,7 @@ TEXT = b"<html><p>" + random.Random(1).randbytes(3000).hex().encode()  # nothing
 PAGE = TEXT + b"</html>\n"
 HTML, CHUNKED = b"Content-Type: text/html", b"Transfer-Encoding: chunked"
 LENGTH = b"Content-Length: %d" % len(TEXT)
-ZIPPED = gzip.compress(TEXT)
+ZIPPED = gzip.compress(TEXT, mtime=0)
 CODED = {
     b"gzip": ZIPPED,
     b"X-GZip": ZIPPED,
@@ -30,7 +30,7 @@ CODED = {
     b"Deflate": zlib.compress(TEXT)[2:-4],
     b"br": brotli.compress(TEXT),
     b"zstd": zstd.compress(TEXT),
-    b"gzip, gzip": gzip.compress(ZIPPED),
+    b"gzip, gzip": gzip.compress(ZIPPED, mtime=0),
     b"gzip,gzip": ZIPPED,
     b"gzip\r\nContent-Encoding: br": brotli.compress(ZIPPED),
     b"identity, gzip": ZIPPED,
@@ -121,7 +121,7 @@ def test_a_pages_last_tag_proves_it_whole(reply):
         head(b"Link: </a>", status=b"HTTP/1.1 103 Early Hints") + head(HTML, LENGTH) + TEXT,
         head(HTML, b"Content-Length: 5", CHUNKED) + chunk(TEXT) + b"0\r\nX: y\r\n\r\n",
         head(HTML, b"no colon", CHUNKED) + chunk(TEXT) + chunk(b""),
-        head(HTML, b"Content-Encoding: gzip") + gzip.compress(ZIPPED),
+        head(HTML, b"Content-Encoding: gzip") + gzip.compress(ZIPPED, mtime=0),
     ],
     ids=lambda reply: repr(reply[:75]),
 )

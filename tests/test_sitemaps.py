@@ -28,7 +28,7 @@ ENTRIES = [
     "body",
     [
         SITEMAP.encode(),
-        gzip.compress(SITEMAP.encode()),
+        gzip.compress(SITEMAP.encode(), mtime=0),
         f"\ufeff\r\n{SITEMAP}".encode(),
         SITEMAP.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
         SITEMAP.replace("&amp;", "&").encode(),
@@ -85,7 +85,7 @@ def test_an_entity_reads_no_file(tmp_path):
 
 @given(st.integers(0, len(SITEMAP)), st.binary(max_size=8), st.booleans())
 def test_damage_gives_only_web_urls_and_no_error(place, junk, is_gzipped):
-    body = gzip.compress(SITEMAP.encode()) if is_gzipped else SITEMAP.encode()
+    body = gzip.compress(SITEMAP.encode(), mtime=0) if is_gzipped else SITEMAP.encode()
     entries = parse(BASE, body[:place] + junk + body[place:], 10).entries
     assert all(entry.url.startswith("http://") for entry in entries)
 
@@ -116,7 +116,7 @@ def test_a_feeds_logo_is_no_entry():
         b"<svg></svg>",
         b'{"items": [{"url": "http://a.test/"}]}',
         b"Read me\n\nSee\nhttp://a.test/\nfor more.",
-        gzip.compress(bytes(5000)),
+        gzip.compress(bytes(5000), mtime=0),
     ],
 )
 def test_other_content_is_not_taken_for_a_sitemap(body):
@@ -141,7 +141,9 @@ def test_sitemaps_and_feeds_are_seeds_with_no_setting(cli, web):
     seeds = {
         "/xml": served(urlset("/p/xml", "/unwanted")),
         "/html": served(f"<b>Warning</b>{urlset('/p/html')}", "text/html"),
-        "/a.xml.gz": served(gzip.compress(urlset("/p/gz").encode()), "application/octet-stream"),
+        "/a.xml.gz": served(
+            gzip.compress(urlset("/p/gz").encode(), mtime=0), "application/octet-stream"
+        ),
         "/txt": lambda hit: served(f"# pages\n{site('/p/txt')}\n", "text/plain"),
         "/rss": served("<rss><item><link>/p/rss</link></item></rss>", "application/rss+xml"),
         "/atom": served("<feed><entry><link href='/p/atom'/></entry></feed>", "text/xml"),
