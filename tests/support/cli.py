@@ -5,9 +5,10 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support.forking import ROOT, Forked
+
+COMMAND = ("-m", "dd_crawler")
 
 
 def read_lines(path):
@@ -16,14 +17,29 @@ def read_lines(path):
         return [json.loads(line) for line in file]
 
 
+def _can_fork(program, folder, env, popen):
+    """Whether nothing is asked for that takes effect only as an interpreter starts."""
+    return (
+        sys.platform == "linux"
+        and program == COMMAND
+        and not popen
+        and not any(name.startswith("PYTHON") for name in env)
+        and not (folder / "sitecustomize.py").exists()
+    )
+
+
 class Process:
-    def __init__(self, command, folder, number, env, **popen):
+    def __init__(self, program, arguments, folder, number, env, popen):
         self._out, self._err = folder / f"{number}.stdout", folder / f"{number}.stderr"
+        inherited = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+        environment = inherited | {"PYTHONPATH": f"{ROOT}{os.pathsep}{folder}"} | env
         with self._out.open("wb") as out, self._err.open("wb") as err:
-            popen = {"stdin": subprocess.DEVNULL, **popen}
-            self.popen = subprocess.Popen(
-                command, cwd=folder, env=env, stdout=out, stderr=err, **popen
-            )
+            if _can_fork(program, folder, env, popen):
+                self.popen = Forked(arguments, folder, environment, self._out, self._err)
+            else:
+                popen = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, **popen}
+                command = [sys.executable, *program, *arguments]
+                self.popen = subprocess.Popen(command, cwd=folder, env=environment, **popen)
 
     @property
     def stdout(self):
@@ -57,13 +73,11 @@ class Cli:
         self.settings = settings
         self.processes = []
 
-    def start(self, *arguments, env=None, popen=None, program=("-m", "dd_crawler"), **settings):
-        command = [sys.executable, *program, *map(str, arguments)]
+    def start(self, *arguments, env=None, popen=None, program=COMMAND, **settings):
+        words = [str(argument) for argument in arguments]
         for name, value in (self.settings | settings).items():
-            command += [] if value is None else ["-s", f"{name}={value}"]
-        inherited = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-        environment = inherited | {"PYTHONPATH": f"{ROOT}{os.pathsep}{self.folder}"} | (env or {})
-        process = Process(command, self.folder, len(self.processes), environment, **(popen or {}))
+            words += [] if value is None else ["-s", f"{name}={value}"]
+        process = Process(program, words, self.folder, len(self.processes), env or {}, popen or {})
         self.processes.append(process)
         return process
 
