@@ -161,7 +161,7 @@ def test_a_site_with_session_ids_ends_with_all_its_pages(crawl):
 def test_a_twin_host_is_not_crawled_again(crawl):
     paths = crawl.first.paths + crawl.second.paths
     assert set(paths) == {"/", *(f"/{n}" for n in range(1, 100))}
-    assert len(paths) < 190  # of 200; how soon the rule is learned depends on the workers' pace
+    assert len(paths) < 160  # of 200
 
 
 def test_a_table_is_not_fetched_in_all_its_780_orders(crawl):
