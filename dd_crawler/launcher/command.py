@@ -1,0 +1,65 @@
+"""Carries out a caller's request with the command's own parser, checks and code."""
+
+import argparse
+import gc
+import logging
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dd_crawler.errors import UserError
+from dd_crawler.launcher.events import Events
+from dd_crawler.launcher.keywords import Keywords, text_of
+
+if TYPE_CHECKING:
+    from dd_crawler.commands.base import CommandMixin
+
+
+def load(name: str) -> tuple["CommandMixin", Keywords]:
+    from scrapy.utils.project import get_project_settings
+
+    os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "dd_crawler.settings")
+    command = import_module(f"dd_crawler.commands.{name}").Command()
+    command.settings = get_project_settings()
+    parser = argparse.ArgumentParser(conflict_handler="resolve")
+    command.add_options(parser)
+    return command, Keywords(name, parser)
+
+
+def execute(request: dict[str, Any], temporary: Path | None, events: Events) -> int:
+    """Gives the exit status. `temporary` is the folder of a run that was given none."""
+    name, options = request["command"], request["options"]
+    gc.disable()  # as in __main__.py
+    command, keywords = load(name)
+    gc.freeze()
+    gc.enable()
+    try:
+        arguments = [text_of("the first argument", given) for given in request["arguments"]]
+        if name == "run":
+            from dd_crawler.launcher.running import run
+
+            run(command, keywords, arguments, options, temporary, events)
+        else:
+            if not arguments:
+                raise UserError("The first argument is empty: say what to read")
+            opts = keywords.parse(options)
+            opts.output = "-"
+            command.process_options(arguments, opts)
+            logging.root.addHandler(_WarningSender(events))
+            command.execute(arguments, opts)
+    except (UserError, SystemExit) as error:
+        if isinstance(error, SystemExit) and not isinstance(error.code, str):
+            raise
+        events.send("error", keywords.reword(str(error).removeprefix("Error: ")[:4000]))
+        return 1
+    return command.exitcode
+
+
+class _WarningSender(logging.Handler):
+    def __init__(self, events: Events) -> None:
+        super().__init__(logging.WARNING)
+        self._events = events
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._events.warn(record.getMessage())
