@@ -17,7 +17,17 @@ if TYPE_CHECKING:
     from dd_crawler.library.reading import Rows, read
     from dd_crawler.library.scraping import scrape, scrape_async
 
-__all__ = ["Crawl", "Ending", "Page", "Rows", "UserError", "crawl", "read", "scrape", "scrape_async"]
+__all__ = [
+    "Crawl",
+    "Ending",
+    "Page",
+    "Rows",
+    "UserError",
+    "crawl",
+    "read",
+    "scrape",
+    "scrape_async",
+]
 _MODULES = {
     "UserError": "errors",
     "Ending": "library.background",

@@ -1,11 +1,10 @@
 import argparse
-import getpass
-import sys
 from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import OnCrawl
+from dd_crawler.commands.passwords import ask_password
 from dd_crawler.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Command(OnCrawl, ScrapyCommand):
         if len(self._credentials) not in (2, 3):
             raise UserError(f"Give a URL with its https:// and a login: login {self.usage}")
         if len(self._credentials) == 2:
-            self._credentials.append(_ask_password())
+            self._credentials.append(ask_password())
         super().execute(args, opts)
 
     async def act(
@@ -45,12 +44,3 @@ class Command(OnCrawl, ScrapyCommand):
             f"Stored the login for {site}. Running workers, or the next run, will log in; "
             "queue_stats shows how it went"
         )
-
-
-def _ask_password() -> str:
-    if not sys.stdin.isatty():
-        return sys.stdin.readline().rstrip("\r\n")
-    try:
-        return getpass.getpass("Password: ")
-    except EOFError:
-        return ""

@@ -1,7 +1,9 @@
 import argparse
 import asyncio
 import json
+import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,11 +12,16 @@ from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import arglist_to_dict
 
 from dd_crawler.commands.base import CommandMixin
+from dd_crawler.commands.passwords import ask_password
 from dd_crawler.errors import UserError
+from dd_crawler.media.options import DOCUMENT_ENDINGS, IMAGE_ENDINGS
 from dd_crawler.options import option_groups
+from dd_crawler.options.declare import words
 from dd_crawler.options.persistence import PersistenceOptions
 
 if TYPE_CHECKING:
+    from dd_crawler.login.accounts import Account
+    from dd_crawler.runner.listener import RunListener
     from dd_crawler.runner.plan import Plan
 
 _MAX_WORKERS = 256
@@ -40,11 +47,19 @@ _SETTING_FLAGS = (
     ("--delay", "SECONDS", "DOWNLOAD_DELAY", "the least time between two requests to a site"),
     ("--render", "MODE", "RENDER", "when to use a browser: auto, http, browser or a back end"),
     ("--name", "NAME", "CRAWL_NAME", "the crawl's name in Redis, by which other machines join it"),
+    ("--logins", "FILE", "LOGIN_CREDENTIALS", "JSON with `url`, `login` and `password` by site"),
 )
+_ENDING = r"(?!images?$|files?$|pdfs$|none$)(?:tar\.)?[a-z0-9]{1,7}"  # and no mistyped kind
+_FILE_KINDS = {
+    "images": IMAGE_ENDINGS,
+    "documents": DOCUMENT_ENDINGS,
+    "all": f"{DOCUMENT_ENDINGS} {IMAGE_ENDINGS}",
+}
 # What `--unset` takes besides the names of settings.
 _FLAGS_SETTINGS = {flag[2:].upper(): name for flag, _, name, _ in _SETTING_FLAGS} | {
     "ALLOW": "ALLOW_URLS",
     "DENY": "DENY_URLS",
+    "FILES": "FILES_STORE",
     "TEXT": "ITEM_TEXT",
     "WARC": "WARC_FILE",
 }
@@ -69,6 +84,10 @@ class Command(CommandMixin, ScrapyCommand):
         add("--scope", choices=_SCOPES, help="stay on the seeds' hosts or sites, or roam the web")
         for flag, meaning in (("--allow", "only links that match"), ("--deny", "no such link")):
             add(flag, action="append", metavar="REGEX", help=f"follow {meaning}; may be repeated")
+        login = "log in at this page; the password is asked for, or read from standard input"
+        add("--login", action="append", nargs=2, metavar=("URL", "NAME"), help=login)
+        files = "save these in FOLDER/files: images, documents, all, or endings such as pdf,csv"
+        add("--files", action="append", metavar="KINDS", help=files)
         switch = argparse.BooleanOptionalAction
         add("--text", action=switch, help="add each page's title and text to its item")
         add("--warc", action=switch, help="also write WARC files")
@@ -77,7 +96,10 @@ class Command(CommandMixin, ScrapyCommand):
         add("--print-urls", action="store_true", help="print each page's order, depth and URL")
         add("-a", action="append", default=[], metavar="NAME=VALUE", help="a spider's argument")
 
-    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+    def execute(
+        self, args: list[str], opts: argparse.Namespace, listener: "RunListener | None" = None
+    ) -> None:
+        from dd_crawler.runner.listener import RunListener
         from dd_crawler.runner.supervisor import run
 
         assert self.settings
@@ -85,8 +107,11 @@ class Command(CommandMixin, ScrapyCommand):
         self.settings.setdict(dict(plan.settings), "cmdline")
         for group in option_groups():
             self.options(group)
-        _warn_of_typos(plan.settings)
-        self.exitcode = asyncio.run(run(plan, self.settings))
+        listener = listener or RunListener()
+        for warning in _typos_in(plan.settings):
+            print(warning, file=sys.stderr)
+            listener.on_warning(warning)
+        self.exitcode = asyncio.run(run(plan, self.settings, listener))
 
     def _plan(self, seeds: list[str], opts: argparse.Namespace) -> "Plan":
         from dd_crawler.runner.plan import Plan, absolute_arguments, absolute_settings
@@ -105,7 +130,9 @@ class Command(CommandMixin, ScrapyCommand):
         arguments = dict(pair.split("=", 1) for pair in opts.a) | _given(opts, _TOPIC_FLAGS)
         if "seeds" in arguments:
             seeds = [*seeds, arguments.pop("seeds")]
-        settings = self._settings_from(opts)
+        folder, settings = _folder(opts.output), self._settings_from(opts)
+        if opts.files:
+            settings = {"FILES_STORE": str(folder / "files")} | settings | _file_kinds(opts.files)
         for name in ("login_credentials", "profile"):  # arguments that stand for settings
             settings |= {name.upper(): arguments.pop(name)} if arguments.get(name) else {}
         names = ",".join([*self.options(PersistenceOptions).unset, *(opts.unset or ())])
@@ -113,7 +140,7 @@ class Command(CommandMixin, ScrapyCommand):
         unset += ["WARC_FILE"] if opts.warc is False else []
         return Plan(
             seeds,
-            _folder(opts.output),
+            folder,
             opts.workers,
             absolute_arguments(arguments, Path.cwd()),
             absolute_settings(settings, Path.cwd()),
@@ -121,6 +148,7 @@ class Command(CommandMixin, ScrapyCommand):
             opts.warc,
             opts.print_urls,
             opts.refresh,
+            _accounts(opts.login or [], seeds),
         )
 
     def _settings_from(self, opts: argparse.Namespace) -> dict[str, str]:
@@ -143,13 +171,48 @@ def _given(opts: argparse.Namespace, flags: tuple[tuple[str, ...], ...]) -> dict
     return {name: value for _, _, name, _ in flags if (value := vars(opts)[name]) is not None}
 
 
-def _warn_of_typos(settings: dict[str, str]) -> None:
+def _file_kinds(typed: list[str]) -> dict[str, str]:
+    kinds = [kind.lower().lstrip("*.") for kind in words(",".join(typed))]
+    if not (kinds and all(k in _FILE_KINDS or re.fullmatch(_ENDING, k) for k in kinds)):
+        raise UserError(
+            f"--files cannot be {','.join(typed)!r}: give images, documents, all, or endings "
+            "such as pdf,csv"
+        )
+    endings = " ".join(_FILE_KINDS.get(kind, kind) for kind in kinds).split()
+    return {
+        "FILES_ENDINGS": ",".join(dict.fromkeys(endings)),
+        "FILES_IMAGES": str(int("images" in kinds or "all" in kinds)),
+    }
+
+
+def _accounts(logins: list[list[str]], seeds: list[str]) -> tuple["Account", ...]:
+    """Each login is a URL and a name. A Python caller's has its password too."""
+    from dd_crawler.login.accounts import account_from
+
+    if logins and {"-", "/dev/stdin"} & set(seeds):
+        raise UserError("--login and the seeds cannot share standard input: give a seed file")
+    accounts: dict[str, Account] = {}
+    for url, name, *given in logins:
+        try:
+            site = account_from(url, name, "not asked for yet").site
+            if site in accounts:
+                raise UserError(f"--login names two accounts on {site}: keep one for each site")
+            password = given[0] if given else ask_password(f"Password for {name} on {site}: ")
+            if not (password or given):
+                raise UserError("--login got no password: type it, or send it to standard input")
+            accounts[site] = account_from(url, name, password)
+        except ValueError as problem:
+            raise UserError(f"--login {problem}") from None
+    return tuple(accounts.values())
+
+
+def _typos_in(settings: dict[str, str]) -> Iterator[str]:
     """No error, as a user's own code may read any setting."""
     from dd_crawler.runner.plan import closest_setting
 
     for name in settings:
         if meant := closest_setting(name):
-            print(f"There is no setting {name}: did you mean {meant}?", file=sys.stderr)
+            yield f"There is no setting {name}: did you mean {meant}?"
 
 
 def _folder(typed: str) -> Path:

@@ -32,7 +32,7 @@ class Keywords:
                     self.actions[name] = action
 
     def parse(self, given: Mapping[str, Any]) -> argparse.Namespace:
-        words = []
+        words: list[str] = []
         for name, value in given.items():
             if name not in self.actions:
                 close = get_close_matches(name, self.actions, 1)

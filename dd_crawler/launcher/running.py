@@ -27,7 +27,8 @@ from dd_crawler.library.stored import SavedCursor
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.reports.wording import counted
-from dd_crawler.runner.supervisor import NoPagesError, RunListener
+from dd_crawler.runner.listener import RunListener
+from dd_crawler.runner.supervisor import NoPagesError
 
 
 def run(

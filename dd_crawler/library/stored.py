@@ -50,7 +50,7 @@ def lines_after(folder: Path, cursor: str) -> Iterator[tuple[bytes, str]]:
 
 def _member_at(path: Path, start: int) -> tuple[list[bytes], int]:
     """Its lines and its end. One that is still being written has no lines."""
-    pieces = []
+    pieces: list[bytes] = []
     with path.open("rb") as file:
         for piece in tails.inflate(file.fileno(), start):
             if isinstance(piece, int):

@@ -32,6 +32,14 @@ async def add_login(crawl: Crawl, url: str, login: str, password: str) -> str:
     return account.site
 
 
+async def add_accounts(crawl: Crawl, accounts: list[Account], options: CrawlOptions) -> None:
+    """As a credentials file does: no site becomes a seed, and no failed try is forgotten."""
+    await LoginStore(RedisKeyValueStore(crawl), await asyncio.to_thread(Vault)).add(accounts)
+    for account in accounts:
+        if await has_pages_to_refetch(crawl, account.site):
+            await Intake(crawl, options).add([login_candidate(account, options, Role.LINK)])
+
+
 def login_candidate(account: Account, options: CrawlOptions, role: Role) -> Candidate:
     """A candidate whose lease logs in, for a site that may have no other URL queued."""
     request = Request(account.url, meta={"dont_obey_robotstxt": True})  # it is never sent

@@ -2,7 +2,8 @@ from dataclasses import dataclass
 
 from dd_crawler.options.declare import Components, OptionGroup, option
 
-_ENDINGS = "pdf doc docx odt xls xlsx ods ppt pptx odp epub ps avif gif jpeg jpg png svg tif webp"
+DOCUMENT_ENDINGS = "pdf doc docx odt xls xlsx ods ppt pptx odp epub ps"
+IMAGE_ENDINGS = "avif gif jpeg jpg png svg tif webp"
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class MediaOptions(OptionGroup):
     )
     files_images: bool = option(True, "Save the images that a page shows.")
     files_endings: tuple[str, ...] = option(
-        tuple(f".{ending}" for ending in _ENDINGS.split()),
+        tuple(f".{ending}" for ending in f"{DOCUMENT_ENDINGS} {IMAGE_ENDINGS}".split()),
         "Save the target of a link if its path ends so, or it is served as such a file.",
     )
     files_per_page: int = option(500, "The most files from one page.", least=1)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scrapy.settings import default_settings
 
+from dd_crawler.login.accounts import Account
 from dd_crawler.options.persistence import declarations
 
 _FILE_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")  # these may name a file
@@ -29,6 +30,7 @@ class Plan:
     writes_warc: bool | None  # None leaves it as the crawl has it
     prints_urls: bool
     refreshes: bool = False
+    accounts: tuple[Account, ...] = ()  # those of --login, which only Redis keeps
 
     @property
     def topic(self) -> dict[str, str]:

@@ -22,6 +22,7 @@ from dd_crawler.reports.wording import counted
 from dd_crawler.runner.display import ProgressDisplay
 from dd_crawler.runner.folder import NO_SEEDS, connect, gather_seeds, locked, open_crawl
 from dd_crawler.runner.history import forget_last_run, last_run
+from dd_crawler.runner.listener import RunListener
 from dd_crawler.runner.listing import UrlPrinter
 from dd_crawler.runner.plan import Plan
 from dd_crawler.runner.pool import WorkerPool, full_disk
@@ -34,7 +35,11 @@ _STATUS_INTERVAL = 0.25
 _SHARED_MODULES = ("dd_crawler.scheduler", "dd_crawler.fetch.http", "dd_crawler.spiders.base")
 
 
-async def run(plan: Plan, settings: Source) -> int:
+class NoPagesError(UserError):
+    pass
+
+
+async def run(plan: Plan, settings: Source, listener: RunListener) -> int:
     """Gives the exit status."""
     redis, name = RedisOptions.read(settings), CrawlOptions.read(settings).crawl_name
     try:
@@ -45,7 +50,7 @@ async def run(plan: Plan, settings: Source) -> int:
             plan, connection = await connect(plan, redis, parent)
             try:
                 crawl, resumed = await open_crawl(plan, connection, name, redis, parent)
-                return await _Supervisor(resumed, crawl, seed_file).run()
+                return await _Supervisor(resumed, crawl, seed_file, listener).run()
             finally:
                 await connection.close()
     except OSError as error:
@@ -56,7 +61,10 @@ async def run(plan: Plan, settings: Source) -> int:
 
 
 class _Supervisor:
-    def __init__(self, resumed: ResumedRun, crawl: Crawl, seed_file: str | None) -> None:
+    def __init__(
+        self, resumed: ResumedRun, crawl: Crawl, seed_file: str | None, listener: RunListener
+    ) -> None:
+        self._listener = listener
         self._plan = resumed.plan
         self._resumed = resumed
         self._notices = resumed.notices
@@ -64,12 +72,17 @@ class _Supervisor:
         self._options = CrawlOptions.read(resumed.settings)
         interval = OutputOptions.read(resumed.settings).progress_interval
         self._display = ProgressDisplay(self._options.max_pages, interval)
-        self._pool = WorkerPool(self._plan, crawl.name, seed_file, self._display.say)
+        self._pool = WorkerPool(self._plan, crawl.name, seed_file, self._warn)
         self._signals: list[int] = []
         self._has_joined = self._was_paused = False
 
     async def run(self) -> int:
         plan, pool = self._plan, self._pool
+        self._listener.on_opened(self._crawl, plan.folder)
+        if plan.accounts:
+            from dd_crawler.login.credentials import add_accounts
+
+            await add_accounts(self._crawl, list(plan.accounts), self._options)
         is_refresh = await self._prepare_refresh()
         before = await overview_of(self._crawl)
         printer = UrlPrinter(plan, before.items) if plan.prints_urls else None
@@ -90,8 +103,6 @@ class _Supervisor:
             await self._delete_if_empty()
             raise pool.error
         self._print_notices()
-        from dd_crawler.runner.ending import print_summary
-
         try:
             after = await overview_of(self._crawl)
             options = CrawlOptions.read(await self._crawl.shared_settings())
@@ -102,17 +113,23 @@ class _Supervisor:
                 refresh = "stopped" if pool.is_stopping else "done"
                 if not pool.is_stopping:
                     await end_refresh(plan, self._crawl, options)
-            name, has_failed = self._crawl.name, bool(pool.error)
-            print_summary(
-                plan, name, options, before, after, has_failed=has_failed, refresh=refresh
-            )
+            if self._listener.wants_report:
+                from dd_crawler.runner.ending import print_summary
+
+                name, has_failed = self._crawl.name, bool(pool.error)
+                print_summary(
+                    plan, name, options, before, after, has_failed=has_failed, refresh=refresh
+                )
+            await self._listener.on_ended(self._crawl, after)
         finally:
             if pool.error:  # it is the cause of any other
                 raise pool.error
         if self._signals:
             return 128 + self._signals[0]
         if not after.items and not pool.is_stopping:
-            raise UserError("No page could be crawled: check the seeds against the reasons above")
+            raise NoPagesError(
+                "No page could be crawled: check the seeds against the reasons above"
+            )
         return 0
 
     async def _prepare_refresh(self) -> bool:
@@ -129,6 +146,10 @@ class _Supervisor:
         elif resumed.resumes_refresh:
             self._notices.append("Resuming the refresh that was stopped")
         return resumed.starts_refresh or resumed.resumes_refresh
+
+    def _warn(self, text: str) -> None:
+        self._display.say(text)
+        self._listener.on_warning(text)
 
     def _print_notices(self) -> None:
         """Not before a worker has accepted the settings."""
@@ -174,7 +195,7 @@ class _Supervisor:
             )
             self._print_notices()
         if now.paused and not self._was_paused:
-            self._display.say("The crawl is paused; `dd-crawler resume` lets it go on")
+            self._warn("The crawl is paused; `dd-crawler resume` lets it go on")
         self._was_paused = now.paused
         self._display.show(now, await current_speed(self._crawl))
 
