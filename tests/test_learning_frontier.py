@@ -138,7 +138,7 @@ def test_discovery_waits_for_its_delay_and_keeps_the_best_sums_of_squares(fronti
         add(worker, site, 300, 1)
 
     def queued_after(discovery, **options):
-        frontier.run(discovery.step(FocusOptions(**options)))
+        frontier.run(discovery.step(FocusOptions(**options), {}))
         return worker.totals()["queued"]
 
     assert queued_after(Discovery(frontier.crawl), queue_max_relevant_domains=2) == 1200

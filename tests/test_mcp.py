@@ -34,7 +34,8 @@ def test_a_client_scrapes_watches_and_seeds_without_a_seeds_rights(tmp_path, web
                 return result.content[0].text
 
             tools = {tool.name for tool in (await client.list_tools()).tools}
-            assert tools == {"get_capabilities", "scrape", "crawl_status", "add_seeds"}
+            correcting = {"list_pages", "label", "set_topic"}
+            assert tools == {"get_capabilities", "scrape", "crawl_status", "add_seeds", *correcting}
             backends = (await call("get_capabilities"))["backends"]
             assert [b["name"] for b in backends] == ["http", "obscura", "playwright", "selenium"]
 

@@ -93,6 +93,10 @@ def test_every_operation_answers_as_its_description_says(crawled):
     assert call("/capabilities")["backends"][0]["name"] == "http"
     assert call("/scrape", {"url": other("/"), "render": "http"})["links"] == [other("/next")]
     assert call("/scrape", {"url": site("/0")}, 403)["reason"] == "address_refused"
+    assert call("/pages?top=1")["pages"][0]["url"] == site("/0")
+    assert call("/label", {"target": site("/1"), "label": "none"})["before"] is None
+    assert call("/topic", {"keywords": "Solar"})["keywords"] == ["solar"]
+    assert call("/widen", {}) == {"queued": 0}
     assert call("/health") == {"ok": True}
     assert "dd_crawler" in call("/metrics")
     assert tried == description["paths"].keys()

@@ -11,7 +11,7 @@ _GROUPS = {
     "Crawl": ("run", "export", "scrape", "crawl"),
     "Watch": ("serve", "queue_stats", "response_stat", "fate"),
     "Steer": ("add_seeds", "pause", "resume", "ban", "retry", "login", "reset"),
-    "Focus": ("train", "explain"),
+    "Focus": ("label", "explain", "train"),
     "Set up and connect": ("doctor", "mcp", "url_store"),
 }
 COMMANDS = [name for names in _GROUPS.values() for name in names]

@@ -4,14 +4,20 @@ import signal
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from dd_crawler.corpus.documents import Row
-from dd_crawler.corpus.export import Export, Selection
+from dd_crawler.corpus.export import Export, Scorer, Selection
 from dd_crawler.corpus.items import item_files
 from dd_crawler.corpus.languages import language_code
+from dd_crawler.corpus.sites import SiteRow, ranked_sites
 from dd_crawler.corpus.writers import write
 from dd_crawler.errors import UserError
 from dd_crawler.reports.wording import counted
@@ -45,31 +51,71 @@ def site_named(typed: str) -> str:
         raise UserError(f"Cannot use --site, as {problem}: give one such as example.org") from None
 
 
-def export(sources: list[Path], target: Path, selection: Selection) -> None:
+def export(
+    sources: list[Path], target: Path, selection: Selection, scorers: Mapping[Path, Scorer]
+) -> None:
+    columns = [*Row.__struct_fields__, *["change"] * selection.changes_only]
+    with _exporting(sources, target, selection, scorers) as job:
+        written = _write_counting(target, job.rows(), columns)
+    lines = [f"Wrote {counted(written, 'document')} to {target}."]
+    lines += _left_out_lines(job.left_out, selection)
+    if job.whole_pages:
+        pages = counted(job.whole_pages, "page")
+        lines.append(f"Kept all the text of {pages} on which the extractor failed.")
+    _report(target, lines)
+
+
+def export_sites(
+    sources: list[Path],
+    target: Path,
+    selection: Selection,
+    scorers: Mapping[Path, Scorer],
+    labels: Mapping[str, str],
+) -> None:
+    """`selection.min_score` is the score from which a page counts as relevant."""
+    left_out = 0
+
+    def rows(job: Export) -> Iterator[dict[str, Any]]:
+        nonlocal left_out
+        for site in ranked_sites(job.rows(), selection.min_score or 0, labels):
+            if site.relevant_pages or site.label == "wanted" or selection.keeps_all:
+                yield msgspec.structs.asdict(site)
+            else:
+                left_out += 1
+
+    documents = replace(selection, min_score=None, keeps_all=False)  # copies give no site weight
+    with _exporting(sources, target, documents, scorers) as job:
+        written = _write_counting(target, rows(job), list(SiteRow.__struct_fields__))
+    lines = [f"Wrote {counted(written, 'site')} to {target}."]
+    if left_out:
+        lines.append(f"Left out: {left_out:,} with no relevant page. --all keeps them.")
+    _report(target, lines)
+
+
+def _write_counting(target: Path, rows: Iterable[dict[str, Any]], columns: list[str]) -> int:
+    counter = count()
+    write(target, (row for row, _ in zip(rows, counter, strict=False)), columns)
+    return next(counter)
+
+
+def _report(target: Path, lines: list[str]) -> None:
+    print(*lines, sep="\n", file=sys.stderr if str(target) == "-" else sys.stdout)
+
+
+@contextmanager
+def _exporting(
+    sources: list[Path], target: Path, selection: Selection, scorers: Mapping[Path, Scorer]
+) -> Iterator[Export]:
     if any(target.resolve() == path.resolve() for path in item_files(sources)):
         raise UserError(f"{target} holds the items, which are the full record: choose another -o")
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that the draft is removed, as on Ctrl-C
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     progress = _ProgressLine()
-    job, written = Export(sources, selection, progress.show), 0
-
-    def rows() -> Iterator[dict[str, Any]]:
-        nonlocal written
-        for written, row in enumerate(job.rows(), 1):  # noqa: B007
-            yield row
-
     try:
-        write(target, rows(), [*Row.__struct_fields__, *["change"] * selection.changes_only])
+        yield Export(sources, selection, progress.show, scorers)
     finally:
         progress.clear()
-    said = sys.stderr if str(target) == "-" else sys.stdout
-    print(f"Wrote {counted(written, 'document')} to {target}.", file=said)
-    for line in _left_out_lines(job.left_out, selection):
-        print(line, file=said)
-    if job.whole_pages:
-        pages = counted(job.whole_pages, "page")
-        print(f"Kept all the text of {pages} on which the extractor failed.", file=said)
 
 
 def _left_out_lines(left_out: Counter[str], selection: Selection) -> Iterator[str]:

@@ -9,7 +9,7 @@ import msgspec
 import turbohtml
 from xxhash import xxh3_128_hexdigest
 
-from dd_crawler.corpus.items import Item
+from dd_crawler.corpus.items import NOT_HTML, Item
 from dd_crawler.corpus.languages import language_of
 from dd_crawler.corpus.templates import HostProfile
 from dd_crawler.errors import Contained
@@ -22,7 +22,6 @@ from dd_crawler.urls import resolve, site_of
 
 _MAX_NESTING = NetworkOptions.read({}).max_nesting
 _TAG = re.compile(r"(?is)<(script|style)[\s>].*?(?:</\1>|\Z)|<[a-z/!][^<>]*>")
-_NOT_HTML = ("text/plain", "text/markdown", "text/csv", "application/json", "application/pdf")
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 
 
@@ -54,7 +53,7 @@ class Document(msgspec.Struct, gc=False):
 
 
 def is_html(item: Item) -> bool:
-    return item.media_type not in _NOT_HTML
+    return item.media_type not in NOT_HTML
 
 
 def parse(html: str) -> turbohtml.Document:

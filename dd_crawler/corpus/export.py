@@ -2,12 +2,13 @@
 
 import sqlite3
 from array import array
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,9 @@ from dd_crawler.urls import host_of, resolve
 
 _HOSTS_COUNTED = 100_000
 Progress = Callable[[str, int, int | None], None]  # a step's name, how much is done, and of what
+# A page's score by a crawl's final model, from its URL, its HTML and its item's score.
+Scorer = Callable[[str, str, float | None], float | None]
+_Task = tuple[tuple[int, HostProfile, Scorer | None], bytes]
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,13 @@ class Selection:
 
 class Export:
     def __init__(
-        self, sources: list[Path], selection: Selection, progress: Progress = lambda *_: None
+        self,
+        sources: list[Path],
+        selection: Selection,
+        progress: Progress = lambda *_: None,
+        scorers: Mapping[Path, Scorer] | None = None,
     ) -> None:
+        """The items of a source that is in `scorers` are scored again."""
         self.left_out: Counter[str] = Counter()  # by reason; complete once `rows` has ended
         self.whole_pages = 0  # rows on which the extractor failed
         self._selection = selection
@@ -65,6 +74,7 @@ class Export:
         # What came before a source's time here is the earlier corpus, with which changes compare.
         self._since = {s: last_run_start(s) if selection.changes_only else 0 for s in sources}
         self._files = {path: self._since[s] for s in sources for path in items.item_files([s])}
+        self._scorers = {p: by for s, by in (scorers or {}).items() for p in items.item_files([s])}
         self._line_counts: list[int] = []
         self._total = 0
 
@@ -117,14 +127,15 @@ class Export:
                     self._progress("Reading", number, None)
             self._line_counts.append(number - first)
 
-    def _chosen(self, index: Index) -> Iterator[tuple[tuple[int, HostProfile], bytes]]:
+    def _chosen(self, index: Index) -> Iterator[_Task]:
         # A running crawl may have added lines since they were counted.
         files = zip(self._files, self._line_counts, strict=True)
         counted = (zip(range(count), items.lines_of(path), strict=False) for path, count in files)
         lines = enumerate((line for _, line in chain.from_iterable(counted)), 1)
+        ends, scorers = list(accumulate(self._line_counts)), [*map(self._scorers.get, self._files)]
         for wanted, host in index.chosen():
             line = next((line for number, line in lines if number == wanted), b"")
-            yield (wanted, index.profile(host)), line
+            yield (wanted, index.profile(host), scorers[bisect_left(ends, wanted)]), line
 
     def _versions(self, index: Index) -> Iterator[tuple[Version, Version | None]]:
         for done, versions in enumerate(index.versions(), 1):
@@ -182,13 +193,13 @@ def _sample(batch: Iterable[tuple[str, bytes]]) -> list[Sample]:
     return samples
 
 
-def _extract(
-    selection: Selection, batch: Iterable[tuple[tuple[int, HostProfile], bytes]]
-) -> list[Extracted]:
+def _extract(selection: Selection, batch: Iterable[_Task]) -> list[Extracted]:
     documents = []
-    for (number, host), line in batch:
+    for (number, host, scorer), line in batch:
         if item := items.decode(line):
             document = document_of(item, host)
+            if scorer and (item.content or item.plain_text):  # a pipeline may have removed both
+                document.row.score = scorer(item.url, item.html, item.classifier_score)
             row, refusal = document.row, selection.refusal(document)
             # Among copies the least rank wins: a wanted one, then the canonical, then the shortest.
             is_unwanted = bool(refusal or document.junk)

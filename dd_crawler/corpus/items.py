@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from isal import isal_zlib
 from dd_crawler.errors import UserError
 from dd_crawler.urls import resolve
 
+NOT_HTML = ("text/plain", "text/markdown", "text/csv", "application/json", "application/pdf")
 _BATCH_BYTES = 2**21
 _BATCH_LINES = 500
 _CHUNK = 2**18
@@ -74,7 +76,26 @@ class Item(msgspec.Struct):
 
     @property
     def score(self) -> float | None:
-        score = self.facts.get("page_score")
+        return self._number("page_score")
+
+    @property
+    def classifier_score(self) -> float | None:
+        """In a crawl with a classifier, the score before any topic or label had moved it."""
+        return self._number(
+            "classifier_score" if "classifier_score" in self.facts else "page_score"
+        )
+
+    @property
+    def html(self) -> str:
+        """The page, or a page that has a document's title and text."""
+        content = self.content
+        if content and self.media_type not in NOT_HTML:
+            return content
+        title = self.title if isinstance(self.title, str) else ""
+        return f"<title>{escape(title)}</title><p>{escape(content or self.plain_text)}"
+
+    def _number(self, name: str) -> float | None:
+        score = self.facts.get(name)
         return float(score) if isinstance(score, int | float) and abs(score) < 1e300 else None
 
     def header(self, name: str) -> str:

@@ -33,6 +33,8 @@ def write(target: Path, rows: Rows, columns: list[str]) -> None:
         sys.stdout.flush()
         return
     writer = _writer_for(target)
+    if writer is _write_markdown and "markdown" not in columns:
+        raise UserError("A list of sites is one file: end -o in .csv, .jsonl or .parquet")
     try:
         target = target.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -77,7 +79,8 @@ def _write_csv(path: Path, rows: Rows, columns: list[str]) -> None:
         writer.writerow(columns)
         for row in rows:
             start = file.tell()
-            writer.writerow(map(inert, (row | {"copies": " ".join(row["copies"])}).values()))
+            cells = (" ".join(cell) if isinstance(cell, list) else cell for cell in row.values())
+            writer.writerow(map(inert, cells))
             longest = max(longest, file.tell() - start)
     if longest > _DUCKDB_MAX_LINE:
         print(
@@ -92,6 +95,7 @@ def _write_parquet(path: Path, rows: Rows, columns: list[str]) -> None:
     from pyarrow import parquet
 
     types = {"score": pa.float64(), "copies": pa.list_(pa.string())}
+    types |= {"weight": pa.float64(), "pages": pa.int64(), "relevant_pages": pa.int64()}
     schema = pa.schema([(name, types.get(name, pa.string())) for name in columns])
     with parquet.ParquetWriter(path, schema, compression="zstd") as writer:
         for group in _row_groups(rows):
@@ -102,7 +106,7 @@ def _row_groups(rows: Rows) -> Iterator[list[dict[str, Any]]]:
     group, size = [], 0
     for row in rows:
         group.append(row)
-        size += len(row["markdown"])
+        size += len(row.get("markdown", ""))
         if size > _ROW_GROUP_CHARACTERS or len(group) >= _ROW_GROUP_ROWS:
             yield group
             group, size = [], 0

@@ -10,6 +10,7 @@ import orjson
 from dd_crawler.errors import UserError
 
 RUNS = "runs.jl"
+MODEL_FILE = "model.joblib"  # beside it: a focused crawl's model, as it last was
 FORMAT = 2
 RunLine = dict[str, Any]
 

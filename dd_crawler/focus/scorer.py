@@ -79,6 +79,8 @@ class BatchScorer:
                 self._shared = own
                 return True
             return await self.join(may_create=True)
+        if config.conflict_with(found.model.spec):
+            await found.exchange([])  # the topic may have been changed since the snapshot
         spec = found.model.spec
         if not config.model.spec.learns_topic:  # a frozen `clf` is not shared
             self._shared = own

@@ -9,7 +9,6 @@ from dd_crawler.urls import fingerprint
 from dd_crawler.worker.services import Services
 
 if TYPE_CHECKING:
-    from dd_crawler.focus.discovery import Discovery
     from dd_crawler.focus.model.arguments import FocusConfig
 
 MODEL_ARGUMENTS = (
@@ -33,7 +32,6 @@ class DeepDeepSpider(BaseSpider):
     trap_penalty = TRAP_PENALTY
 
     _config: "FocusConfig"
-    _discovery: "Discovery | None" = None
 
     def prepare(self) -> None:
         from dd_crawler.focus.config import read_config
@@ -49,10 +47,16 @@ class DeepDeepSpider(BaseSpider):
         self.scores_pages = bool(self._config.classifier or self._config.model.spec.has_topic)
 
     def on_start(self, services: Services) -> None:
+        from dd_crawler.focus.discovery import Discovery
+        from dd_crawler.focus.review.sampler import PageSampler
         from dd_crawler.focus.scorer import BatchScorer
 
         super().on_start(services)
+        assert services.worker
         self._scorer = BatchScorer(services, self._config)
+        self._discovery = Discovery(services.worker.crawl)
+        self._sampler = PageSampler(services)
+        services.features.append(self._sampler)
 
     def closed(self, reason: str) -> None:
         if scorer := getattr(self, "_scorer", None):
@@ -71,21 +75,17 @@ class DeepDeepSpider(BaseSpider):
         assert worker
         await self._scorer.join(may_create=bool(self.seed_urls or examples.urls))
         await self._scorer.keep_up()
-        await self._discover()
+        has_widened = await self._discover()
         urls, examples.urls = examples.urls, []
         # They go ahead of the seeds, whose pages cannot be scored without them.
         options = self._services.options(CrawlOptions)
         priority = options.seed_priority + options.dd_priority_multiplier
         seeds = [Candidate(url, 0, priority, role=Role.SEED, extras={"seed": True}) for url in urls]
-        return bool(seeds and await worker.intake.add(seeds))
+        return bool(seeds and await worker.intake.add(seeds)) or has_widened
 
-    async def _discover(self) -> None:
+    async def _discover(self) -> bool:
         options = self._services.options(FocusOptions)
-        if options.queue_max_relevant_domains and self._services.worker:
-            from dd_crawler.focus.discovery import Discovery
-
-            self._discovery = self._discovery or Discovery(self._services.worker.crawl)
-            await self._discovery.step(options)
+        return await self._discovery.step(options, self._scorer.model.labels.sites)
 
     async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate] | None:
         from dd_crawler.focus.model.page_features import PageFeatures
@@ -100,6 +100,7 @@ class DeepDeepSpider(BaseSpider):
         if scored is None:
             return None
         lease.result.score = features.score
+        self._sampler.offer(lease, features, self._scorer.model.spec)
         depth = source.depth + 1
         return [
             Candidate(url, depth, priority, evidence=evidence)

@@ -127,7 +127,9 @@ REASONS = {
         SKIP_JUNK=_turned_off,
     ),
     "banned": Reason("banned", first="lift the ban", is_rule=True),
-    "irrelevant_site": Reason("on sites that domain discovery dropped", is_rule=True),
+    "irrelevant_site": _rule(  # focus/discovery.py queues these
+        "on sites that domain discovery dropped", "-s QUEUE_MAX_RELEVANT_DOMAINS=0"
+    ),
     "logout_link": _rule("that would log out", "-s ALLOW_ACTIONS=PATTERN", ALLOW_ACTIONS=_extended),
 }
 # What `retry` releases unless it is told otherwise: no setting need change for these to go better.

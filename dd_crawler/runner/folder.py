@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dd_crawler.errors import UserError
-from dd_crawler.export.runs import RUNS
+from dd_crawler.export.runs import MODEL_FILE, RUNS
 from dd_crawler.frontier.choosing import is_crawl
 from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.crawl import Crawl, delete_crawl
@@ -18,7 +18,7 @@ from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.frontier.overview import OUTPUT_KEY, overview_of
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.runner.history import PRIVATE_REDIS, Run, record_run, redis_of
-from dd_crawler.runner.plan import STORED_PAGES, TOPIC_ARGUMENTS, Plan
+from dd_crawler.runner.plan import STORED_PAGES, TOPIC_ARGUMENTS, TOPIC_WORDS, Plan
 from dd_crawler.runner.resuming import ResumedRun, resume
 from dd_crawler.scope.seed_arguments import is_seed_file, seeds_in
 
@@ -82,12 +82,21 @@ async def open_crawl(
         _check_topic(plan, parent)
         spider = replace(plan, arguments=parent.arguments).spider
         crawl = await _new_crawl(connection, name or spider, redis.redis_partitions)
+        if spider == "deepdeep":
+            from dd_crawler.runner.topic import restore_model  # the models are slow to import
+
+            await restore_model(plan, crawl)
         parent = replace(parent, shared_all=False)
         print(
             f"Redis has no crawl for {plan.folder}: rebuilding it from the items", file=sys.stderr
         )
     if parent and (crawl or not (plan.seeds or plan.topic)):
         plan = replace(plan, arguments=parent.arguments | plan.arguments)
+    notices: list[str] = []
+    if parent and crawl and plan.topic:
+        from dd_crawler.runner.topic import follow_topic
+
+        plan, notices = await follow_topic(plan, crawl, parent)
     if crawl is None:
         can_start = plan.seeds or "examples" in plan.topic  # examples may be URLs
         if name and await is_crawl(connection, name):
@@ -102,6 +111,7 @@ async def open_crawl(
         else:
             crawl = await _new_crawl(connection, plan.spider, redis.redis_partitions)
     resumed = await resume(plan, crawl, parent)
+    resumed.notices.extend(notices)
     home = None if is_named(redis) else Path.cwd()
     await record_run(resumed.plan, crawl, parent, resumed.settings, home, resumed.changes_since)
     await RedisKeyValueStore(crawl).put(OUTPUT_KEY, bytes(plan.folder.resolve()))
@@ -146,7 +156,8 @@ async def _resumed(plan: Plan, connection: Connection, name: str, parent: Run) -
 
 def _check_topic(plan: Plan, parent: Run) -> None:
     kept = {key: value for key, value in parent.arguments.items() if key in TOPIC_ARGUMENTS}
-    if not all(_is_same(kept.get(key), value) for key, value in plan.topic.items()):
+    fixed = {key: v for key, v in plan.topic.items() if not (kept and key in TOPIC_WORDS)}
+    if not all(_is_same(kept.get(key), value) for key, value in fixed.items()):
         topic = ", ".join(f"{key}={value!r}" for key, value in kept.items())
         raise UserError(
             f"{plan.folder} holds a crawl with {topic or 'no topic'}: leave the topic out to "
@@ -174,7 +185,7 @@ def _archive_earlier_crawl(folder: Path, parent: Run) -> None:
         return
     earlier = folder / f"earlier-{parent.id}"
     earlier.mkdir(exist_ok=True)
-    for pattern in ("worker-*", "report.html", RUNS, STORED_PAGES):
+    for pattern in ("worker-*", "report.html", RUNS, MODEL_FILE, STORED_PAGES):
         for path in list(folder.glob(pattern)):
             path.rename(earlier / path.name)
     print(f"Starting over; the earlier crawl's files are now in {earlier}", file=sys.stderr)

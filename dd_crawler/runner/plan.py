@@ -13,6 +13,7 @@ from dd_crawler.options.persistence import declarations
 
 _FILE_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")  # these may name a file
 TOPIC_ARGUMENTS = ("topic", "not_topic", *_FILE_ARGUMENTS)
+TOPIC_WORDS = ("topic", "not_topic", "keywords")  # these may change as a crawl goes on
 MODEL_ARGUMENTS = (*TOPIC_ARGUMENTS, "classifier_input", "learn")
 INPUT_FILES = ("PIPELINE_FILE", "HEADERS_FILE", "LOGIN_CREDENTIALS", "RENDER_RECIPES")
 STORED_PAGES = ".stored-pages.sqlite"

@@ -105,6 +105,10 @@ class _Supervisor:
         self._print_notices()
         try:
             after = await overview_of(self._crawl)
+            if plan.topic:
+                from dd_crawler.runner.topic import save_final_model
+
+                await save_final_model(plan, self._crawl)
             options = CrawlOptions.read(await self._crawl.shared_settings())
             refresh = None
             if is_refresh:

@@ -14,7 +14,8 @@ from dd_crawler.errors import UserError
 
 _SHORTEST_TOKEN = 8
 # These tell nothing of any crawl. The page needs them before it can ask for the token.
-_PUBLIC = ("/", "/health", "/openapi.json", "/dashboard.js", "/dashboard.css")
+_PUBLIC: tuple[str, ...] = ("/", "/health", "/openapi.json", "/dashboard.js", "/dashboard.css")
+_PUBLIC += ("/review", "/review.js", "/review.css")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
     "style-src 'self' 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; "

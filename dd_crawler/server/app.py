@@ -20,6 +20,7 @@ from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import RenderOptions
 from dd_crawler.control.status import crawl_status
 from dd_crawler.errors import Contained, UserError
+from dd_crawler.focus.options import FocusOptions
 from dd_crawler.frontier.choosing import choose_crawl, crawl_names
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
@@ -30,6 +31,7 @@ from dd_crawler.reports.html import stylesheet
 from dd_crawler.server import metrics, openapi, panels
 from dd_crawler.server.access import check_exposure, guard, problem
 from dd_crawler.server.operations import OPERATIONS, Operation
+from dd_crawler.server.review_api import ReviewApi
 from dd_crawler.server.scrape_api import ScrapeApi
 
 _LARGEST_BODY = 16 * 2**20
@@ -75,7 +77,8 @@ def application(
     views = _Views(connection, settings, crawl)
     scrapes = ScrapeApi(settings, views.cooldown_of)
     app.on_cleanup.append(lambda _: scrapes.close())
-    app.add_routes(web.route(o.method, o.path, partial(views.operate, o)) for o in OPERATIONS)
+    operations = OPERATIONS + ReviewApi(FocusOptions.read(settings).embedding_model).operations
+    app.add_routes(web.route(o.method, o.path, partial(views.operate, o)) for o in operations)
     app.add_routes(
         [
             web.post("/scrape", scrapes.handle),
@@ -87,6 +90,9 @@ def application(
             _fixed("/", "text/html", _asset("dashboard.html")),
             _fixed("/dashboard.js", "text/javascript", _asset("dashboard.js")),
             _fixed("/dashboard.css", "text/css", stylesheet() + _asset("dashboard.css")),
+            _fixed("/review", "text/html", _asset("review.html")),
+            _fixed("/review.js", "text/javascript", _asset("review.js")),
+            _fixed("/review.css", "text/css", stylesheet() + _asset("review.css")),
             _fixed(
                 "/openapi.json", "application/json", orjson.dumps(openapi.description()).decode()
             ),

@@ -7,6 +7,7 @@ import msgspec
 
 from dd_crawler.server import schemas
 from dd_crawler.server.operations import OPERATIONS, Operation
+from dd_crawler.server.review_api import ReviewApi
 from dd_crawler.server.scrape_api import OPERATION as SCRAPE
 
 _CRAWL = {
@@ -65,16 +66,17 @@ def _on_crawl(operation: Operation, input_type: dict[str, Any]) -> dict[str, Any
 
 @cache
 def description() -> dict[str, Any]:
+    operations = OPERATIONS + ReviewApi().operations
     used = [
         schema
-        for operation in OPERATIONS
+        for operation in operations
         for schema in (operation.input_type, operation.output_type)
     ]
     used += [schemas.Problem, *(schema for _, schema in _OTHERS.values())]
     _, components = msgspec.json.schema_components(used, ref_template="#/components/schemas/{name}")
     paths = {
         o.path: {o.method.lower(): _on_crawl(o, components[o.input_type.__name__])}
-        for o in OPERATIONS
+        for o in operations
     }
     for path, (summary, schema) in _OTHERS.items():
         paths[path] = {"get": _described(path[1:], summary, _json(schema))}

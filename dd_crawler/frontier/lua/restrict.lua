@@ -1,9 +1,13 @@
--- Narrows the crawl to some sites, a step at a time.
--- args: kept, sites to keep; or, once all those are named, cursor and most, the URLs to discard.
+-- Narrows the crawl to some sites, a step at a time, or widens it again.
+-- args: sites, and are_kept, whether to keep them; or, once all to keep are named, cursor and most,
+--   the URLs to discard; or widen.
 -- Result: with a cursor, the one to go on from, or false at the end.
 --include state seen sites queue
-if args.kept then
-  for _, name in ipairs(args.kept) do site_named(name).kept = true end
+if args.sites then
+  for _, name in ipairs(args.sites) do site_named(name).kept = args.are_kept or nil end
+  return reply(false)
+elseif args.widen then
+  state.restricted, state.epoch = 0, state.epoch + 1 -- links that workers remember as refused are wanted
   return reply(false)
 end
 state.restricted = 1

@@ -38,6 +38,7 @@ async function chooseCrawl() {
   const { crawls } = await (await call("crawls")).json();
   if (!crawls.length) throw new Refusal(404, "There is no crawl yet. Start one with `dd-crawler run`.");
   wanted ??= crawls[0];
+  element("review").search = new URLSearchParams({ crawl: wanted });
   const names = [...new Set([wanted, ...crawls])].sort();
   const select = element("crawl");
   if (names.join("\n") !== [...select.options].map((option) => option.value).join("\n")) {
