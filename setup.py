@@ -60,7 +60,6 @@ setup(
         "scipy>=1.13",
         "scrapy-playwright>=0.0.48,<0.0.49",
         "scrapy-redis>=0.9.1",
-        "selectolax>=1",
         "statsd>=4",
         "threadpoolctl>=3.1",
         "tokenizers>=1.0.1",

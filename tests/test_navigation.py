@@ -144,7 +144,7 @@ def test_link_elements_lead_to_the_neighbours_only():
 
 def test_an_anchor_describes_a_url_that_a_link_element_also_names():
     page = Page(HERE, "<link rel=next href=/3><a href=3>Chapter 3</a>")
-    assert page.links[f"{SITE}/3"].text() == "Chapter 3"
+    assert page.links[f"{SITE}/3"].text == "Chapter 3"
 
 
 def test_links_in_svg():

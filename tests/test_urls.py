@@ -104,7 +104,7 @@ def test_no_markup_costs_a_page_its_other_links(pieces):
 def test_text_leaves_out_scripts_without_harming_the_tree():
     page = Page("http://a.org/", "<title>T</title><p>one<script>no</script><p>two\n <b>three</b>")
     assert page.text == "T one two three"
-    assert len(page.tree.css("script")) == 1
+    assert len(page.tree.select("script")) == 1
 
 
 def test_passwords_are_hidden():
@@ -114,4 +114,4 @@ def test_passwords_are_hidden():
 def test_a_page_with_a_legacy_doctype_has_text_and_keeps_its_scripts():
     html = '<!DOCTYPE html SYSTEM "about:legacy-compat"><title>A</title><script>x</script><p>b'
     page = Page("http://a.org/", html)
-    assert (page.text, len(page.tree.tags("script"))) == ("A b", 1)
+    assert (page.text, len(page.tree.select("script"))) == ("A b", 1)

@@ -53,7 +53,7 @@ class AnchorGrams(BestFirst):
         self._model.partial_fit(
             self._hash([self._anchors.get(lease.candidate.url, "")]), [score - 0.5]
         )
-        anchors = [page.links[url].text() if url in page.links else "" for url in urls]
+        anchors = [page.links[url].text if url in page.links else "" for url in urls]
         self._anchors.update(zip(urls, anchors, strict=True))
         return self._model.predict(self._hash(anchors)).tolist() if urls else []
 

@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 _METHOD_ATTRIBUTES = (
     "data-method",
@@ -20,18 +20,16 @@ _CHECKED_ATTRIBUTES = _ACTION_ATTRIBUTES | {*_METHOD_ATTRIBUTES, "onclick"}
 _CONFIRMS_OR_SUBMITS = re.compile(r"confirm\w*\s*\(|\.submit\(", re.IGNORECASE)
 
 
-def is_action_element(node: LexborNode) -> bool:
-    attributes = node.attributes
-    href = attributes.get("href") or ""
+def is_action_element(node: Element) -> bool:
+    attributes = node.attrs
+    href = node.attr("href") or ""
     if _CHECKED_ATTRIBUTES.isdisjoint(attributes) and "(" not in href:
         return False
-    code = attributes.get("onclick") or ""
+    code = node.attr("onclick") or ""
     if href.lstrip().lower().startswith("javascript:"):
         code += href
     return (
         not _ACTION_ATTRIBUTES.isdisjoint(attributes)
-        or any(
-            (attributes.get(name) or "get").strip().lower() != "get" for name in _METHOD_ATTRIBUTES
-        )
+        or any((node.attr(name) or "get").strip().lower() != "get" for name in _METHOD_ATTRIBUTES)
         or bool(_CONFIRMS_OR_SUBMITS.search(code))
     )

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from dd_crawler.extract.page import Page
 
@@ -51,7 +51,7 @@ def detect_obstacle(page: Page, status: int, shell_text: int, shell_links: int) 
         return None
     text = page.text
     if links < _NOTICE_LINKS and len(text) < _NOTICE_TEXT:
-        has_widget = is_refusal and page.tree.css_matches(".cf-turnstile, .g-recaptcha")
+        has_widget = is_refusal and page.tree.select_one(".cf-turnstile, .g-recaptcha")
         if has_widget or _CHALLENGE_MARKUP.search(page.html):
             return "challenge"
         if (
@@ -79,20 +79,20 @@ def _is_empty_frame(page: Page, shell_text: int) -> bool:
     """Whether the page is only what stands around a place that its scripts are to fill."""
     if page.html.count("<") > _MOST_TAGS or not scripts_of(page):
         return False
-    bare = [node for node in page.tree.css(_MOUNTS) if not node.css_first(_CONTENT)]
+    bare = [node for node in page.tree.select(_MOUNTS) if not node.select_one(_CONTENT)]
     return (
         bool(bare)
         and len(page.text) < shell_text * _FRAMED
-        and any(len(Page(page.url, node.html or "").text) < BLANK_TEXT for node in bare[:3])
+        and any(len(Page(page.url, node.html).text) < BLANK_TEXT for node in bare[:3])
     )
 
 
-def scripts_of(page: Page) -> list[LexborNode]:
+def scripts_of(page: Page) -> list[Element]:
     """Those that a browser runs, unlike data such as JSON-LD."""
     return [
         node
-        for node in page.tree.tags("script")
-        if (node.attributes.get("type") or "").lower().rpartition("-")[2] in _SCRIPT_TYPES
+        for node in page.tree.select("script")
+        if (node.attr("type") or "").lower().rpartition("-")[2] in _SCRIPT_TYPES
     ]
 
 

@@ -127,8 +127,8 @@ class Routes:
 
 def _docsify_article(page: Page) -> str | None:
     """Its text, if long enough to know it by. Links and sidebar vary with the route's name."""
-    node = page.tree.css_first("article.markdown-section")
-    text = Page(page.url, node.html or "").text if node else ""
+    node = page.tree.select_one("article.markdown-section")
+    text = Page(page.url, node.html).text if node else ""
     return text if len(text) >= _NOTICE_TEXT else None
 
 
@@ -138,10 +138,10 @@ def _is_not_found_notice(page: Page) -> bool:
 
 
 def _headings_say_not_found(page: Page, selector: str) -> bool:
-    return any(_NOT_FOUND.search(node.text()) for node in page.tree.css(selector))
+    return any(_NOT_FOUND.search(node.text) for node in page.tree.select(selector))
 
 
 def _part(page: Page, *selectors: str) -> Page:
     """The first of these elements of which the page has exactly one."""
-    found = next((nodes for nodes in map(page.tree.css, selectors) if len(nodes) == 1), None)
-    return Page(page.url, found[0].html or "") if found else page
+    found = next((nodes for nodes in map(page.tree.select, selectors) if len(nodes) == 1), None)
+    return Page(page.url, found[0].html) if found else page

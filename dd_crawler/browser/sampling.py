@@ -177,9 +177,9 @@ def _contents(page: Page) -> set[str]:
 def _placeholders(page: Page) -> str:
     """The ids and data attributes of the empty elements, where scripts put what they add."""
     names = {
-        _DIGITS.sub("", value or "") if name == "id" else name
-        for node in page.tree.css(_EMPTY)
-        for name, value in node.attributes.items()
+        _DIGITS.sub("", node.attr("id") or "") if name == "id" else name
+        for node in page.tree.select(_EMPTY)
+        for name in node.attrs
         if name.startswith("data-") or (name == "id" and node.tag != "span")
     }
     return " ".join(sorted(names))

@@ -7,7 +7,7 @@ import re
 
 from cachetools import LRUCache
 from scrapy import Request
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.actions.urls import is_action_url
@@ -52,9 +52,9 @@ class ScriptReader:
     async def may_add_to(self, page: Page, request: Request) -> bool:
         files = []
         for node in scripts_of(page):
-            if source := node.attrs.get("src"):
+            if source := node.attr("src"):
                 files.append(page.resolve(source))
-            elif _code_writes(node.text()):
+            elif _code_writes(node.text):
                 return True
         for url in filter(None, files):
             is_known = _LIBRARY.search(url) or _ANALYTICS.search(url)
@@ -94,10 +94,10 @@ def application_key(shell: Page) -> str:
     return f"app:{site_of(shell.url)}:{scripts_id(shell)}"
 
 
-def _name(page: Page, script: LexborNode) -> str:
-    if source := script.attrs.get("src"):
+def _name(page: Page, script: Element) -> str:
+    if source := script.attr("src"):
         return (page.resolve(source) or "").partition("?")[0]
-    code = script.text()
+    code = script.text
     return _LITERAL.sub("", code) if _code_writes(code) else ""
 
 

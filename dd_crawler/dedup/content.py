@@ -39,7 +39,7 @@ def signature(site: str, page: Page) -> bytes:
         text = " ".join((_without_stamps(" ".join(start)), middle, _without_stamps(" ".join(end))))
     else:
         text = _without_stamps(text)
-    hrefs = "\n".join(node.attrs.get("href") or "" for node in page.tree.tags("a"))
+    hrefs = "\n".join(node.attr("href") or "" for node in page.tree.select("a"))
     links = without_tokens(_UNNUMBERED.sub("", hrefs).replace("&", "?"))
     targets = _ORIGIN.sub(
         lambda origin: "" if origin[1].endswith(site) else origin[0],
@@ -60,8 +60,8 @@ def _without_stamps(text: str) -> str:
 
 
 def canonical_of(page: Page) -> str | None:
-    node = page.tree.css_first("link[rel~=canonical i][href]")
-    return page.resolve(node.attrs.get("href") or "") if node else None
+    node = page.tree.select_one("link[rel~=canonical i][href]")
+    return page.resolve(node.attr("href") or "") if node else None
 
 
 def is_hinted_copy(page: Page, other: Page) -> bool:
@@ -81,8 +81,8 @@ def _amounts(page: Page) -> list[str]:
 
 def is_error_page(page: Page, *, may_read_text: bool) -> bool:
     """Whether it is a soft 404. The extractor is slow, so it runs only if a headline says so."""
-    heading = page.tree.css_first("h1")
-    lines = (page.title, heading.text().strip() if heading else "")
+    heading = page.tree.select_one("h1")
+    lines = (page.title, heading.text.strip() if heading else "")
     is_suspect = any(map(says_not_found, lines)) or (
         may_read_text and says_not_found(page.text[len(page.title) :].strip())
     )

@@ -35,10 +35,9 @@ _NAMING_PARAMETER = re.compile(
 
 def images(page: Page) -> Iterator[str]:
     """One URL for each `img`. A lazy image's `src` is a placeholder, so `data-src` goes first."""
-    for node in page.tree.tags("img"):
-        given = node.attributes
-        largest = _largest(given.get("srcset") or given.get("data-srcset") or "")
-        for source in (given.get("data-src"), given.get("src"), largest):
+    for node in page.tree.select("img"):
+        largest = _largest(node.attr("srcset") or node.attr("data-srcset") or "")
+        for source in (node.attr("data-src"), node.attr("src"), largest):
             if source and (url := page.resolve(source)) and url != page.url:
                 yield url
                 break
@@ -75,11 +74,10 @@ def shown_media(page: Page) -> list[str]:
     They are not resolved. Query parameters that do not choose the file are removed.
     """
     sources = []
-    for node in page.tree.css(_MEDIA_ELEMENTS):
-        given = node.attributes
-        if given.get("width") not in ("0", "1"):  # which would be a tracking pixel
-            sources += [source for name in _SOURCE_ATTRIBUTES if (source := given.get(name))]
-    linked = (node.attributes.get("href") or "" for node in page.tree.tags("a"))
+    for node in page.tree.select(_MEDIA_ELEMENTS):
+        if node.attr("width") not in ("0", "1"):  # which would be a tracking pixel
+            sources += [source for name in _SOURCE_ATTRIBUTES if (source := node.attr(name))]
+    linked = (node.attr("href") or "" for node in page.tree.select("a"))
     return [*map(_without_noise, sources), *filter(_MEDIA_FILE.search, linked)]
 
 

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from urllib.parse import quote, unquote
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element
 
-from dd_crawler.extract.markup import with_shadow_roots_shown, xhtml_as_html
+from dd_crawler.extract.markup import xhtml_as_html
 from dd_crawler.extract.navigation import (
     click_targets,
     is_like_a_url,
     jumps_to_value,
     script_redirect,
 )
+from dd_crawler.extract.nodes import INVISIBLE, parse_html, without
 from dd_crawler.extract.refresh import parse_refresh
 from dd_crawler.extract.routes import RouteFilter
 from dd_crawler.urls import resolve, without_route
 
 _LINKING = "a[href], area[href], frame[src], iframe[src]"
-# One query finds all of these, as each walk of the tree costs a tenth of the parse.
-_SPECIAL = "base, meta, link, script, template, select, [onclick]"
-_INVISIBLE = ["script", "style", "template", "noscript"]
+# One walk of the tree finds all of these.
+_SPECIAL = "base, meta, link, script, select, [onclick]"
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _NEIGHBOURS = frozenset(("next", "prev", "previous"))
 _MAX_CACHED_LENGTH = 300  # bounds the cache in bytes as well as in entries
@@ -48,33 +48,32 @@ class Page:
         self.logouts: set[str] = set()  # links that would end the session it was fetched in
         self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
         self._refresh_values = [refresh_header] if refresh_header else []
-        self._parse(xhtml_as_html(html) if is_xml else html)
-        if any("shadowrootmode" in node.attrs for node in self._special.get("template", ())):
-            self._parse(with_shadow_roots_shown(xhtml_as_html(html) if is_xml else html))
+        self.tree = parse_html(xhtml_as_html(html) if is_xml else html)
+        self._special: dict[str, list[Element]] = {}  # by tag
+        for node in self.tree.select(_SPECIAL):
+            self._special.setdefault(node.tag, []).append(node)
         self._read_meta()
         self.base = self._read_base()
         location = without_route(self.base).partition("?")[0]
         self._folder = location[: location.rindex("/") + 1]
 
-    def _parse(self, html: str) -> None:
-        self.tree = LexborHTMLParser(html)
-        self._special: dict[str | None, list[LexborNode]] = {}  # by tag
-        for node in self.tree.css(_SPECIAL):
-            self._special.setdefault(node.tag, []).append(node)
+    @property
+    def body(self) -> Element | None:
+        """None in a page of frames."""
+        return self.tree.select_one("body")
 
     def _read_base(self) -> str:
         for node in self._special.get("base", ()):
-            if (href := node.attributes.get("href")) is not None:
+            if (href := node.attr("href")) is not None:
                 return resolve(href, self.url) or self.url
         return self.url
 
     def _read_meta(self) -> None:
         for node in self._special.get("meta", ()):
-            attributes = node.attributes
-            content = attributes.get("content") or ""
-            if name := (attributes.get("name") or "").lower():
+            content = node.attr("content") or ""
+            if name := (node.attr("name") or "").lower():
                 self.meta[name] = f"{self.meta[name]},{content}" if name in self.meta else content
-            if (attributes.get("http-equiv") or "").lower() == "refresh" and _is_active(node):
+            if (node.attr("http-equiv") or "").lower() == "refresh" and _is_active(node):
                 self._refresh_values.append(content)
 
     @cached_property
@@ -100,8 +99,8 @@ class Page:
     @cached_property
     def _scripts(self) -> list[str]:
         """The code in the page itself that runs as it loads."""
-        scripts = [node.text() for node in self._special.get("script", ()) if _is_run(node)]
-        if (body := self.tree.body) and (onload := body.attrs.get("onload")):
+        scripts = [node.text for node in self._special.get("script", ()) if _is_run(node)]
+        if (body := self.body) and (onload := body.attr("onload")):
             scripts.append(onload.removeprefix("javascript:"))
         return scripts
 
@@ -126,15 +125,9 @@ class Page:
             return resolve(href, self.base)
         return _resolve_cached(href, self._folder)
 
-    def _hrefs(self) -> Iterator[tuple[str, LexborNode]]:
-        for node in self.tree.css(_LINKING):
-            attributes = node.attrs
-            href = (
-                attributes.get("href")
-                or attributes.get("src")
-                or node.attributes.get("xlink:href")  # in SVG
-                or ""
-            )
+    def _hrefs(self) -> Iterator[tuple[str, Element]]:
+        for node in self.tree.select(_LINKING):
+            href = node.attr("href") or node.attr("src") or node.attr("xlink:href") or ""
             if ":" in href and (targets := _javascript_targets(href)):
                 yield from ((self._without_fragment(target, node), node) for target in targets)
             else:
@@ -144,7 +137,7 @@ class Page:
                 for href in _control_targets(node):
                     yield self._without_fragment(href, node), node
 
-    def _without_fragment(self, href: str, node: LexborNode) -> str:
+    def _without_fragment(self, href: str, node: Element) -> str:
         """Links to many places in one page become one href. A route stays."""
         address, mark, fragment = href.partition("#")
         if fragment.startswith(("/", "!")):
@@ -156,28 +149,28 @@ class Page:
     def _routes(self) -> RouteFilter:
         return RouteFilter(self.url, self.tree)
 
-    def anchors(self) -> Iterator[tuple[str, LexborNode]]:
+    def anchors(self) -> Iterator[tuple[str, Element]]:
         """Every link with its element, with repeats: ordinary ones first, in the page's order."""
         for href, node in self._hrefs():
             if url := self.resolve(href):
                 yield url, node
 
     @cached_property
-    def links(self) -> dict[str, LexborNode]:
+    def links(self) -> dict[str, Element]:
         """Each distinct URL with the first element that links to it.
 
         A part that forbids a link deletes it here, and counts it in `dropped`.
         """
-        distinct: dict[str, LexborNode] = {}
+        distinct: dict[str, Element] = {}
         for href, node in self._hrefs():
             if href not in distinct:
                 distinct[href] = node
         for node in self._special.get("link", ()):
-            if not _NEIGHBOURS.isdisjoint((node.attrs.get("rel") or "").lower().split()):
-                distinct.setdefault(node.attrs.get("href") or "", node)
+            if not _NEIGHBOURS.isdisjoint((node.attr("rel") or "").lower().split()):
+                distinct.setdefault(node.attr("href") or "", node)
         if self._script_redirect:
-            distinct.setdefault(self._script_redirect[1], self.tree.create_node("a"))
-        links: dict[str, LexborNode] = {}
+            distinct.setdefault(self._script_redirect[1], Element("a"))
+        links: dict[str, Element] = {}
         for href, node in distinct.items():
             if url := self.resolve(href):
                 links.setdefault(url, node)
@@ -188,35 +181,31 @@ class Page:
 
     @cached_property
     def title(self) -> str:
-        node = self.tree.css_first("title")
-        return " ".join(node.text().split()) if node else ""
+        node = self.tree.select_one("title")
+        return " ".join(node.text.split()) if node else ""
 
     @cached_property
     def text(self) -> str:
         """The title and the words that a reader sees, separated by single spaces."""
         root = self.tree.root
-        if root and any(self.tree.tags(name) for name in _INVISIBLE):
-            # Others still need the scripts, and the links in `noscript`. The whole tree cannot be
-            # copied, as Lexbor fails on some doctypes.
-            root = root.clone()
-            root.strip_tags(_INVISIBLE)
-        text = root.text(separator=" ").replace("\n", " ") if root else ""
+        if root and root.select_one(INVISIBLE):
+            root = without(root, INVISIBLE)  # others still need the scripts, and noscript's links
+        text = " ".join(root.strings).replace("\n", " ") if root else ""
         # Most pages have only these kinds of space, and cutting there is far less work.
         if text.isprintable():
             return " ".join(filter(None, map(str.strip, text.split("  "))))
         return " ".join(text.split())
 
 
-def _is_active(node: LexborNode) -> bool:
+def _is_active(node: Element) -> bool:
     """A browser that runs scripts ignores what is in `noscript`."""
-    return not (node.parent and node.parent.tag == "noscript")
+    return not (isinstance(node.parent, Element) and node.parent.tag == "noscript")
 
 
-def _is_run(script: LexborNode) -> bool:
+def _is_run(script: Element) -> bool:
     """Whether a browser runs the code that is written in this element."""
-    attributes = script.attributes
-    is_inline = "src" not in attributes and "nomodule" not in attributes
-    kind = (attributes.get("type") or "").strip().lower()
+    is_inline = "src" not in script.attrs and "nomodule" not in script.attrs
+    kind = (script.attr("type") or "").strip().lower()
     return is_inline and kind in _SCRIPT_TYPES and _is_active(script)
 
 
@@ -225,11 +214,10 @@ def _javascript_targets(href: str) -> list[str]:
     return list(click_targets(unquote(code))) if scheme.strip().lower() == "javascript" else []
 
 
-def _control_targets(node: LexborNode) -> Iterator[str]:
+def _control_targets(node: Element) -> Iterator[str]:
     """Where an element leads by its `onclick`, or as a menu that jumps to the chosen option."""
-    attributes = node.attrs
-    if handler := attributes.get("onclick"):
+    if handler := node.attr("onclick"):
         yield from click_targets(handler)
-    if node.tag == "select" and jumps_to_value(attributes.get("onchange") or ""):
-        values = (option.attrs.get("value") or "" for option in node.css("option"))
+    if node.tag == "select" and jumps_to_value(node.attr("onchange") or ""):
+        values = (option.attr("value") or "" for option in node.select("option"))
         yield from filter(is_like_a_url, values)

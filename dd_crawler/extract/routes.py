@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from urllib.parse import unquote
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Document, Element
 
 from dd_crawler.urls import resolve, route_of, without_route
 
@@ -18,17 +18,17 @@ _HEADING = re.compile(r"\?id=([^&]*)$")  # as in `#/guide?id=install`
 class RouteFilter:
     """Judges the links of one page."""
 
-    def __init__(self, url: str, tree: LexborHTMLParser) -> None:
+    def __init__(self, url: str, tree: Document) -> None:
         self._url = url
         self._tree = tree
 
-    def page_url(self, url: str | None, node: LexborNode) -> str | None:
+    def page_url(self, url: str | None, node: Element) -> str | None:
         """The page that a link to `url` shows: this page's own URL if the link stays on it."""
         if not url or not (route := route_of(url)):
             return url
         if without_route(url) != without_route(self._url):
             return url
-        if not self._scripts or not _WIDGET_ATTRIBUTES.isdisjoint(node.attributes):
+        if not self._scripts or not _WIDGET_ATTRIBUTES.isdisjoint(node.attrs):
             return self._url
         if unquote(route[1:]) in self._ids:  # the browser scrolls to that element
             return self._url
@@ -42,7 +42,7 @@ class RouteFilter:
     @cached_property
     def _scripts(self) -> list[str]:
         """Each script's address, or else its code."""
-        return [node.attributes.get("src") or node.text() for node in self._tree.tags("script")]
+        return [node.attr("src") or node.text for node in self._tree.select("script")]
 
     @cached_property
     def _is_docsify(self) -> bool:
@@ -51,5 +51,5 @@ class RouteFilter:
 
     @cached_property
     def _ids(self) -> set[str | None]:
-        nodes = self._tree.css("[id], a[name]")
-        return {node.attributes.get(name) for node in nodes for name in ("id", "name")}
+        nodes = self._tree.select("[id], a[name]")
+        return {node.attr(name) for node in nodes for name in ("id", "name")}

@@ -6,8 +6,7 @@ A login page that was asked for by its own URL is no wall, and nor is a page wit
 import re
 from functools import lru_cache
 
-from selectolax.lexbor import LexborNode
-
+from dd_crawler.extract.nodes import text_of, without
 from dd_crawler.extract.page import Page
 
 PASSWORD_INPUT = "input[type=password i]"
@@ -87,7 +86,7 @@ def is_login_wall(status: int, page: Page) -> bool:
     if status not in (200, 403):
         return False
     # Two passwords make a form for registering, or for changing one.
-    asks_for_password = len(page.tree.css(PASSWORD_INPUT)) == 1
+    asks_for_password = len(page.tree.select(PASSWORD_INPUT)) == 1
     if status == 403:
         return asks_for_password or bool(_DEMAND.search(page.text, 0, _MOST_TEXT))
     if is_login_url(page.url):
@@ -104,38 +103,37 @@ def is_noindex(page: Page) -> bool:
 def _is_only_a_form(page: Page) -> bool:
     if len(page.links) > _MOST_LINKS or len(page.text) > _MOST_TEXT:
         return False
-    headings = " ".join((page.title, *(node.text() for node in page.tree.tags("h1"))))
+    headings = " ".join((page.title, *(node.text for node in page.tree.select("h1"))))
     is_bare = len(page.text) < _BARE_TEXT and not page.links
     return is_bare or bool(LOGIN_WORDS.search(headings)) or _demands_login(page.text)
 
 
 def _is_only_a_demand(page: Page) -> bool:
     """Whether the main content, however large the site's menus are, does nothing but ask."""
-    landmark = next(filter(None, map(page.tree.css_first, _MAIN)), None)
-    main = landmark or page.tree.body
-    if not main or len(main.css("p")) > 10:  # spares most articles the copy
+    landmark = next(filter(None, map(page.tree.select_one, _MAIN)), None)
+    main = landmark or page.body
+    if not main or len(main.select("p")) > 10:  # spares most articles the copy
         return False
-    main = main.clone()
-    _remove(main, _AROUND_CONTENT if landmark else f"{_AROUND_CONTENT}, header")
-    has_form = len(main.css(PASSWORD_INPUT)) == 1
-    headings = " ".join(node.text() for node in main.css(_HEADINGS))
-    _remove(main, f"{_HEADINGS}, form, [data-nosnippet], .printfooter")
-    text = _text_of(main)
+    main = without(main, _AROUND_CONTENT if landmark else f"{_AROUND_CONTENT}, header")
+    has_form = len(main.select(PASSWORD_INPUT)) == 1
+    headings = " ".join(node.text for node in main.select(_HEADINGS))
+    main.remove(f"{_HEADINGS}, form, [data-nosnippet], .printfooter")
+    text = text_of(main)
     if len(text) > (_MOST_FORM_TEXT if has_form else _MOST_NOTICE_TEXT):
         return False
-    links = [node for node in main.css("a[href]") if (node.attrs["href"] or "#")[0] != "#"]
-    logins = [node for node in links if _leads_to_login(page.resolve(node.attrs["href"] or ""))]
+    links = [node for node in main.select("a[href]") if (node.attr("href") or "#")[0] != "#"]
+    logins = [node for node in links if _leads_to_login(page.resolve(node.attr("href") or ""))]
     if len(links) > _MOST_NOTICE_LINKS or _PARTICIPATION.search(text):
         return False
     opening = _SENTENCE_END.split(text, maxsplit=1)[0]
-    if _DEMAND.search(opening) and not main.css_first("img, video, table, pre"):
+    if _DEMAND.search(opening) and not main.select_one("img, video, table, pre"):
         return True
     if (has_form or logins) and (
         _DEMAND.search(headings) or _REFUSAL.search(f"{headings} {opening}")
     ):
         return True
     # In any language: the site hides it from search engines, and it opens with a way to log in.
-    is_in_opening = any((label := _text_of(node)) and label in opening for node in logins)
+    is_in_opening = any((label := text_of(node)) and label in opening for node in logins)
     return bool(landmark) and is_noindex(page) and (has_form or is_in_opening)
 
 
@@ -147,13 +145,3 @@ def _leads_to_login(url: str | None) -> bool:
 def _demands_login(text: str) -> bool:
     sentences = _SENTENCE_END.split(text)
     return any(_DEMAND.search(s) and not _PARTICIPATION.search(s) for s in sentences)
-
-
-def _remove(root: LexborNode, selector: str) -> None:
-    for node in reversed(root.css(selector)):  # inner ones first
-        if node.mem_id != root.mem_id:
-            node.decompose()
-
-
-def _text_of(node: LexborNode) -> str:
-    return " ".join(node.text(separator=" ").split())

@@ -59,7 +59,7 @@ class LoginAttempt:
                     raise LoginError("form_on_other_site")
                 if form := find_login_form(reply.page):
                     return self._checked(form, rendered)
-                may_be_scripted = may_be_scripted or bool(reply.page.tree.tags("script"))
+                may_be_scripted = may_be_scripted or bool(reply.page.tree.select("script"))
                 onward = [*login_links(reply.page), f"{origin_of(url)}/"]
                 urls += [u for u in dict.fromkeys(onward) if u not in urls and self._is_own(u)]
                 del urls[_MOST_PAGES:]

@@ -21,14 +21,14 @@ class FormClassifier:
         self._verdicts: LRUCache[int, asyncio.Future[bool]] = LRUCache(10_000)
 
     async def has_login_form(self, site: str, page: Page) -> bool:
-        forms = [form for form in page.tree.css("form") if form.css_first(PASSWORD_INPUT)]
+        forms = [form for form in page.tree.select("form") if form.select_one(PASSWORD_INPUT)]
         for form in forms[:_MOST_FORMS]:
-            names = (node.attributes.get("name") for node in form.css("input"))
-            action = (form.attributes.get("action") or "").partition("?")[0]
-            key = hash((site, action, form.text(), *names))
+            names = (node.attr("name") for node in form.select("input"))
+            action = (form.attr("action") or "").partition("?")[0]
+            key = hash((site, action, form.text, *names))
             if key not in self._verdicts:
                 self._verdicts[key] = asyncio.get_running_loop().run_in_executor(
-                    self._thread, _is_login, (form.html or "")[:_LARGEST_FORM]
+                    self._thread, _is_login, (form.html)[:_LARGEST_FORM]
                 )
             if await asyncio.shield(self._verdicts[key]):
                 return True

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.walls import LOGIN_WORDS, PASSWORD_INPUT, is_login_url
@@ -24,25 +24,25 @@ _BUTTONS = "button:not([type]), button[type=submit i], input[type=submit i], inp
 _HIDDEN_STYLE = re.compile(r"display: *none|visibility: *hidden|left: *-\d{3}")
 
 
-def _get(node: LexborNode, name: str) -> str:
-    return node.attributes.get(name) or ""
+def _get(node: Element, name: str) -> str:
+    return node.attr(name) or ""
 
 
-def _type(node: LexborNode) -> str:
+def _type(node: Element) -> str:
     return _get(node, "type").lower() or "text"
 
 
-def _words(node: LexborNode) -> str:
+def _words(node: Element) -> str:
     named = (_get(node, name) for name in ("name", "id", "value", "action", "aria-label"))
-    return " ".join((*named, "" if node.tag == "form" else node.text()))
+    return " ".join((*named, "" if node.tag == "form" else node.text))
 
 
 @dataclass(frozen=True)
 class LoginForm:
     page: Page
-    form: LexborNode | None  # None where a script gathers the inputs
-    user: LexborNode | None
-    password: LexborNode | None  # None in the first of two steps
+    form: Element | None  # None where a script gathers the inputs
+    user: Element | None
+    password: Element | None  # None in the first of two steps
 
     @property
     def method(self) -> str:
@@ -59,7 +59,7 @@ class LoginForm:
         if not (self.form and self.password and _get(self.password, "name") and self.action):
             return True
         is_plain = self.method or _get(self.form, "action").strip("#")
-        return not is_plain and bool(self.page.tree.tags("script"))
+        return not is_plain and bool(self.page.tree.select("script"))
 
     @property
     def prefers_browser(self) -> bool:
@@ -67,24 +67,24 @@ class LoginForm:
         form = self.form
         return bool(form and (_get(form, "onsubmit") or "multipart" in _get(form, "enctype")))
 
-    def _button(self) -> LexborNode | None:
-        buttons = self.form.css(_BUTTONS) if self.form else []
+    def _button(self) -> Element | None:
+        buttons = self.form.select(_BUTTONS) if self.form else []
         return max(buttons, key=lambda button: _purpose(_words(button)), default=None)
 
     def filled(self, account: Account) -> str:
         """The URL-encoded fields: ours, the button's, and all others as the page set them."""
         assert self.form and self.password
-        nodes = self.form.css("input, select, textarea")
+        nodes = self.form.select("input, select, textarea")
         if form_id := _get(self.form, "id"):
-            outside = self.page.tree.css("input[form]")
+            outside = self.page.tree.select("input[form]")
             nodes += [node for node in outside if _get(node, "form") == form_id]
-        typed = {self.password.mem_id: account.password}
-        typed |= {self.user.mem_id: account.login} if self.user else {}
+        typed = {self.password: account.password}
+        typed |= {self.user: account.login} if self.user else {}
         fields = [
             (name, value)
-            for node in {node.mem_id: node for node in nodes}.values()
-            if (name := _get(node, "name")) and "disabled" not in node.attributes
-            if (value := typed.get(node.mem_id, _preset(node))) is not None
+            for node in dict.fromkeys(nodes)
+            if (name := _get(node, "name")) and "disabled" not in node.attrs
+            if (value := typed.get(node, _preset(node))) is not None
         ]
         if (button := self._button()) and (name := _get(button, "name")):
             is_image = _type(button) == "image"
@@ -94,17 +94,17 @@ class LoginForm:
         return urlencode(fields, encoding=encoding, errors="xmlcharrefreplace")
 
 
-def _preset(node: LexborNode) -> str | None:
+def _preset(node: Element) -> str | None:
     """What a field that we do not type in sends, if anything."""
     if node.tag == "textarea":
-        return node.text()
+        return node.text
     if node.tag == "select":
-        option = node.css_first("option[selected]") or node.css_first("option")
-        return (option.attributes.get("value", option.text().strip()) or "") if option else None
+        option = node.select_one("option[selected]") or node.select_one("option")
+        return (option.attr("value", option.text.strip()) or "") if option else None
     if _type(node) in ("checkbox", "radio"):
         prolongs = _type(node) == "checkbox" and _REMEMBER.search(_get(node, "name"))
-        is_on = prolongs or "checked" in node.attributes
-        return (node.attributes.get("value", "on") or "") if is_on else None
+        is_on = prolongs or "checked" in node.attrs
+        return (node.attr("value", "on") or "") if is_on else None
     is_control = _type(node) in ("submit", "image", "button", "reset", "file")
     return None if is_control else _get(node, "value")
 
@@ -116,46 +116,46 @@ def _purpose(words: str) -> int:
     )
 
 
-def _is_visible(node: LexborNode) -> bool:
+def _is_visible(node: Element) -> bool:
     """Honeypot fields are hidden, and must stay empty."""
     return not any(
-        "hidden" in part.attributes or _HIDDEN_STYLE.search(_get(part, "style"))
+        "hidden" in part.attrs or _HIDDEN_STYLE.search(_get(part, "style"))
         for part in (node, node.parent)
-        if part and part.tag != "form"
+        if isinstance(part, Element) and part.tag != "form"
     )
 
 
-def _text_inputs(scope: LexborNode) -> list[LexborNode]:
-    return [n for n in scope.css("input") if _type(n) in _TEXT_TYPES and _is_visible(n)]
+def _text_inputs(scope: Element) -> list[Element]:
+    return [n for n in scope.select("input") if _type(n) in _TEXT_TYPES and _is_visible(n)]
 
 
-def _names_user(node: LexborNode) -> int:
+def _names_user(node: Element) -> int:
     hints = (_get(node, name) for name in ("name", "id", "type", "placeholder"))
     is_declared = "username" in _get(node, "autocomplete")
     return 2 * is_declared + any(map(_NAMES_USER.search, hints))
 
 
-def _user_among(scope: LexborNode, password: LexborNode) -> LexborNode | None:
+def _user_among(scope: Element, password: Element) -> Element | None:
     """Of equals, the last before the password: one form may span a page, with its other boxes."""
-    places = {node.mem_id: place for place, node in enumerate(scope.css("input"))}
+    places = {node: place for place, node in enumerate(scope.select("input"))}
 
-    def rank(node: LexborNode) -> tuple[int, bool, int]:
-        ahead = places[password.mem_id] - places[node.mem_id]
+    def rank(node: Element) -> tuple[int, bool, int]:
+        ahead = places[password] - places[node]
         return _names_user(node), ahead > 0, -abs(ahead)
 
     return max(_text_inputs(scope), key=rank, default=None)
 
 
-def _form_purpose(form: LexborNode) -> int:
-    buttons = [_purpose(_words(button)) for button in form.css(_BUTTONS)]
+def _form_purpose(form: Element) -> int:
+    buttons = [_purpose(_words(button)) for button in form.select(_BUTTONS)]
     return _purpose(_words(form)) + 3 * max(buttons, default=0)
 
 
 def find_login_form(page: Page) -> LoginForm | None:
     """The likeliest login form. Those for registering, resetting or searching are passed over."""
     found: list[tuple[int, LoginForm]] = []
-    for form in page.tree.css("form"):
-        passwords = form.css(PASSWORD_INPUT)
+    for form in page.tree.select("form"):
+        passwords = form.select(PASSWORD_INPUT)
         passwords = list(filter(_is_visible, passwords)) if len(passwords) > 1 else passwords
         inputs, purpose = _text_inputs(form), _form_purpose(form)
         if len(passwords) != 1 or purpose < 0 or len(inputs) > 3:
@@ -172,24 +172,24 @@ def find_login_form(page: Page) -> LoginForm | None:
 
 
 def _formless(page: Page) -> LoginForm | None:
-    passwords = page.tree.css(PASSWORD_INPUT)
-    if len(passwords) != 1 or page.tree.css_first(f"form {PASSWORD_INPUT}"):
+    passwords = page.tree.select(PASSWORD_INPUT)
+    if len(passwords) != 1 or page.tree.select_one(f"form {PASSWORD_INPUT}"):
         return None
     scope = passwords[0].parent
-    while scope and not _text_inputs(scope):
+    while isinstance(scope, Element) and not _text_inputs(scope):
         scope = scope.parent
-    user = _user_among(scope, passwords[0]) if scope else None
+    user = _user_among(scope, passwords[0]) if isinstance(scope, Element) else None
     return LoginForm(page, None, user, passwords[0])
 
 
 def _first_step(page: Page) -> LoginForm | None:
     """A lone field for a name is a login's only on a page that says so."""
-    headings = " ".join((page.title, *(node.text() for node in page.tree.css("h1, h2"))))
-    if not (is_login_url(page.url) or LOGIN_WORDS.search(headings)) or not page.tree.body:
+    headings = " ".join((page.title, *(node.text for node in page.tree.select("h1, h2"))))
+    if not (is_login_url(page.url) or LOGIN_WORDS.search(headings)) or not page.body:
         return None
-    for scope in page.tree.css("form") or [page.tree.body]:
+    for scope in page.tree.select("form") or [page.body]:
         inputs = _text_inputs(scope)
-        is_lone = len(inputs) == 1 and not scope.css_first(f"{PASSWORD_INPUT}, textarea")
+        is_lone = len(inputs) == 1 and not scope.select_one(f"{PASSWORD_INPUT}, textarea")
         if is_lone and _names_user(inputs[0]) and _form_purpose(scope) >= 0:
             return LoginForm(page, scope if scope.tag == "form" else None, inputs[0], None)
     return None
@@ -200,6 +200,6 @@ def login_links(page: Page) -> list[str]:
     return [
         url
         for url, node in page.links.items()
-        if is_login_url(url) or (len(text := node.text().strip()) < 30 and LOGIN_WORDS.search(text))
+        if is_login_url(url) or (len(text := node.text.strip()) < 30 and LOGIN_WORDS.search(text))
         if not is_logout_url(url)
     ]

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote_plus
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.actions.urls import is_action_url
 from dd_crawler.actions.verbs import LOGOUT
+from dd_crawler.extract.nodes import text_of
 from dd_crawler.extract.page import Page
 
 # In a URL that acts, these mean a logout too.
@@ -58,19 +59,18 @@ def is_logout_text(text: str) -> bool:
     return len(text) <= _LONGEST_TEXT and bool(_TEXT.fullmatch(text))
 
 
-def _labelled_logouts(page: Page) -> Iterator[LexborNode]:
-    for node in page.tree.css(_CONTROLS):
-        attributes = node.attributes
-        labels = [node.text(separator=" ").strip(), *map(attributes.get, _LABELS)]
-        if not labels[0] and (image := node.css_first("img")):
-            labels += map(image.attributes.get, _LABELS)
+def _labelled_logouts(page: Page) -> Iterator[Element]:
+    for node in page.tree.select(_CONTROLS):
+        labels = [text_of(node), *map(node.attr, _LABELS)]
+        if not labels[0] and (image := node.select_one("img")):
+            labels += map(image.attr, _LABELS)
         if any(label and len(label) < 500 and is_logout_text(label) for label in labels):
             yield node
 
 
 def logout_links(page: Page) -> set[str]:
     """The logout links that are known by their label, and not by their URL."""
-    labelled = (page.resolve(node.attributes.get("href") or "") for node in _labelled_logouts(page))
+    labelled = (page.resolve(node.attr("href") or "") for node in _labelled_logouts(page))
     # A link to the page itself, or to the front page, leaves the work to a script.
     own = {url for url in labelled if url and url != page.url and url.split("/", 3)[3]}
     # Where the URL says it too, the label adds nothing: /wiki/Logout is an article.

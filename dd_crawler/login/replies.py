@@ -53,7 +53,7 @@ def auth_state_of(reply: LoginReply) -> AuthState:
         return AuthState.REFUSED if is_login_url(reply.location) else AuthState.UNKNOWN
     if reply.status >= 400 or is_login_wall(reply.status, page):
         return AuthState.REFUSED
-    has_password = page.tree.css_first(PASSWORD_INPUT) is not None
+    has_password = page.tree.select_one(PASSWORD_INPUT) is not None
     if has_password and is_login_url(page.url):
         return AuthState.REFUSED
     if offers_logout(page):

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from turbohtml import Element
+
 from dd_crawler.extract.walls import LOGIN_WORDS, PASSWORD_INPUT
 from dd_crawler.login.accounts import Account
 from dd_crawler.login.forms import LoginForm
@@ -35,19 +37,19 @@ _SEND = {"eval_js": _SCRIPT.replace("WORDS", json.dumps(_ONWARD))}
 
 
 def steps_for(form: LoginForm, account: Account) -> list[dict[str, Any]]:
-    scope = _selector("form", form.form.attributes, ("id", "action")) if form.form else ""
+    scope = _selector("form", form.form, ("id", "action")) if form.form else ""
     steps: list[dict[str, Any]] = []
     if form.user:
-        user = _selector("input", form.user.attributes, ("name", "id", "placeholder", "type"))
+        user = _selector("input", form.user, ("name", "id", "placeholder", "type"))
         steps += [{"fill": {"selector": f"{scope} {user}", "value": account.login}}, _SEND]
     # A second step has a form of its own.
     password = f"{scope if form.password else ''} {PASSWORD_INPUT}"
     return [*steps, {"fill": {"selector": password, "value": account.password}}, _SEND]
 
 
-def _selector(tag: str, attributes: dict[str, str | None], names: tuple[str, ...]) -> str:
+def _selector(tag: str, node: Element, names: tuple[str, ...]) -> str:
     for name in names:
-        value = attributes.get(name)
+        value = node.attr(name)
         if value and not any(map(str.isdigit, value)):  # one with digits may differ at each load
             return f"{tag}[{name}={json.dumps(value, ensure_ascii=False)}]"
     return tag

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 import orjson
 from lxml import etree
-from selectolax.lexbor import LexborHTMLParser
 
+from dd_crawler.extract.nodes import parse_html, text_of
 from dd_crawler.extract.page import Page
 from dd_crawler.sitemaps.sniffing import DECLARATION, MAX_SIZE, is_url, root_of, unpacked
 from dd_crawler.urls import resolve
@@ -69,8 +69,8 @@ class UrlList:
 
 
 def feeds_named_by(page: Page) -> list[str]:
-    links = (node.attributes for node in page.tree.tags("link"))
-    hrefs = (link.get("href") for link in links if (link.get("type") or "").lower() in _FEED_TYPES)
+    links = (n for n in page.tree.select("link") if (n.attr("type") or "").lower() in _FEED_TYPES)
+    hrefs = (link.attr("href") for link in links)
     return [url for href in hrefs if href and (url := page.resolve(href))]
 
 
@@ -201,7 +201,5 @@ def _first(texts: dict[str, str], names: tuple[str, ...]) -> str:
 
 def _plain(text: str) -> str:
     if "<" in text or "&" in text:
-        tree = LexborHTMLParser(text[:_LONGEST_MARKUP])
-        tree.strip_tags(["script", "style"])
-        text = tree.text(separator=" ")
+        return text_of(parse_html(text[:_LONGEST_MARKUP]).remove("script, style"))
     return " ".join(text.split())

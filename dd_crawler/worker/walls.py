@@ -59,7 +59,7 @@ def _may_be_wall(response: Response, page: Page) -> bool:
         return False
     if is_noindex(page):
         return True
-    if may_ask_for_password(response) and page.tree.css_first(PASSWORD_INPUT):
+    if may_ask_for_password(response) and page.tree.select_one(PASSWORD_INPUT):
         return True
     if len(page.links) <= _FEW_LINKS and len(body) < _SMALL_PAGE:
         return any(word in body for word in _LOGIN_WORDS)

@@ -4,8 +4,9 @@
 a page's work. The relevance model learns to ignore what this leaves in.
 """
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
+from dd_crawler.extract.nodes import INVISIBLE, text_of, without
 from dd_crawler.extract.page import Page
 
 _MAIN = "main, [role=main]"
@@ -16,20 +17,18 @@ _AROUND = ", ".join(
     + [f"{mark}{name}" for name in _NAMES for mark in "#."]
 )
 _LANDMARKS = f"{_MAIN}, {_AROUND}"
-_INVISIBLE = ["script", "style", "template", "noscript"]
 _SHORTEST = 40  # characters; with less, the markup was misleading
 
 
-def main_content(page: Page) -> tuple[LexborNode, str] | None:
+def main_content(page: Page) -> tuple[Element, str] | None:
     """A copy of the main element and its text, or None if that is the whole page."""
-    body = page.tree.body
-    if not body or not (landmarks := body.css(_LANDMARKS)):
+    body = page.body
+    if not body or not (landmarks := body.select(_LANDMARKS)):
         return None
-    mains = [n for n in landmarks if n.tag == "main" or n.attrs.get("role") == "main"]
-    root = (mains[0] if len(mains) == 1 else body).clone()
-    root.strip_tags(_INVISIBLE)
-    for node in reversed(root.css(_AROUND)):  # inner ones first
-        if node.mem_id != root.mem_id and not (node.tag == "div" and node.css_first("h1")):
+    mains = [n for n in landmarks if n.tag == "main" or n.attr("role") == "main"]
+    root = without(mains[0] if len(mains) == 1 else body, INVISIBLE)
+    for node in reversed(root.select(_AROUND)):  # inner ones first
+        if not (node.tag == "div" and node.select_one("h1")):
             node.decompose()
-    text = " ".join(root.text(separator=" ").split())
+    text = text_of(root)
     return (root, text) if len(text) >= _SHORTEST else None

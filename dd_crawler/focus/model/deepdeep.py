@@ -34,10 +34,10 @@ def _text(source: str, url: str, node: Any) -> str:
         return unquote_plus(f"{parts.path}?{parts.query}").lower()
     if node is None:  # the target of a meta refresh
         return ""
-    images = (child for child in node.iter() if child.tag == "img")
-    alt = next((image.attributes["alt"] or "" for image in images if "alt" in image.attrs), "")
-    text = " ".join(f"{node.text()} {alt}".split())
-    return f"{text} {node.attributes.get('title') or ''}".lower()
+    images = node.select(":scope > img[alt]")
+    alt = images[0].attr("alt") if images else ""
+    text = " ".join(f"{node.text} {alt}".split())
+    return f"{text} {node.attr('title') or ''}".lower()
 
 
 class DeepDeepModel:

@@ -38,8 +38,8 @@ def _in_url(url: str) -> tuple[str, bool]:
 def language_of(page: Page) -> str:
     """As the page or its URL declares it; "" if neither does."""
     code, is_sure = _in_url(page.url)
-    attributes = page.tree.root.attributes if page.tree.root else {}
-    return code if is_sure else _code(attributes.get("lang") or attributes.get("xml:lang"))
+    root = page.tree.root
+    return code if is_sure or not root else _code(root.attr("lang") or root.attr("xml:lang"))
 
 
 def languages_of_links(links: Sequence[Link], page_url: str, own: str) -> list[str]:

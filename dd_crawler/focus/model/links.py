@@ -4,9 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 from urllib.parse import unquote_plus
 
+from turbohtml import Element, Node, Text
+
+from dd_crawler.extract.nodes import text_of
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.model.words import nfc
 
@@ -37,7 +39,7 @@ def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
     for url, node in page.links.items():
         if not left:
             break
-        anchor = nfc(" ".join(node.text(separator=" ").split())[:_LONGEST_ANCHOR])
+        anchor = nfc(text_of(node)[:_LONGEST_ANCHOR])
         # Links come in the order of the text, so one pass finds them all.
         offset = text.find(anchor, cursor, cursor + _FURTHEST_GAP)
         if offset >= 0:
@@ -47,36 +49,35 @@ def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
             link.anchor = anchor or _label(node)
             link.offset = cursor if offset < 0 else offset
             link.place = _place(node)
-            link.hreflang = node.attrs.get("hreflang") or ""
+            link.hreflang = node.attr("hreflang") or ""
     return list(links.values())
 
 
-def menu_text(root: Any) -> str:
+def menu_text(root: Node) -> str:
     """The text of the links that are part of no sentence: menus, tags and lists of other pages."""
     return " | ".join(
-        node.text(separator=" ")
-        for node in root.css(":not(h1) > a[href]")
-        if not (_is_prose(node.prev) or _is_prose(node.next))
+        " ".join(node.strings)
+        for node in root.select(":not(h1) > a[href]")
+        if not (_is_prose(node.previous_sibling) or _is_prose(node.next_sibling))
     )
 
 
-def _is_prose(node: Any) -> bool:
-    return bool(node is not None and node.is_text_node and _LETTER.search(node.text_content))
+def _is_prose(node: Node | None) -> bool:
+    return isinstance(node, Text) and bool(_LETTER.search(node.data))
 
 
-def _label(node: Any) -> str:
-    image = node.css_first("img[alt]")
-    attributes = node.attributes
-    label = attributes.get("aria-label") or attributes.get("title") or attributes.get("alt")
-    return nfc((label or (image and image.attributes["alt"]) or "")[:_LONGEST_ANCHOR])
+def _label(node: Element) -> str:
+    image = node.select_one("img[alt]")
+    label = node.attr("aria-label") or node.attr("title") or node.attr("alt")
+    return nfc((label or (image and image.attr("alt")) or "")[:_LONGEST_ANCHOR])
 
 
-def _place(node: Any) -> str:
+def _place(node: Node | None) -> str:
     place = ""
     for _ in range(4):
-        if node is None or not node.is_element_node:
+        if not isinstance(node, Element):
             break
-        place += f" {node.tag}.{(node.attrs.get('class') or '')[:40]}"
+        place += f" {node.tag}.{(node.attr('class') or '')[:40]}"
         node = node.parent
     return place
 

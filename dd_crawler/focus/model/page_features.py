@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dd_crawler.extract.nodes import text_of
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.model.content import main_content
 from dd_crawler.focus.model.evidence import (
@@ -76,8 +77,8 @@ class PageFeatures:
     def heading(self) -> int:
         """The index in the content of the <h1>'s first word. What comes before is mostly menus."""
         root, words = self.content
-        node = root.css_first("h1")
-        heading = nfc(" ".join(node.text(separator=" ").split())[:100]) if node else ""
+        node = root.select_one("h1")
+        heading = nfc(text_of(node)[:100]) if node else ""
         offset = words.text.find(heading, len(self.page.title)) if heading else 0
         return int(words.starts.searchsorted(offset)) % max(1, len(words))
 
