@@ -77,7 +77,7 @@ def gained(before: Page, after: Page) -> bool:
 
 def _is_empty_frame(page: Page, shell_text: int) -> bool:
     """Whether the page is only what stands around a place that its scripts are to fill."""
-    if page.html.count("<") > _MOST_TAGS or not scripts_of(page):
+    if not page.has_scripts or page.html.count("<") > _MOST_TAGS or not scripts_of(page):
         return False
     bare = [node for node in page.tree.select(_MOUNTS) if not node.select_one(_CONTENT)]
     return (

@@ -30,7 +30,8 @@ from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.pagination import prioritise_pagination
 from dd_crawler.worker.request_state import lease_of, state_of
 from dd_crawler.worker.requests import page_of
-from dd_crawler.worker.runtime import runtime_of
+from dd_crawler.worker.runtime import WorkerHooks, overriding, runtime_of
+from dd_crawler.worker.services import Services
 
 
 class BaseSpider(Spider, Feature):
@@ -88,6 +89,12 @@ class BaseSpider(Spider, Feature):
             first = list(islice(seeds, 1000))  # so that most files are checked before any fetch
             self.seed_urls = (url for part in (first, seeds) for url in part)
 
+    def on_start(self, services: Services) -> None:
+        super().on_start(services)
+        self._change_hooks = overriding(services.features, WorkerHooks.is_unchanged)
+        self._page_hooks = overriding(services.features, WorkerHooks.on_page)
+        self._item_hooks = overriding(services.features, WorkerHooks.on_item)
+
     async def rank(self, lease: Lease, page: Page, urls: list[str]) -> list[Candidate] | None:
         """Give each of a page's new links a depth and a priority, and maybe the page a score.
 
@@ -103,7 +110,7 @@ class BaseSpider(Spider, Feature):
             state_of(response.request).parsed = None
         if item:
             assert response.request
-            for hooks in self._services.features:
+            for hooks in self._item_hooks:
                 await hooks.on_item(lease_of(response.request), item)
             yield item
 
@@ -129,10 +136,10 @@ class BaseSpider(Spider, Feature):
             lease.result.end(Outcome.SUCCESS, "links_only" if lease.has_item else None)
         if lease.has_item:
             return None
-        for hooks in self._services.features:
+        for hooks in self._change_hooks:
             if await hooks.is_unchanged(lease, page, response):
                 return None
-        for hooks in self._services.features:
+        for hooks in self._page_hooks:
             hooks.on_page(lease, page, response)
         return await self._item(lease, page, response)
 

@@ -63,10 +63,11 @@ class RequestState:
 
 
 def state_of(request: Request) -> RequestState:
-    state: RequestState | None = request.meta.get(STATE_KEY)
-    if state is None:
+    try:  # this runs fifty times a page, and the property `meta` would double its cost
+        return request._meta[STATE_KEY]  # type: ignore[index, no-any-return]
+    except (KeyError, TypeError):
         state = request.meta[STATE_KEY] = RequestState()
-    return state
+        return state
 
 
 def lease_of(request: Request) -> Lease:

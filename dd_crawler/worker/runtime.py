@@ -1,5 +1,6 @@
 """The parts of a Scrapy process that exist before it has joined a crawl."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
@@ -77,6 +78,11 @@ class WorkerHooks:
     async def has_logins(self) -> bool:
         """Whether this feature has accounts, so that pages may differ from the public ones."""
         return False
+
+
+def overriding(features: list[WorkerHooks], hook: Callable[..., object]) -> list[WorkerHooks]:
+    """The features that do something at this hook: the others need not be called for each page."""
+    return [feature for feature in features if getattr(type(feature), hook.__name__) is not hook]
 
 
 class Runtime:

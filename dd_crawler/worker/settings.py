@@ -1,7 +1,7 @@
 """The settings in force in one worker: its own, and those that it inherits from its crawl."""
 
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
@@ -19,13 +19,14 @@ class EffectiveSettings:
     def __init__(self, scrapys: Settings) -> None:
         self._scrapys = scrapys
         self._inherited: dict[str, Any] = {}
-        self._options: dict[type[OptionGroup], OptionGroup] = {}
+        self._options: dict[type[OptionGroup], Any] = {}
 
     def options(self, group: type[Group]) -> Group:
         """Cheap to call. Shared settings may change as the crawl runs, so ask each time."""
-        if group not in self._options:
-            self._options[group] = group.read(self)
-        return cast("Group", self._options[group])
+        options: Group | None = self._options.get(group)
+        if options is None:
+            options = self._options[group] = group.read(self)
+        return options
 
     def get(self, name: str) -> Any:
         """A setting's value here: this worker's own if it was given one, else the crawl's."""
