@@ -19,7 +19,7 @@ from dd_crawler.extract.refresh import parse_refresh
 from dd_crawler.extract.routes import RouteFilter
 from dd_crawler.urls import resolve, without_route
 
-_LINKING = "a[href], area[href], frame[src], iframe[src]"
+_LINKING = r"a[href], a[xlink\:href], area[href], frame[src], iframe[src]"
 # One walk of the tree finds all of these.
 _SPECIAL = "base, meta, link, script, select, [onclick]"
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
