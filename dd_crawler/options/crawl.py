@@ -29,6 +29,11 @@ class CrawlOptions(OptionGroup):
     scheduler_idle_before_close: float = option(
         0, "Seconds for which a worker waits for seeds when there is no work left."
     )
+    trust_seeds: bool = option(
+        True,
+        "Seeds' hosts get credentials and may be private. Turn it off for someone else's seeds.",
+        shared=True,
+    )
     lease_timeout: float = option(
         30, "Seconds of a worker's silence after which others take its URLs.", least=1, shared=True
     )

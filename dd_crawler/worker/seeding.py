@@ -16,6 +16,7 @@ logger = logging.getLogger("dd_crawler")
 async def add_seeds(intake: Intake, urls: Iterable[str], role: Role = Role.SEED) -> int:
     """Add URLs in batches, so that any number take little memory. Gives how many were new."""
     priority = intake.options.seed_priority
+    role = role if intake.options.trust_seeds else Role.MOVED_SEED
     remaining: Iterator[str] = iter(urls)
     new = 0
     while batch := list(islice(remaining, BATCH)):
