@@ -5,7 +5,6 @@ from scrapy.commands import ScrapyCommand
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
-from dd_crawler.focus.options import FocusOptions
 from dd_crawler.options.redis import RedisOptions
 
 
@@ -45,6 +44,7 @@ class Command(CommandMixin, ScrapyCommand):
     async def _explain(self, url: str, opts: argparse.Namespace) -> list[str]:
         from dd_crawler.focus.config import read_config
         from dd_crawler.focus.explain import explain
+        from dd_crawler.focus.options import FocusOptions
         from dd_crawler.focus.training.saved import model_of_crawl
 
         assert self.settings

@@ -7,7 +7,6 @@ from scrapy.commands import ScrapyCommand
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.export.runs import MODEL_FILE
-from dd_crawler.focus.options import FocusOptions
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.declare import words
 
@@ -77,6 +76,7 @@ class Command(CommandMixin, ScrapyCommand):
         models = {source: path for source, path in models.items() if given or path.is_file()}
         if not models:
             return {}
+        from dd_crawler.focus.options import FocusOptions
         from dd_crawler.focus.review.final_model import final_scorer
 
         embedding_model = self.options(FocusOptions).embedding_model

@@ -6,7 +6,6 @@ from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import Steering
 from dd_crawler.errors import UserError
-from dd_crawler.focus.options import FocusOptions
 
 if TYPE_CHECKING:
     from dd_crawler.frontier.crawl import Crawl
@@ -42,6 +41,7 @@ class Command(Steering, ScrapyCommand):
     async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
         from dd_crawler.control.reviewing import Reviews
         from dd_crawler.focus.discovery import widen
+        from dd_crawler.focus.options import FocusOptions
         from dd_crawler.focus.review.topic import topic_in_words, with_keyword_file
 
         if args and args[0] not in _LABELS:

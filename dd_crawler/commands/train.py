@@ -6,7 +6,6 @@ from scrapy.commands import ScrapyCommand
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.commands.model_arguments import add_model_options, model_arguments, page_fetcher
 from dd_crawler.errors import UserError
-from dd_crawler.focus.options import FocusOptions
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
 
@@ -68,6 +67,7 @@ class Command(CommandMixin, ScrapyCommand):
 
         from dd_crawler.focus.config import read_config
         from dd_crawler.focus.model.storage import store
+        from dd_crawler.focus.options import FocusOptions
         from dd_crawler.focus.training.links import learn_from_items
         from dd_crawler.focus.training.saved import model_of_crawl
 
