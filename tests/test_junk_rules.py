@@ -144,12 +144,12 @@ def test_a_check_that_came_before_its_original_suspends_the_rule_only_until_then
 def test_a_page_that_is_signed_while_it_waits_for_redis_is_no_copy():
     class Store:
         async def ask_soon(self, query):
-            finder.sight("example.org", parsed("2 EUR", "/b"), is_suspect=False)
+            finder.sight("example.org", parsed("2 EUR", "/b"), b"2", is_suspect=False)
             taken = query.entries[0][0] == first.title_key
             return [b"another!" if taken else b""]
 
     finder = CopyFinder(Store())
-    first = finder.sight("example.org", parsed("1 EUR"), is_suspect=False)
+    first = finder.sight("example.org", parsed("1 EUR"), b"1", is_suspect=False)
     asyncio.run(finder.look_up(first, SiteRules(), ()))
     assert first.signature and not first.is_copy
 

@@ -37,7 +37,7 @@ _MOUNTS = "main, #root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-view],
 _CONTENT = "a[href], h1, img, form, iframe, video"
 BLANK_TEXT = 40  # characters, as in "Loading, please wait"
 _FRAMED = 15  # with a header, a footer and a cookie notice, a shell may be so many times larger
-_MOST_TAGS = 2000  # a larger page is not searched, which would slow every crawl
+_MOST_TAGS = 2000  # a larger page is no empty frame
 
 
 def detect_obstacle(page: Page, status: int, shell_text: int, shell_links: int) -> Obstacle | None:
@@ -77,11 +77,13 @@ def gained(before: Page, after: Page) -> bool:
 
 def _is_empty_frame(page: Page, shell_text: int) -> bool:
     """Whether the page is only what stands around a place that its scripts are to fill."""
-    if not page.has_scripts or page.html.count("<") > _MOST_TAGS or not scripts_of(page):
+    if not page.has_scripts:
         return False
     bare = [node for node in page.tree.select(_MOUNTS) if not node.select_one(_CONTENT)]
     return (
         bool(bare)
+        and page.html.count("<") <= _MOST_TAGS
+        and bool(scripts_of(page))
         and len(page.text) < shell_text * _FRAMED
         and any(len(Page(page.url, node.html).text) < BLANK_TEXT for node in bare[:3])
     )

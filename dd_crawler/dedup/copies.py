@@ -58,10 +58,10 @@ class CopyFinder:
         self._originals: FIFOCache[tuple[bytes, bytes], str] = FIFOCache(10_000)
         self._copies: FIFOCache[tuple[bytes, bytes], str] = FIFOCache(10_000)
 
-    def sight(self, site: str, page: Page, *, is_suspect: bool) -> Sighting:
+    def sight(self, site: str, page: Page, body: bytes, *, is_suspect: bool) -> Sighting:
         """The part of the work that needs the parse."""
         title_key = xxh3_64_digest(f"title {site} {page.title}".encode(errors="replace"))
-        html_hash = xxh3_64_digest(page.html.encode(errors="replace"))[:4]
+        html_hash = xxh3_64_digest(body)[:4]
         seen = Sighting(site, page.url, page.html, page.encoding, title_key, html_hash)
         first = seen.first = self._by_title.get(title_key)
         if not first:

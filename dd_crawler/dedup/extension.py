@@ -73,7 +73,7 @@ class DedupExtension(Component):
         site = self._site(lease.site)
         url = Url.parse(page.url) if site.rules.read else None
         is_suspect = url is not None and site.rules.rewritten(url, in_force=False)[0] != url
-        sighting = self._copies.sight(lease.site, page, is_suspect=is_suspect)
+        sighting = self._copies.sight(lease.site, page, response.body, is_suspect=is_suspect)
         tag = b",".join(response.headers.getlist(b"X-Robots-Tag")).decode("latin-1")
         robots = page.meta.get("robots", "")
         junk = "noindex" if (robots or tag) and is_noindex(robots, tag) else None

@@ -8,7 +8,7 @@ from dd_crawler.urls import canonical, origin_of
 
 # What a session id looks like. A word followed by a number, as in `article1234`, is not one.
 _TOKEN = re.compile(
-    r"(?<![A-Za-z\d])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{12,}"
+    r"(?<![A-Za-z\d])(?=[A-Za-z\d]{8})(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{12,}"
     r"|(?!\d{1,7}(?![A-Za-z\d]))(?:[\da-f]{8,11}|(?![A-Za-z]+\d+\b)(?=[A-Za-z]*\d)[A-Za-z\d]{8,})"
     r"|[A-Za-z\d]{24,})(?![A-Za-z\d])"
 )

@@ -14,8 +14,7 @@ _NOT_FOUND = re.compile(
     r"|(?:can.?t|cannot|couldn.t|could not) find (?:that|the|this) page"
     r"|seite (?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada"
     r"|página não encontrada|pagina (?:non trovata|niet gevonden)|nie znaleziono strony"
-    r"|страница не найдена|ページが見つかりません|页面不存在|找不到网?页|페이지를 찾을 수 없",
-    re.IGNORECASE,
+    r"|страница не найдена|ページが見つかりません|页面不存在|找不到网?页|페이지를 찾을 수 없"
 )
 _NOINDEX = re.compile(r"(?:^|,)\s*(?:noindex|none)\b|\snoindex\b", re.IGNORECASE)
 _FOR_ANOTHER_AGENT = re.compile(r"(?:^|,)\s*(?!dd-crawler|max-|unavailable)[\w-]+\s*:.*", re.I)
@@ -30,7 +29,7 @@ def is_soft_404(title: str, heading: str, text: str) -> bool:
 
 
 def says_not_found(line: str) -> bool:
-    return bool(_NOT_FOUND.search(line[:_LONGEST_MESSAGE]))
+    return bool(_NOT_FOUND.search(line[:_LONGEST_MESSAGE].lower()))
 
 
 def is_noindex(meta_robots: str, x_robots_tag: str) -> bool:

@@ -1,4 +1,4 @@
-"""Detecting deeply nested HTML before it is parsed, as that would take quadratic time."""
+"""Detecting deeply nested HTML before it is parsed, as parsing it would take many seconds."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ _FEW_TAGS = 60_000  # however they nest, these parse in a second or two
 
 
 def nests_deeper_than(body: bytes, limit: int) -> bool:
-    if len(body) < 3 * limit or not _may_nest_deeply(body, limit):
+    if len(body) < 3 * limit or body.count(b"<") <= limit or not _may_nest_deeply(body, limit):
         return False
     still_open: Counter[bytes] = Counter()
     tables: list[int] = []  # the depth within each that is open

@@ -19,9 +19,8 @@ from dd_crawler.extract.refresh import parse_refresh
 from dd_crawler.extract.routes import RouteFilter
 from dd_crawler.urls import resolve, without_route
 
-_LINKING = r"a[href], a[xlink\:href], area[href], frame[src], iframe[src]"
-# One walk of the tree finds all of these.
-_SPECIAL = "base, meta, link, script, select, [onclick]"
+# The parser has an index of tags, while any other selector walks the whole tree.
+_LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _NEIGHBOURS = frozenset(("next", "prev", "previous"))
 _MAX_CACHED_LENGTH = 300  # bounds the cache in bytes as well as in entries
@@ -49,9 +48,6 @@ class Page:
         self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
         self._refresh_values = [refresh_header] if refresh_header else []
         self.tree = parse_html(xhtml_as_html(html) if is_xml else html)
-        self._special: dict[str, list[Element]] = {}  # by tag
-        for node in self.tree.select(_SPECIAL):
-            self._special.setdefault(node.tag, []).append(node)
         self._read_meta()
         self.base = self._read_base()
         location = without_route(self.base).partition("?")[0]
@@ -63,13 +59,13 @@ class Page:
         return self.tree.select_one("body")
 
     def _read_base(self) -> str:
-        for node in self._special.get("base", ()):
+        for node in self.tree.select("base"):
             if (href := node.attr("href")) is not None:
                 return resolve(href, self.url) or self.url
         return self.url
 
     def _read_meta(self) -> None:
-        for node in self._special.get("meta", ()):
+        for node in self.tree.select("meta"):
             content = node.attr("content") or ""
             if name := (node.attr("name") or "").lower():
                 self.meta[name] = f"{self.meta[name]},{content}" if name in self.meta else content
@@ -94,12 +90,12 @@ class Page:
 
     @property
     def has_scripts(self) -> bool:
-        return "script" in self._special
+        return self.tree.select_one("script") is not None
 
     @cached_property
     def _scripts(self) -> list[str]:
         """The code in the page itself that runs as it loads."""
-        scripts = [node.text for node in self._special.get("script", ()) if _is_run(node)]
+        scripts = [node.text for node in self.tree.select("script") if _is_run(node)]
         if (body := self.body) and (onload := body.attr("onload")):
             scripts.append(onload.removeprefix("javascript:"))
         return scripts
@@ -126,16 +122,18 @@ class Page:
         return _resolve_cached(href, self._folder)
 
     def _hrefs(self) -> Iterator[tuple[str, Element]]:
-        for node in self.tree.select(_LINKING):
-            href = node.attr("href") or node.attr("src") or node.attr("xlink:href") or ""
-            if ":" in href and (targets := _javascript_targets(href)):
-                yield from ((self._without_fragment(target, node), node) for target in targets)
-            else:
-                yield self._without_fragment(href, node) if "#" in href else href, node
-        for nodes in self._special.values():
-            for node in nodes:
-                for href in _control_targets(node):
-                    yield self._without_fragment(href, node), node
+        for tag, name in _LINKING.items():
+            for node in self.tree.select(tag):
+                href = node.attr(name)
+                if href is None and (href := node.attr("xlink:href")) is None:  # in SVG
+                    continue
+                if ":" in href and href[0] != "h" and (targets := _javascript_targets(href)):
+                    yield from ((self._without_fragment(target, node), node) for target in targets)
+                else:
+                    yield self._without_fragment(href, node) if "#" in href else href, node
+        for node in self.tree.select("select, [onclick]"):
+            for href in _control_targets(node):
+                yield self._without_fragment(href, node), node
 
     def _without_fragment(self, href: str, node: Element) -> str:
         """Links to many places in one page become one href. A route stays."""
@@ -165,7 +163,7 @@ class Page:
         for href, node in self._hrefs():
             if href not in distinct:
                 distinct[href] = node
-        for node in self._special.get("link", ()):
+        for node in self.tree.select("link"):
             if not _NEIGHBOURS.isdisjoint((node.attr("rel") or "").lower().split()):
                 distinct.setdefault(node.attr("href") or "", node)
         if self._script_redirect:
@@ -188,7 +186,7 @@ class Page:
     def text(self) -> str:
         """The title and the words that a reader sees, separated by single spaces."""
         root = self.tree.root
-        if root and root.select_one(INVISIBLE):
+        if root and any(map(self.tree.select_one, INVISIBLE.split(","))):
             root = without(root, INVISIBLE)  # others still need the scripts, and noscript's links
         text = " ".join(root.strings).replace("\n", " ") if root else ""
         # Most pages have only these kinds of space, and cutting there is far less work.
