@@ -44,6 +44,7 @@ async def follow_topic(plan: Plan, crawl: Crawl, parent: Run) -> tuple[Plan, lis
         }
         model_name = FocusOptions.read(plan.settings).embedding_model
         if await set_topic(shared, new, model_name or embedding_model_of(plan.folder)):
+            save_model(shared.model, plan.folder)  # in case this run is killed
             await rerank_queue(crawl, shared)
             notices = [f"The topic was {_words(before)}; it is now {_words(shared.model.spec)}"]
         elif before.earlier:

@@ -18,7 +18,7 @@ from dd_crawler.focus.model.reasons import learnt_words
 from dd_crawler.focus.review.final_model import embedding_model_of, folder_of, save_model
 from dd_crawler.focus.review.ordering import least_sure
 from dd_crawler.focus.review.sample import SampledPage, SampleStore, keywords_digest
-from dd_crawler.focus.review.scoring import ReviewedPage, label_name
+from dd_crawler.focus.review.scoring import ReviewedPage, label_name, without_numbers
 from dd_crawler.focus.review.topic import load_embedder, set_topic, topic_of
 from dd_crawler.focus.shared_model import SharedModel
 from dd_crawler.frontier.crawl import Crawl
@@ -87,7 +87,7 @@ class Review:
         counts = Counter(dict.fromkeys(model.labels.sites, 0))
         counts.update(page.site for page in everything)
         texts = (f"{page.sampled.title} {page.text}" for page in everything)
-        words_for, words_against = learnt_words(model, texts, _LEARNT_WORDS)
+        words_for, words_against = learnt_words(model, texts, 2 * _LEARNT_WORDS)
         return {
             **topic_of(model.spec),
             "threshold": threshold,
@@ -97,8 +97,8 @@ class Review:
                 {"site": name, "pages": count, "label": label_name(model.labels.sites.get(name))}
                 for name, count in counts.most_common()
             ],
-            "words_for": [word for word, _ in words_for],
-            "words_against": [word for word, _ in words_against],
+            "words_for": without_numbers(word for word, _ in words_for)[:_LEARNT_WORDS],
+            "words_against": without_numbers(word for word, _ in words_against)[:_LEARNT_WORDS],
             "narrowed": await is_narrowed(self._crawl),
         }
 
@@ -117,7 +117,7 @@ class Review:
 
     def _described(self, page: ReviewedPage) -> dict[str, Any]:
         labels, sampled = self._model.labels, page.sampled
-        excerpt = page.text.removeprefix(sampled.title).lstrip()
+        excerpt = page.text_after_heading
         return {
             "url": sampled.url,
             "readable_url": readable_url(sampled.url),

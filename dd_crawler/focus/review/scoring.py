@@ -1,5 +1,7 @@
 """Scoring sampled pages by the model as it is now, and saying why."""
 
+import re
+from collections.abc import Iterable
 from html import escape
 
 import numpy as np
@@ -14,6 +16,8 @@ from dd_crawler.focus.model.words import BagOfWords
 from dd_crawler.focus.review.sample import SampledPage, keywords_digest
 
 _WORDS_FOR, _WORDS_AGAINST = 6, 3
+_TITLE_SEPARATOR = re.compile(r" [-|–—·] ")
+_LATEST_HEADING = 300  # characters into the text
 
 
 class ReviewedPage:
@@ -38,6 +42,14 @@ class ReviewedPage:
     def is_known(self) -> bool:
         """False for a labelled URL whose page is not at hand."""
         return bool(self.sampled.term_ids or self.text)
+
+    @property
+    def text_after_heading(self) -> str:
+        """Without the menus that come before the title's words are repeated."""
+        heading = _TITLE_SEPARATOR.split(self.sampled.title)[0]
+        start = self.text.find(heading, 0, _LATEST_HEADING + len(heading))
+        rest = self.text[start + len(heading) :] if start >= 0 else ""
+        return rest.lstrip(" ¶") if rest[:1] == " " else self.text
 
     def _keywords_prior(self, model: FocusModel, digest: str) -> float | None:
         sampled, keywords = self.sampled, model.relevance.keywords
@@ -76,10 +88,15 @@ class ReviewedPage:
             reasons.append(f"the classifier gives {self.sampled.classifier_score:.2f}")
         if (description := model.spec.description) and embedding is not None:
             reasons.append(f"similarity to the topic {embedding @ description.direction:.2f}")
-        wanted, unwanted = strongest_words(model, self.features, _WORDS_FOR)
+        wanted, unwanted = map(without_numbers, strongest_words(model, self.features, _WORDS_FOR))
         for side, words in (("for", wanted), ("against", unwanted[:_WORDS_AGAINST])):
             reasons += [f"{side}: {', '.join(words)}"] if words else []
         return reasons or ["none of the topic's words"]
+
+
+def without_numbers(words: Iterable[str]) -> list[str]:
+    """The number of a chapter or a year tells a reader nothing."""
+    return [word for word in words if not word.isdigit()]
 
 
 def label_name(is_wanted: bool | None) -> str | None:

@@ -64,11 +64,10 @@ function showPages(mayMove) {
   const fresh = latest.pages.map((page) =>
     fill(items.get(page.url) ?? element("page").content.firstElementChild.cloneNode(true), page),
   );
-  if (!isKept && fresh.map((item, n) => item === list.children[n]).concat(fresh.length === items.size).includes(false)) {
-    list.replaceChildren(...fresh);
-  }
-  const count = `${list.children.length} of ${Math.max(latest.total, list.children.length)} sampled pages.`;
-  setText(element("held"), list.children.length ? count + (isKept ? " The order is held while you are in the list." : "") : "No pages here yet.");
+  const isSame = fresh.length === items.size && fresh.every((item, n) => item === list.children[n]);
+  if (!isKept && !isSame) list.replaceChildren(...fresh);
+  const rows = list.children.length;
+  setText(element("count"), rows ? `${rows} of ${Math.max(latest.total, rows)} sampled pages` : "No pages here yet");
   element("more").hidden = latest.total <= top;
 }
 
@@ -147,10 +146,11 @@ const post = (path, body) => call(path, { crawl: shown.crawl }, body);
 
 async function postLabel(target, label, site, name) {
   const answer = await post("label", { target, label, site });
+  const score = { wanted: 1, unwanted: 0 }[answer.label]; // a labelled page may get no refresh
   for (const item of list.children) {
     const page = pageOf.get(item);
     if (site && page.site === answer.target) fill(item, { ...page, site_label: answer.label });
-    if (!site && page.url === target) fill(item, { ...page, label: answer.label });
+    if (!site && page.url === target) fill(item, { ...page, label: answer.label, score });
   }
   return [answer, answer.label ? `Marked ${name} ${answer.label}.` : `Took the label off ${name}.`];
 }
