@@ -15,6 +15,7 @@ from tests.support.cli import ROOT, Cli
 from tests.support.servers import RedisServer, wait_until
 from tests.support.topical import BirdCounter, magazine, prose, subject_of
 from tests.support.web import Web, page
+from tests.test_released import stored  # noqa: F401
 
 BIRDS, CARS = "bird, feather, nest", "engine, wheel, brake"
 
@@ -156,6 +157,21 @@ def test_running_workers_follow_a_new_topic_and_labels(cli, web):
     assert {found[url] for url in unwanted} == {0}
 
 
+def test_a_label_ranks_a_stopped_crawls_queue_again(cli, web):
+    sites = [web.site(magazine(60)) for _ in range(2)]
+    cli.run("run", *(site("/0") for site in sites), "--keywords", BIRDS, "--max-pages", 4)
+
+    def best_links():
+        return {site: score for site, score, _ in cli.stats("deepdeep")["queues"]}
+
+    before = best_links()
+    first = max(before, key=before.get)
+    cli.run("label", "unwanted", "--site", first)
+    after = best_links()
+    assert after[first] < before[first] / 10
+    assert max(after, key=after.get) != first
+
+
 def test_run_takes_other_keywords_and_the_same_command_keeps_a_correction(cli, web):
     site = web.site(magazine(900))
     cli.run("run", site("/0"), "--keywords", BIRDS, "--max-pages", 30, CONCURRENT_REQUESTS=4)
@@ -212,6 +228,12 @@ def test_the_sample_has_no_text_that_a_pipeline_holds_back(cli, web):
     cli.run("run", *map(site, pages), "--keywords", "bird", PIPELINE_FILE="pipeline.py")
     said = cli.run("label").stdout
     assert (said.count("kept") > 1, said.count("cut"), said.count("gone")) == (True, 1, 0)
+
+
+def test_a_released_crawl_takes_a_label_on_a_page_of_its_folder(stored):  # noqa: F811
+    url = stored.urls()[0]
+    assert stored.run("label", "unwanted", url).stdout == f"Marked {url} unwanted\n"
+    assert f"0.00  {url}" in stored.run("label", "--show", "labelled").stdout
 
 
 def test_a_narrowed_crawl_is_widened_by_a_label_and_by_its_limit(cli, web):

@@ -198,7 +198,8 @@ def _extract(selection: Selection, batch: Iterable[_Task]) -> list[Extracted]:
     for (number, host, scorer), line in batch:
         if item := items.decode(line):
             document = document_of(item, host)
-            if scorer and (item.content or item.plain_text):  # a pipeline may have removed both
+            # A pipeline may have removed the text, and a whole page may be too deep to parse.
+            if scorer and document.row.text and not document.is_whole_page:
                 document.row.score = scorer(item.url, item.html, item.classifier_score)
             row, refusal = document.row, selection.refusal(document)
             # Among copies the least rank wins: a wanted one, then the canonical, then the shortest.
