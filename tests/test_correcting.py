@@ -172,6 +172,13 @@ def test_a_label_ranks_a_stopped_crawls_queue_again(cli, web):
     assert max(after, key=after.get) != first
 
 
+def test_the_sample_has_the_best_page_of_a_crawl_that_is_larger(cli, web):
+    pages = {f"/{n}": page(text=prose("cars", n)) for n in range(400)}
+    site = web.site(pages | {"/199": page(text=prose("birds"))})
+    cli.run("run", *map(site, pages), "--keywords", BIRDS)
+    assert f"{site('/199')}\n" in cli.run("label", "--show", "best", "--top", 1).stdout
+
+
 def test_run_takes_other_keywords_and_the_same_command_keeps_a_correction(cli, web):
     site = web.site(magazine(900))
     cli.run("run", site("/0"), "--keywords", BIRDS, "--max-pages", 30, CONCURRENT_REQUESTS=4)

@@ -19,7 +19,8 @@ from dd_crawler.records import Lease
 from dd_crawler.worker.runtime import WorkerHooks
 from dd_crawler.worker.services import Services
 
-_PAGES_PER_SECOND = 5  # that a pool takes from one worker, after its first POOL_SIZE
+# From one worker, after its first POOL_SIZE. The other pools take ever fewer as their floors rise.
+_LATEST_PER_SECOND = 20
 _SITES_COUNTED = 10_000
 _TOPIC_STEP = 100  # of merit: more than a score or a margin can be
 Merits = dict[str, float]  # by pool
@@ -34,7 +35,7 @@ class PageSampler(WorkerHooks):
         self._services = services
         self._store = SampleStore(services.worker.crawl)
         self._floors = dict.fromkeys(POOLS, -math.inf)
-        self._credits = dict.fromkeys(POOLS, float(POOL_SIZE))
+        self._credit = float(POOL_SIZE)
         self._credited_at = time.monotonic()
         self._site_pages: LRUCache[str, int] = LRUCache(_SITES_COUNTED)
         self._chosen: LRUCache[str, tuple[SampledPage, Merits]] = LRUCache(POOL_SIZE)  # by URL
@@ -54,14 +55,13 @@ class PageSampler(WorkerHooks):
         topic = _TOPIC_STEP * len(spec.earlier)  # scores by an earlier topic give way
         merits = {
             "best": topic + features.score,
-            "latest": time.time(),
+            "latest": time.time() if self._credit >= 1 else -math.inf,
             "unsure": topic - margin(features.score, threshold),
             "sites": features.score - count,
         }
-        merits = {p: m for p, m in merits.items() if m > self._floors[p] and self._credits[p] >= 1}
+        merits = {pool: merit for pool, merit in merits.items() if merit > self._floors[pool]}
         if merits:
-            for pool in merits:
-                self._credits[pool] -= 1
+            self._credit -= "latest" in merits
             self._chosen[features.page.url] = SampledPage.of(features, spec), merits
 
     async def on_item(self, lease: Lease, item: dict[str, Any]) -> None:
@@ -82,11 +82,11 @@ class PageSampler(WorkerHooks):
 
     async def on_heartbeat(self) -> bool:
         now = time.monotonic()
-        earned, self._credited_at = (now - self._credited_at) * _PAGES_PER_SECOND, now
+        earned, self._credited_at = (now - self._credited_at) * _LATEST_PER_SECOND, now
+        self._credit = min(POOL_SIZE, self._credit + earned)
         self._contents = {url: kept for url, kept in self._contents.items() if url in self._chosen}
         stored, self._stored = self._stored, []
         for pool in POOLS:
-            self._credits[pool] = min(POOL_SIZE, self._credits[pool] + earned)
             if pages := [(merits[pool], page) for page, merits in stored if pool in merits]:
                 with suppress(OutOfMemoryError):
                     self._floors[pool] = await self._store.add(pool, pages)

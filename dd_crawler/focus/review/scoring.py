@@ -17,7 +17,7 @@ from dd_crawler.focus.review.sample import SampledPage, keywords_digest
 
 _WORDS_FOR, _WORDS_AGAINST = 6, 3
 _TITLE_SEPARATOR = re.compile(r" [-|–—·] ")
-_LATEST_HEADING = 300  # characters into the text
+_LATEST_HEADING = 150  # characters into the text
 
 
 class ReviewedPage:
@@ -47,8 +47,8 @@ class ReviewedPage:
     def text_after_heading(self) -> str:
         """Without the menus that come before the title's words are repeated."""
         heading = _TITLE_SEPARATOR.split(self.sampled.title)[0]
-        start = self.text.find(heading, 0, _LATEST_HEADING + len(heading))
-        rest = self.text[start + len(heading) :] if start >= 0 else ""
+        start = self.text.rfind(heading, 0, _LATEST_HEADING + len(heading))
+        rest = self.text[start + len(heading) :] if heading and start >= 0 else ""
         return rest.lstrip(" ¶") if rest[:1] == " " else self.text
 
     def _keywords_prior(self, model: FocusModel, digest: str) -> float | None:
