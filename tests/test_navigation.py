@@ -1,5 +1,6 @@
 """The ways from one page to the next, other than an ordinary link."""
 
+import asyncio
 from html import escape
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dd_crawler.actions.markup import is_action_element
+from dd_crawler.extract.content.pages import content_of
 from dd_crawler.extract.page import Page
 
 SITE = "http://a.org"
@@ -210,3 +212,8 @@ def test_no_script_costs_a_page_its_other_links(code, is_xml):
     page = Page(HERE, html, is_xml=is_xml)
     assert f"{SITE}/kept" in page.links
     assert page.refresh is None or page.refresh[1].startswith("http")
+
+
+def test_a_shadow_root_is_main_content_and_a_plain_template_is_not():
+    html = "<p><template shadowrootmode=open>Shown</template></p><template>Hidden</template>"
+    assert asyncio.run(content_of(Page(HERE, html))).text == "Shown"

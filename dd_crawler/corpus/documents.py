@@ -17,6 +17,7 @@ from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.extract.content.metadata import metadata_of
 from dd_crawler.extract.junk import is_noindex, is_soft_404
 from dd_crawler.extract.nesting import nests_deeper_than
+from dd_crawler.extract.nodes import parse_html
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.urls import resolve, site_of
 
@@ -60,7 +61,7 @@ def parse(html: str) -> turbohtml.Document:
     """Items from another program, or from a pipeline, have passed none of the crawler's checks."""
     if nests_deeper_than(html.encode(), _MAX_NESTING):
         raise ValueError("nested too deeply")
-    return turbohtml.parse(html, positions=False)
+    return parse_html(html)
 
 
 def document_of(item: Item, host: HostProfile) -> Document:

@@ -7,6 +7,7 @@ from xxhash import xxh3_64_digest
 from dd_crawler.dedup.url_patterns import without_tokens
 from dd_crawler.extract.junk import is_soft_404, says_not_found
 from dd_crawler.extract.media import shown_media
+from dd_crawler.extract.nodes import parse_html
 from dd_crawler.extract.page import Page
 
 _EDGE = 400  # characters at each end of the text, where a template puts its stamps
@@ -91,9 +92,7 @@ def is_error_page(page: Page, *, may_read_text: bool) -> bool:
 
 def _main_content(page: Page) -> tuple[str, str]:
     """The heading and the text."""
-    import turbohtml
-
     from dd_crawler.extract.content.main import PageBlocks  # slow to load, and seldom needed
 
-    blocks = PageBlocks(turbohtml.parse(page.html, positions=False))
+    blocks = PageBlocks(parse_html(page.html))
     return blocks.heading, blocks.main_content().text

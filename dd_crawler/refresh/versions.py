@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-import turbohtml
 from xxhash import xxh3_64_digest
 
 from dd_crawler.errors import Contained
 from dd_crawler.extract.content.blocks import split_into_blocks
 from dd_crawler.extract.content.main import PageBlocks
+from dd_crawler.extract.nodes import parse_html
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class PageVersion:
             return cls([content])
         try:
             with Contained():
-                tree = turbohtml.parse(content, positions=False)
+                tree = parse_html(content)
                 page, body = PageBlocks(tree), tree.find("body")
                 page.main_content()  # which prunes the tree
                 main = [block.text for block in split_into_blocks(body)[0]] if body else []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from dd_crawler.extract.document import DocumentPage
+from dd_crawler.extract.nodes import parse_html
 from dd_crawler.extract.page import Page
 
 _LARGE_PAGE = 50_000  # characters; a smaller page takes a few milliseconds at most
@@ -42,10 +43,8 @@ def _use_one_blas_thread() -> None:
 
 
 def _extract(html: str, base: str, with_markdown: bool) -> Content:
-    import turbohtml
-
     from dd_crawler.extract.content.main import PageBlocks
 
     _use_one_blas_thread()
-    content = PageBlocks(turbohtml.parse(html, positions=False)).main_content()
+    content = PageBlocks(parse_html(html)).main_content()
     return Content(content.text, content.markdown(base) if with_markdown else "")
