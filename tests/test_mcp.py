@@ -59,7 +59,8 @@ def test_a_client_scrapes_watches_and_seeds_without_a_seeds_rights(tmp_path, web
             assert (status["state"], status["items"]) == ("finished", 1)
             assert "No seed was added" in await error("add_seeds", urls=[public("/"), "no url"])
             added = await call("add_seeds", urls=[public("/added"), private("/"), crawled("/")])
-            assert (added["queued"], added["known"]) == (2, 1)
+            assert (added["queued"], added["known"]) == (1, 1)
+            assert added["refused"] == {"address_refused": 1}
 
     try:
         asyncio.run(session())
@@ -67,7 +68,6 @@ def test_a_client_scrapes_watches_and_seeds_without_a_seeds_rights(tmp_path, web
     finally:
         cli.close()
     assert cli.urls() == [crawled("/"), public("/added")]
-    assert cli.outcomes()[private("/")] == ("skipped", "address_refused")
     assert private.hits == []
     assert "Authorization" in crawled.page_hits[0].headers
     assert not any("Authorization" in hit.headers for hit in public.hits)

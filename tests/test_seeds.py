@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dd_crawler.errors import UserError
-from dd_crawler.scope.seeds import read_seeds, seed_url
+from dd_crawler.scope.seeds import read_pasted, read_seeds, seed_url
 from dd_crawler.urls import resolve
 
 BOTH = ["http://a.org/", "https://b.org/x,y"]
@@ -27,12 +27,26 @@ def read(tmp_path, text, encoding="utf-8", name="seeds.txt"):
         "Name;Website;Notes\nA;a.org;see c.org\nB;https://b.org/x,y;\n",
         "1\thttp://a.org\n2\thttps://b.org/x,y\n",
         'http://a.org/,first one\n"https://b.org/x,y",second\n',
+        "a.org, https://b.org/x,y,\n",
+        "http://a.org/,https://b.org/x,y",
+        "http://a.org/\tA title\nhttps://b.org/x,y # a note\n",
         "My sites\n\nrank;site\n1;a.org\n2;https://b.org/x,y\n",
     ],
 )
 def test_files_as_people_save_them(tmp_path, caplog, text, encoding):
     assert read(tmp_path, text, encoding) == BOTH
+    assert read_pasted(text) == (BOTH, [])
     assert not caplog.records
+
+
+@pytest.mark.parametrize("text", ["a.org, b.org", "a.org,b.org", "a.org b.org", "a.org;b.org;"])
+def test_hosts_on_one_line(text):
+    assert read_pasted(text) == (["http://a.org/", "http://b.org/"], [])
+
+
+@pytest.mark.parametrize("url", ["http://a.org/1,b.html", "http://a.org/?to=1,http://b.org/"])
+def test_a_url_keeps_its_own_commas(url):
+    assert read_pasted(url) == ([url], [])
 
 
 def test_bad_lines_are_reported_by_number_and_the_rest_are_kept(tmp_path, caplog):

@@ -1,40 +1,20 @@
-"""`dd-crawler serve`: its API, its guards and metrics, and the dashboard in Chromium."""
+"""`dd-crawler serve`: its API, its guards and its metrics."""
 
-import http.client
-import json
 import re
-import shutil
 from types import SimpleNamespace
 
 import jsonschema
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from dd_crawler.server.metrics import MOST_SITES
 from tests.support.cli import Cli
-from tests.support.servers import RedisServer, wait_until
+from tests.support.servers import RedisServer
+from tests.support.serving import Server
 from tests.support.web import Web, page, tree
 
 TOKEN = "correct horse"
 HOSTILE = '<img src=x onerror="window.hacked=1">'
 KEY = "dd:{deepdeep:0}:"
-
-
-class Server:
-    def __init__(self, cli, token="", **settings):
-        self.process = cli.start("serve", "--port", 0, env={"DD_CRAWLER_TOKEN": token}, **settings)
-        said = wait_until(lambda: self.process.stdout or self.process.stderr)
-        self.url, self.port = re.search(r"http://127.0.0.1:(\d+)/", said).group(0, 1)
-
-    def ask(self, path, body=None, **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        data = body if isinstance(body, bytes | None) else json.dumps(body)
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        connection.request("GET" if body is None else "POST", path, data, headers)
-        with connection.getresponse() as reply:
-            text = reply.read().decode()
-        connection.close()
-        return reply.status, json.loads(text) if "json" in reply.headers["Content-Type"] else text
 
 
 @pytest.fixture(scope="module")
@@ -154,59 +134,6 @@ def test_who_may_talk_to_the_server(crawled):
     assert locked.ask("/status", **right)[0] == 200
     assert locked.ask("/pause", {}, Origin="http://other.example", **right)[0] == 403
     assert "Cannot listen" in crawled.cli.start("serve", "--port", free.port).error()
-
-
-def test_the_dashboard_in_chromium(crawled):
-    site, free, locked = crawled.site, crawled.free, crawled.locked
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab, requests, errors = browser.new_page(), [], []
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("pageerror", lambda error: errors.append(error))
-        tab.on("dialog", lambda dialog: dialog.accept())
-        panels, answer = tab.locator("#panels"), tab.locator("#answer")
-
-        def submit(label, text, form):
-            tab.get_by_label(label, exact=True).fill(text)
-            tab.locator(f"#{form} button").click()
-
-        tab.goto(locked.url)
-        submit("Token", "not the token", "unlock")
-        expect(tab.locator("#trouble")).to_have_text("That token is wrong.")
-        submit("Token", TOKEN, "unlock")
-        expect(panels).to_contain_text("of 12")
-        expect(tab.get_by_role("img", name="Harvest")).to_be_visible()
-        expect(panels.get_by_text(HOSTILE)).to_have_count(2)
-
-        expect(tab.locator("#ending")).to_contain_text("Reached 12 pages")
-        state = free.ask("/status")[1]["state"]
-        tab.get_by_role("button", name="Pause").click()
-        expect(tab.locator("#state")).to_have_text("paused")
-        tab.get_by_role("button", name="Resume").click()
-        expect(tab.locator("#state")).to_have_text(state)
-        submit("Seeds", "127.0.9.1/a\n127.0.9.1/b\n", "seeds")
-        expect(answer).to_contain_text("2 queued")
-        tab.get_by_role("button", name="Ban 127.0.9.1").click()
-        expect(answer).to_contain_text("purged: 2")
-        tab.get_by_role("button", name="Lift 127.0.9.1").click()
-        expect(panels).not_to_contain_text("Bans")
-        submit("Site or URL to ban", HOSTILE, "ban")
-        expect(answer).to_contain_text("img src=x")
-        submit("URL to look up", site("/0"), "fate")
-        expect(answer).to_contain_text("It was fetched (status 200, depth 0")
-
-        tab.set_viewport_size({"width": 360, "height": 800})
-        assert tab.evaluate("document.documentElement.scrollWidth") == 360
-        assert (tab.locator("img").count(), tab.evaluate("window.hacked"), errors) == (0, None, [])
-        assert all(url.startswith(locked.url) for url in requests)
-
-        tab.goto(crawled.other("/"))
-        with tab.expect_request(f"{free.url}pause"):
-            post = "url => fetch(url, {method: 'POST', mode: 'no-cors'}).then(() => 1, () => 0)"
-            tab.evaluate(post, f"{free.url}pause")
-        assert free.ask("/status")[1]["paused"] is False
-        browser.close()
 
 
 def test_the_server_outlasts_redis_and_stops_on_sigterm(cli, tmp_path):

@@ -1,12 +1,14 @@
 """Bans, purges, seeds and look-ups, on a real Redis with no worker."""
 
 import asyncio
+from ipaddress import ip_network
 
 import pytest
 
 from dd_crawler.control.fate import fate_of
+from dd_crawler.control.seeding import queue_seeds, queue_urls
 from dd_crawler.control.status import crawl_status
-from dd_crawler.control.steering import impose, lift, queue_seeds
+from dd_crawler.control.steering import impose, lift
 from dd_crawler.errors import UserError
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.choosing import choose_crawl
@@ -19,7 +21,7 @@ from dd_crawler.frontier.steering import set_paused
 from dd_crawler.frontier.stored_settings import change_settings
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.records import Candidate, Outcome
+from dd_crawler.records import Candidate, Outcome, Role
 from dd_crawler.scope.bans import ban_of_address, ban_of_pattern
 from dd_crawler.scope.seed_arguments import seeds_in
 from tests.support.topologies import cluster
@@ -160,7 +162,7 @@ def test_a_banned_site_takes_no_urls_until_the_ban_is_lifted(on_crawl):
             "purged": 450,
         }
         added = await queue_seeds(crawl, seeds)
-        assert added == {"queued": 1, "known": 1, "refused": {"banned": 1}}
+        assert (added["queued"], added["known"], added["refused"]) == (1, 1, {"banned": 1})
         assert [site for site, *_ in (await crawl_status(crawl))["queues"]] == ["good.com"]
 
         await lift(crawl, "http://www.bad.com", False)
@@ -181,6 +183,30 @@ def test_seeds_from_a_program_are_all_or_nothing_and_earn_no_trust(on_crawl):
         await set_paused(crawl, False)
         [lease] = (await take_all(crawl))[1]
         assert (lease.candidate.url, lease.on_seed_host) == ("http://127.0.0.7/", False)
+
+    on_crawl(scenario)
+
+
+def test_a_seed_that_a_worker_would_skip_is_refused_and_can_be_added_later(on_crawl):
+    async def scenario(crawl):
+        await queue_urls(crawl, ["http://127.0.0.8/"], Role.SEED)
+        await impose(crawl, ban_of_address("127.0.0.8/forum/"))
+        seeds = ["127.0.0.7", "http://a.localhost/", "127.0.0.8/forum/1", "127.0.0.8/news"]
+        added = await queue_seeds(crawl, seeds, allowed=())
+        assert (added["queued"], added["refused"]) == (1, {"address_refused": 2, "banned": 1})
+        await lift(crawl, "127.0.0.8/forum/", False)
+        added = await queue_seeds(crawl, seeds, allowed=(ip_network("127.0.0.0/8"),))
+        assert (added["queued"], added["known"]) == (3, 1)
+
+    on_crawl(scenario)
+
+
+def test_a_ban_is_lifted_by_its_listed_name(on_crawl):
+    async def scenario(crawl):
+        for typed in ("http://intranet/", "intranet:81/wiki/", "http://[::1]/"):
+            name = (await impose(crawl, ban_of_address(typed)))["banned"]
+            assert await lift(crawl, name, False) == {"unbanned": name}
+        assert (await crawl_status(crawl))["bans"] == []
 
     on_crawl(scenario)
 

@@ -20,15 +20,11 @@ class Command(Steering, ScrapyCommand):
     takes_arguments = True
 
     async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
-        from dd_crawler.control.steering import queue_urls
+        from dd_crawler.control.seeding import queue_urls
         from dd_crawler.records import Role
         from dd_crawler.scope.seed_arguments import seeds_in
 
         if not args:
             raise UserError("There are no seeds: give URLs, or files that list them")
         added = await queue_urls(crawl, seeds_in(args), Role.SEED)
-        refused = "".join(f", {n:,} refused ({why})" for why, n in added["refused"].items())
-        print(
-            f"Crawl {crawl.name!r}: {added['queued']:,} queued, "
-            f"{added['known']:,} known already{refused}"
-        )
+        print(f"Crawl {crawl.name!r}: {added['summary']}")

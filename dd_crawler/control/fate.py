@@ -15,6 +15,7 @@ from dd_crawler.frontier.overview import OUTPUT_KEY
 from dd_crawler.frontier.steering import UrlState, url_state
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Outcome
+from dd_crawler.reports.explanations import in_words
 from dd_crawler.reports.logs import blocks_of, find_logs
 from dd_crawler.scope.bans import stored_bans
 from dd_crawler.scope.links import LinkFilter
@@ -31,7 +32,7 @@ _SUMMARIES = {
     "not_modified": "It had not changed when it was last fetched",
     "skipped": "It was skipped",
     "auth_wall": "It is behind a login",
-    "failed": "It failed, and `dd-crawler retry` queues it again",
+    "failed": "It failed",
 }
 
 
@@ -88,11 +89,12 @@ def _last_line(folder: Path, url: str) -> dict[str, Any]:
 
 def _summary(fate: dict[str, Any]) -> str:
     details = [
-        fate["reason"] and f"reason {fate['reason']}",
-        fate["status"] and f"status {fate['status']}",
+        fate["reason"] and in_words(fate["reason"]),
+        fate["status"] and fate["reason"] != f"http_{fate['status']}" and f"HTTP {fate['status']}",
         fate["depth"] is not None and f"depth {fate['depth']}",
         fate["score"] and f"score {fate['score']:.2f}",
         fate["has_item"] and "item written",
     ]
+    advice = " `dd-crawler retry` queues it again." * (fate["state"] == "failed")
     listed = ", ".join(detail for detail in details if detail)
-    return f"{_SUMMARIES[fate['state']]}{f' ({listed})' if listed else ''}."
+    return f"{_SUMMARIES[fate['state']]}{': ' * bool(listed)}{listed}.{advice}"

@@ -5,6 +5,7 @@ of Host and Origin keep other web pages out, even one whose name was pointed at 
 """
 
 import hmac
+from collections.abc import Container
 from ipaddress import ip_address
 
 from aiohttp import web
@@ -13,9 +14,6 @@ from aiohttp.typedefs import Handler, Middleware
 from dd_crawler.errors import UserError
 
 _SHORTEST_TOKEN = 8
-# These tell nothing of any crawl. The page needs them before it can ask for the token.
-_PUBLIC: tuple[str, ...] = ("/", "/health", "/openapi.json", "/dashboard.js", "/dashboard.css")
-_PUBLIC += ("/review", "/review.js", "/review.css")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
     "style-src 'self' 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; "
@@ -47,10 +45,12 @@ def check_exposure(host: str, token: str) -> None:
         raise UserError(f"A token has {_SHORTEST_TOKEN} or more ASCII characters: {advice}")
 
 
-def guard(token: str) -> Middleware:
+def guard(token: str, public: Container[str]) -> Middleware:
+    """The `public` paths need no token."""
+
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
-        response: web.StreamResponse | None = _refusal(request, token)
+        response: web.StreamResponse | None = _refusal(request, token, public)
         if response is None:
             response = await handler(request)
         response.headers.update(_HEADERS)
@@ -59,18 +59,20 @@ def guard(token: str) -> Middleware:
     return middleware
 
 
-def _refusal(request: web.Request, token: str) -> web.Response | None:
+def _refusal(request: web.Request, token: str, public: Container[str]) -> web.Response | None:
     authority = request.headers.get("Host", "")
     host = authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
     if not (token or is_loopback(host)):
         return problem(403, "The Host is not loopback: use localhost, or serve with a token")
-    origin = request.headers.get("Origin")
+    origin, sender = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
     is_foreign = origin is not None and origin.partition("://")[2] != authority
+    if token and sender == "same-origin":  # a proxy may have changed the Host
+        is_foreign = False
     # Browsers send no Origin for an image or a script, but they do send this.
-    is_embedded = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    is_embedded = sender in ("cross-site", "same-site")
     if is_foreign or (is_embedded and request.path != "/"):
         return problem(403, "Another web page may not use this server: open its own address")
-    if token and request.path not in _PUBLIC:
+    if token and request.path not in public:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         is_right = hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())
         if not (is_right and scheme.lower() == "bearer"):

@@ -6,7 +6,6 @@ import os
 import signal
 from collections.abc import Callable
 from functools import partial
-from importlib.resources import files
 from typing import Any
 
 import msgspec
@@ -18,6 +17,7 @@ from scrapy.settings import Settings
 
 from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import RenderOptions
+from dd_crawler.control.liveness import are_workers_silent
 from dd_crawler.control.status import crawl_status
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.focus.options import FocusOptions
@@ -27,12 +27,13 @@ from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.history import history_of
 from dd_crawler.frontier.steering import url_state
 from dd_crawler.options.redis import RedisOptions
-from dd_crawler.reports.html import stylesheet
 from dd_crawler.server import metrics, openapi, panels
 from dd_crawler.server.access import check_exposure, guard, problem
+from dd_crawler.server.crawl_api import CrawlApi
 from dd_crawler.server.operations import OPERATIONS, Operation
 from dd_crawler.server.review_api import ReviewApi
 from dd_crawler.server.scrape_api import ScrapeApi
+from dd_crawler.server.static import static_files
 
 _LARGEST_BODY = 16 * 2**20
 _COOLDOWN_CRAWLS = 5  # the latest, whose cool-downs a scrape respects
@@ -73,12 +74,18 @@ def application(
     connection: Connection, settings: Settings, crawl: str, token: str
 ) -> web.Application:
     """`crawl` is the one that a request means if it names none; it may be empty."""
-    app = web.Application(middlewares=[guard(token), _errors], client_max_size=_LARGEST_BODY)
+    reviews = ReviewApi(FocusOptions.read(settings).embedding_model)
+    operations = [*OPERATIONS, *CrawlApi(settings).operations(), *reviews.operations]
+    described = orjson.dumps(openapi.description(operations)).decode()
+    static = static_files() | {"/openapi.json": ("application/json", described)}
+    # A page needs its files before it can ask for the token.
+    middlewares = [guard(token, public={*static, "/health"}), _errors]
+    app = web.Application(middlewares=middlewares, client_max_size=_LARGEST_BODY)
     views = _Views(connection, settings, crawl)
     scrapes = ScrapeApi(settings, views.cooldown_of)
     app.on_cleanup.append(lambda _: scrapes.close())
-    operations = OPERATIONS + ReviewApi(FocusOptions.read(settings).embedding_model).operations
     app.add_routes(web.route(o.method, o.path, partial(views.operate, o)) for o in operations)
+    app.add_routes(_fixed(path, *file) for path, file in static.items())
     app.add_routes(
         [
             web.post("/scrape", scrapes.handle),
@@ -87,22 +94,9 @@ def application(
             web.get("/health", views.health),
             web.get("/metrics", views.metrics),
             web.get("/panels", views.panels),
-            _fixed("/", "text/html", _asset("dashboard.html")),
-            _fixed("/dashboard.js", "text/javascript", _asset("dashboard.js")),
-            _fixed("/dashboard.css", "text/css", stylesheet() + _asset("dashboard.css")),
-            _fixed("/review", "text/html", _asset("review.html")),
-            _fixed("/review.js", "text/javascript", _asset("review.js")),
-            _fixed("/review.css", "text/css", stylesheet() + _asset("review.css")),
-            _fixed(
-                "/openapi.json", "application/json", orjson.dumps(openapi.description()).decode()
-            ),
         ]
     )
     return app
-
-
-def _asset(name: str) -> str:
-    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
 def _fixed(path: str, content_type: str, text: str) -> web.RouteDef:
@@ -187,7 +181,9 @@ class _Views:
 
     async def panels(self, request: web.Request) -> web.Response:
         crawl = await self._crawl(request)
-        html = panels.panels(await crawl_status(crawl, panels.ROWS), await history_of(crawl))
+        status = await crawl_status(crawl, panels.ROWS)
+        is_silent = bool(status["workers"]) and await are_workers_silent(crawl)
+        html = panels.panels(status, await history_of(crawl), is_silent=is_silent)
         return web.Response(text=str(html), content_type="text/html")
 
     async def cooldown_of(self, url: str) -> float:

@@ -15,7 +15,7 @@ from scrapy.settings import Settings
 
 from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import Mode, RenderOptions
-from dd_crawler.control import steering
+from dd_crawler.control.seeding import queue_seeds
 from dd_crawler.control.status import crawl_status
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.focus.options import FocusOptions
@@ -23,6 +23,7 @@ from dd_crawler.frontier.choosing import choose_crawl
 from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.scraping.service import ScrapeService
 from dd_crawler.server.review_schemas import GivenLabel, View
@@ -40,6 +41,7 @@ class _Tools:
     def __init__(self, settings: Settings) -> None:
         self.scrapes = ScrapeService(settings)
         self._settings = settings
+        self._allowed = NetworkOptions.read(settings).allowed_networks
 
     def get_capabilities(self) -> dict[str, Any]:
         """The back ends that can fetch a page: what each can do, and whether it is available."""
@@ -87,7 +89,7 @@ class _Tools:
         This starts no worker: if the crawl is not running, they wait for its next run.
         """
         async with self._crawl(crawl) as chosen:
-            return await steering.queue_seeds(chosen, urls)
+            return await queue_seeds(chosen, urls, self._allowed)
 
     async def list_pages(
         self,

@@ -1,13 +1,11 @@
 """The OpenAPI description of `serve`."""
 
-from functools import cache
 from typing import Any
 
 import msgspec
 
 from dd_crawler.server import schemas
-from dd_crawler.server.operations import OPERATIONS, Operation
-from dd_crawler.server.review_api import ReviewApi
+from dd_crawler.server.operations import Operation
 from dd_crawler.server.scrape_api import OPERATION as SCRAPE
 
 _CRAWL = {
@@ -64,9 +62,7 @@ def _on_crawl(operation: Operation, input_type: dict[str, Any]) -> dict[str, Any
     return described
 
 
-@cache
-def description() -> dict[str, Any]:
-    operations = OPERATIONS + ReviewApi().operations
+def description(operations: list[Operation]) -> dict[str, Any]:
     used = [
         schema
         for operation in operations
@@ -86,6 +82,7 @@ def description() -> dict[str, Any]:
     return {
         "openapi": "3.1.0",
         "info": {"title": "dd-crawler", "version": "1"},
+        "servers": [{"url": "."}],  # a proxy may add a prefix
         "paths": paths,
         "components": {
             "schemas": components,

@@ -54,11 +54,6 @@ async def fate(crawl: Crawl, given: schemas.FateQuery) -> Any:
     return await fate_of(crawl, given.url)
 
 
-@_operation("POST /seeds", "Add seeds; if one is bad, none is added", schemas.Queued)
-async def add_seeds(crawl: Crawl, given: schemas.Seeds) -> Any:
-    return await steering.queue_seeds(crawl, given.urls)
-
-
 @_operation("POST /pause", "Let requests in flight finish, and start no more", schemas.Paused)
 async def pause(crawl: Crawl, given: schemas.NoInput) -> Any:
     await set_paused(crawl, True)

@@ -1,6 +1,6 @@
 """The dashboard's live part as HTML, made of the report's cards and charts.
 
-assets/dashboard.js fetches it every second. All text goes through `tag`, which escapes it.
+assets/watch.js fetches it every second. All text goes through `tag`, which escapes it.
 """
 
 import math
@@ -9,47 +9,74 @@ from typing import Any
 
 from dd_crawler.frontier.history import Interval
 from dd_crawler.reports.charts import harvest_chart, speed_chart
+from dd_crawler.reports.explanations import login_in_words
 from dd_crawler.reports.html import figure_cards, grid, table_card
 from dd_crawler.reports.markup import Html, tag
 from dd_crawler.reports.tables import Table, scaled
-from dd_crawler.reports.wording import counted, duration, printable, rate, share
+from dd_crawler.reports.wording import (
+    counted,
+    duration,
+    printable,
+    rate,
+    readable_host,
+    readable_url,
+    share,
+)
 
 ROWS = 7
 _REASONS = 20
 _WORKERS = 50
+_SILENT = "No worker has answered for several seconds: they were killed, or are frozen."
 Status = dict[str, Any]
 
 
-def panels(status: Status, history: list[Interval]) -> Html:
-    sites = [_relevant_sites(status), _queues(status), _outcomes(status)]
-    others = [_workers(status), _dropped(status), _logins(status), _escalations(status)]
+def panels(status: Status, history: list[Interval], *, is_silent: bool) -> Html:
+    """`is_silent` says that the listed workers have stopped sending heartbeats."""
+    sites = [_relevant_sites(status), _queues(status), _workers(status)]
+    others = [_logins(status), _escalations(status), _bans(status)]
     return tag(
         "div",
+        tag("p", _SILENT if is_silent else _verdict(status), class_="card", id="verdict"),
         _figures(status),
-        *_ending(status),
         grid(*_charts(status, history)),
         *(
             tag("div", *(table_card(table) for table in row if table.rows), class_="grid tables")
-            for row in (sites, [*others, _bans(status)])
+            for row in (sites, [_absences(status)], others)
         ),
-        data_state=status["state"],
+        data_state="not responding" if is_silent and not status["paused"] else status["state"],
+        data_note=_why_idle(status, is_silent),
     )
 
 
+def _why_idle(status: Status, is_silent: bool) -> str:
+    """What the page adds when it says that URLs are queued."""
+    if is_silent or not status["workers"]:
+        return "No worker is running, so nothing is fetched until the crawl is run again."
+    if status["paused"]:
+        return "The crawl is paused, so nothing is fetched until it is resumed."
+    return ""
+
+
+def _verdict(status: Status) -> str:
+    return "" if status["workers"] else status["verdict"]
+
+
 def _figures(status: Status) -> Html:
-    budget = f"of {status['max_pages']:,}" if status["max_pages"] else "written"
-    failed = sum(n for name, n in status["outcomes"].items() if name.startswith("failed"))
+    figures = status["figures"]
+    budget = f"of {status['max_pages']:,}" if status["max_pages"] else "stored"
     workers = counted(len(status["workers"]), "worker")
-    figures = [
-        ("Pages", f"{status['items']:,}", budget),
+    sites = counted(status["n_domains"], "site")
+    waiting = f"on {sites}" if status["workers"] else f"on {sites}, with no worker"
+    cards = [
+        ("Pages", f"{figures['stored']:,}", budget),
         ("Speed", rate(status["pages_per_second"]), f"pages/s from {workers}"),
-        ("Queue", f"{status['len']:,}", f"URLs on {counted(status['n_domains'], 'site')}"),
-        ("Failed", f"{failed:,}", f"of {counted(status['done'], 'URL')} taken"),
+        ("Queued", f"{figures['queued']:,}", waiting),
+        ("Failed", f"{figures['failed']:,}", f"of {counted(figures['known'], 'known URL')}"),
     ]
-    if status["scored"]:
-        relevant = counted(status["relevant"], "relevant page")
-        figures.insert(1, ("Harvest", share(status["relevant"], status["scored"]), relevant))
-    return figure_cards(figures)
+    if figures["scored"]:
+        relevant = counted(figures["relevant"], "relevant page")
+        cards.insert(1, ("Harvest", share(figures["relevant"], figures["scored"]), relevant))
+    return figure_cards(cards)
 
 
 def _charts(status: Status, history: list[Interval]) -> list[Html]:
@@ -64,18 +91,18 @@ def _charts(status: Status, history: list[Interval]) -> list[Html]:
     return [harvest_chart(times, seconds, now, so_far), speed]
 
 
-def _ending(status: Status) -> list[Html]:
-    lines = [tag("p", line.strip()) for line in status["ending"]]
-    return [tag("section", *lines, class_="card", id="ending")] if lines else []
-
-
 def _or_nan(value: float | None) -> float:
     return math.nan if value is None else value
 
 
-def _button(label: str, action: str, target: str) -> Html:
-    name = f"{label} {target}"
-    return tag("button", label, data_action=action, data_target=target, aria_label=name)
+def _button(label: str, name: str, target: str) -> Html:
+    """`name` is how the target is shown."""
+    data = {"data_action": label.lower(), "data_target": target, "data_name": name}
+    return tag("button", label, aria_label=f"{label} {name}", **data)
+
+
+def _ban_button(site: str) -> Html:
+    return _button("Ban", readable_host(site), f"http://{site}/")  # a site may have no dot
 
 
 def _with_bars(title: str, columns: list[str], rows: list[list[str]], sizes: list[float]) -> Table:
@@ -88,7 +115,7 @@ def _of(title: str, shown: int, whole: int) -> str:
 
 def _relevant_sites(status: Status) -> Table:
     sites = status["relevant_domains"]
-    rows = [[printable(site), f"{weight:,.1f}"] for site, weight in sites]
+    rows = [[readable_host(site), f"{weight:,.1f}"] for site, weight in sites]
     title = _of("Relevant sites", len(rows), status["n_relevant_domains"])
     return _with_bars(title, ["Site", ">Weight"], rows, [weight for _, weight in sites])
 
@@ -97,20 +124,25 @@ def _queues(status: Status) -> Table:
     # A breadth-first crawl's priorities stand for depths, and say nothing of a page.
     scores = bool(status["scored"])
     rows = [
-        [printable(site), f"{count:,}", *[f"{best:.2f}"] * scores, _button("Ban", "ban", site)]
+        [readable_host(site), f"{count:,}", *[f"{best:.2f}"] * scores, _ban_button(site)]
         for site, best, count in status["queues"]
     ]
     title = _of("Top queues", len(rows), status["n_domains"])
     return Table(title, ["Site", ">Queued", *[">Best link"] * scores, ">"], rows)
 
 
-def _outcomes(status: Status) -> Table:
+def _absences(status: Status) -> Table:
     rows = [
-        [*map(printable, name.partition("/")[::2]), f"{count:,}"]
-        for name, count in list(status["outcomes"].items())[:_REASONS]
+        [absence["words"], f"{'~' * absence['is_estimate']}{absence['urls']:,}", _advice(absence)]
+        for absence in status["absences"][:_REASONS]
     ]
-    title = _of("Outcomes", len(rows), len(status["outcomes"]))
-    return Table(title, ["Outcome", "Reason", ">URLs"], rows)
+    title = _of("Not stored", len(rows), len(status["absences"]))
+    return Table(title, ["Why", ">URLs", "To get them"], rows)
+
+
+def _advice(absence: dict[str, Any]) -> str:
+    command = absence["command"] and tag("code", printable(absence["command"]))
+    return tag("span", absence["advice"], " ", command)
 
 
 def _workers(status: Status) -> Table:
@@ -127,30 +159,25 @@ def _workers(status: Status) -> Table:
     return Table(title, ["Worker", ">Pages", ">In flight", ">Up"], rows)
 
 
-def _counts(title: str, columns: list[str], counts: dict[str, int]) -> Table:
-    shown = list(counts.items())[:_REASONS]
-    rows = [[printable(name), f"{count:,}"] for name, count in shown]
-    return _with_bars(title, columns, rows, [count for _, count in shown])
-
-
-def _dropped(status: Status) -> Table:
-    return _counts("Links dropped", ["Reason", ">Links"], status["dropped"])
-
-
 def _escalations(status: Status) -> Table:
-    return _counts("Escalations to a browser", ["Site", ">Pages"], status["escalations"])
+    pages = status["escalations"]
+    rows = [[readable_host(site), f"{count:,}"] for site, count in pages.items()]
+    return _with_bars("Escalations to a browser", ["Site", ">Pages"], rows, [*pages.values()])
 
 
 def _logins(status: Status) -> Table:
     forms = {site: {"state": "form_found"} for site in status["login_forms"]}
     logins = status["logins"] | {s: form for s, form in forms.items() if s not in status["logins"]}
     rows = [
-        [printable(site), printable(str(login.get("state"))), printable(login.get("reason") or "")]
+        [readable_host(site), login_in_words(str(login.get("state")), login.get("reason"))]
         for site, login in logins.items()
     ]
-    return Table("Logins", ["Site", "State", "Reason"], rows)
+    return Table("Logins", ["Site", "State"], rows)
 
 
 def _bans(status: Status) -> Table:
-    rows = [[printable(name), _button("Lift", "unban", name)] for name in status["bans"]]
+    rows = []
+    for ban in status["bans"]:
+        name = printable(ban) if ban.startswith("pattern:") else readable_url(ban)
+        rows.append([name, _button("Lift", name, ban)])
     return Table("Bans", ["Target", ">"], rows)

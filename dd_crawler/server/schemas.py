@@ -1,6 +1,6 @@
 """The HTTP API's inputs and outputs. Validation and the OpenAPI schemas come from these."""
 
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta, Struct
 
@@ -25,7 +25,8 @@ class FateQuery(NoInput):
 class Seeds(NoInput):
     """Their sites enter the scope. Their addresses must be public, or in ALLOWED_NETWORKS."""
 
-    urls: list[str]
+    urls: Annotated[list[str], Meta(description="If one is bad, none is added.")] = []
+    text: Annotated[str, Meta(description="In place of `urls`: what a seed file holds.")] = ""
 
 
 class BanTarget(NoInput):
@@ -157,8 +158,13 @@ class Fate(TypedDict):
 
 class Queued(TypedDict):
     queued: int
-    known: NotRequired[int]
-    refused: NotRequired[Annotated[dict[str, int], Meta(description="By reason.")]]
+
+
+class Added(Queued):
+    known: int
+    refused: Annotated[dict[str, int], Meta(description="By reason.")]
+    skipped: Annotated[list[str], Meta(description="What is wrong with lines of `text`.")]
+    summary: str
 
 
 class Paused(TypedDict):
