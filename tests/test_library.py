@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import dd_crawler
 from dd_crawler.launcher.command import load
 from dd_crawler.launcher.keywords import Keywords
-from dd_crawler.library import keywords
-from dd_crawler.library.child import _plain
+from dd_crawler.library import keywords, scraping
+from dd_crawler.library.child import plain
 from dd_crawler.library.stored import SavedCursor, lines_after, pages_after
 from tests.support.cli import ROOT, Cli, read_lines
 from tests.support.members import LOGIN, PASSWORD, Members
@@ -90,7 +90,7 @@ def test_keywords_parse_as_their_flags_do(monkeypatch):
     flags = ["-o", "a b", "--topic=-s is no flag here", "--keywords", "solar, -toy"]
     flags += ["--max-pages", "5", "--delay", "0.5", "--allow", "(?i)a,b", "--deny=-x", "--deny=y"]
     flags += ["--no-text", "--warc", "-s", "A=1", "-s", 'B={"c": [1]}', "-a", "learn=0"]
-    assert run.parse(_plain(given, "options")) == run._parser.parse_args(flags)
+    assert run.parse(plain(given, "options")) == run._parser.parse_args(flags)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_keywords_parse_as_their_flags_do(monkeypatch):
 )
 def test_keywords_of_the_wrong_kind_are_refused(given, words, monkeypatch):
     with pytest.raises(dd_crawler.UserError, match=words):
-        keywords_of("run", monkeypatch).parse(_plain(given, "options"))
+        keywords_of("run", monkeypatch).parse(plain(given, "options"))
 
 
 @pytest.mark.parametrize(
@@ -180,6 +180,32 @@ def test_a_resumed_crawl_yields_each_page_once_and_read_gives_the_export(folder,
     Cli(folder).run("export", "out", "--all", "-o", "corpus.jsonl")
     assert rows == read_lines(folder / "corpus.jsonl")
     assert (len(rows), rows[-1], rows[1:3]) == (30, list(rows)[-1], list(rows)[1:3])
+
+
+def test_scrapes_share_a_process_and_a_sites_delay(web):
+    site = web.site({f"/{n}": page(title=f"Page {n}") for n in range(5)})
+    settings = {"DOWNLOAD_DELAY": 0.2, "RANDOMIZE_DOWNLOAD_DELAY": False}
+
+    async def together():
+        scrapes = (dd_crawler.scrape_async(site(f"/{n}"), settings=settings) for n in range(4))
+        return await asyncio.gather(*scrapes)
+
+    pages = asyncio.run(together())
+    with pytest.raises(dd_crawler.UserError, match="Cannot scrape that URL"):
+        dd_crawler.scrape("no url", settings=settings)
+    pages.append(dd_crawler.scrape(site("/4"), settings=settings))
+    assert [page.title for page in pages] == [f"Page {n}" for n in range(5)]
+    assert [hit.path for hit in site.hits].count("/robots.txt") == 1
+    assert site.hits[-1].started - site.hits[0].started >= 0.6
+
+    for scraper in scraping._scrapers.values():  # as if idle
+        scraper._child.close()
+    assert dd_crawler.scrape(site("/0"), settings=settings).title == "Page 0"
+
+
+def test_scrape_raises_for_a_bad_option(web):
+    with pytest.raises(dd_crawler.UserError, match="RENDER"):
+        dd_crawler.scrape(web.site({})("/"), render="by hand")
 
 
 def test_read_refuses_a_folder_that_is_not_there(folder):

@@ -1,10 +1,10 @@
 """However a Python caller leaves a crawl, its processes and temporary files go."""
 
-import contextlib
 import os
 import signal
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -22,7 +22,10 @@ def here(): print("here", flush=True); input()
 # After each of these the script is still running, and no process of the crawl may be.
 LEAVING = {
     "break": "pages = crawl()\nfor page in pages: here(); break\nassert pages.ending.queued",
-    "exception": "try:\n  for page in crawl(): here(); 1 / 0\nexcept ZeroDivisionError as e: kept = e",
+    "exception": """
+try:
+    for page in crawl(): here(); 1 / 0
+except ZeroDivisionError as error: kept = error""",
     "ctrl-c": """
 try:
     for number, page in enumerate(crawl()):
@@ -83,9 +86,8 @@ class Caller:
 def caller(tmp_path, web):
     words = ("".join(chr(97 + int(digit)) for digit in str(n)) for n in range(10**6))
     endless = web.site(lambda hit: page(f"/{next(words)}", f"/{next(words)}", text=hit.path))
-    with tempfile.TemporaryDirectory(dir="/tmp") as temporary:
-        with contextlib.closing(Cli(tmp_path)) as cli:
-            yield Caller(cli, endless("/"), Path(temporary))
+    with tempfile.TemporaryDirectory(dir="/tmp") as temporary, closing(Cli(tmp_path)) as cli:
+        yield Caller(cli, endless("/"), Path(temporary))
 
 
 @pytest.mark.parametrize("way", LEAVING)

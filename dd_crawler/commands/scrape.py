@@ -1,11 +1,15 @@
 import argparse
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
+
+if TYPE_CHECKING:
+    from dd_crawler.scraping.scraper import Scraper
 
 
 class Command(CommandMixin, ScrapyCommand):
@@ -28,22 +32,11 @@ class Command(CommandMixin, ScrapyCommand):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         import uvloop
-        from scrapy.utils.log import configure_logging
 
-        from dd_crawler.scope.seeds import seed_url
-
-        assert self.settings
         if len(args) != 1:
             raise UserError("Give one URL, as in: dd-crawler scrape https://example.org")
-        try:
-            url = seed_url(args[0])
-        except ValueError as problem:
-            raise UserError(f"Cannot scrape that URL: {problem}") from None
-        if unused := [name for name in ("WARC_FILE", "FILES_STORE") if self.settings.get(name)]:
-            raise UserError(f"scrape does not write {unused[0]}: use `run` with --max-pages 1")
-        if opts.render:
-            self.settings.set("RENDER", opts.render, "cmdline")
-        configure_logging(self.settings)
+        url = url_to_scrape(args[0])
+        self.configure(opts)
         lines = uvloop.run(self._scrape(url, opts))
         try:
             sys.stdout.buffer.writelines(line + b"\n" for line in lines)
@@ -51,23 +44,46 @@ class Command(CommandMixin, ScrapyCommand):
         except BrokenPipeError:  # `head` has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
-    async def _scrape(self, url: str, opts: argparse.Namespace) -> list[bytes]:
-        import orjson
-        from scrapy.utils.serialize import ScrapyJSONEncoder
+    def configure(self, opts: argparse.Namespace) -> None:
+        from scrapy.utils.log import configure_logging
 
-        from dd_crawler.extract.content.pages import content_of
+        assert self.settings
+        if unused := [name for name in ("WARC_FILE", "FILES_STORE") if self.settings.get(name)]:
+            raise UserError(f"scrape does not write {unused[0]}: use `run` with --max-pages 1")
+        if opts.render:
+            self.settings.set("RENDER", opts.render, "cmdline")
+        configure_logging(self.settings)
+
+    async def _scrape(self, url: str, opts: argparse.Namespace) -> list[bytes]:
         from dd_crawler.scraping.scraper import Scraper
 
         assert self.settings
         async with Scraper(self.settings) as scraper:
-            scraped = await scraper.scrape(url, as_seed=True)
-            if not scraped.page:
-                raise UserError(scraped.problem)
-            if opts.text or opts.markdown:
-                content = await content_of(scraped.page, with_markdown=opts.markdown)
-                return [(content.markdown if opts.markdown else content.text).encode()]
-            if opts.links:
-                return [link.encode() for link in scraped.page.links]
-            if (item := await scraper.as_stored(scraped.item)) is None:
-                raise UserError(f"A pipeline dropped the item of {scraped.url}")
-            return [orjson.dumps(item, default=ScrapyJSONEncoder().default)]
+            return await self.lines_of(scraper, url, opts)
+
+    async def lines_of(self, scraper: "Scraper", url: str, opts: argparse.Namespace) -> list[bytes]:
+        import orjson
+        from scrapy.utils.serialize import ScrapyJSONEncoder
+
+        from dd_crawler.extract.content.pages import content_of
+
+        scraped = await scraper.scrape(url, as_seed=True)
+        if not scraped.page:
+            raise UserError(scraped.problem)
+        if opts.text or opts.markdown:
+            content = await content_of(scraped.page, with_markdown=opts.markdown)
+            return [(content.markdown if opts.markdown else content.text).encode()]
+        if opts.links:
+            return [link.encode() for link in scraped.page.links]
+        if (item := await scraper.as_stored(scraped.item)) is None:
+            raise UserError(f"A pipeline dropped the item of {scraped.url}")
+        return [orjson.dumps(item, default=ScrapyJSONEncoder().default)]
+
+
+def url_to_scrape(typed: str) -> str:
+    from dd_crawler.scope.seeds import seed_url
+
+    try:
+        return seed_url(typed)
+    except ValueError as problem:
+        raise UserError(f"Cannot scrape that URL: {problem}") from None

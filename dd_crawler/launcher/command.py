@@ -4,6 +4,7 @@ import argparse
 import gc
 import logging
 import os
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,8 @@ from dd_crawler.launcher.keywords import Keywords, text_of
 
 if TYPE_CHECKING:
     from dd_crawler.commands.base import CommandMixin
+
+_KEEP_THE_LOG = "give output, and see the log in that folder"
 
 
 def load(name: str) -> tuple["CommandMixin", Keywords]:
@@ -40,18 +43,26 @@ def execute(request: dict[str, Any], temporary: Path | None, events: Events) -> 
             from dd_crawler.launcher.running import run
 
             run(command, keywords, arguments, options, temporary, events)
-        else:
-            if not arguments:
-                raise UserError("The first argument is empty: say what to read")
-            opts = keywords.parse(options)
+            return command.exitcode
+        opts = keywords.parse(options)
+        command.process_options(arguments, opts)
+        logging.root.addHandler(_WarningSender(events))
+        if name == "scrape":
+            from dd_crawler.launcher.scraping import serve
+
+            serve(command, opts, request["descriptor"])
+        elif arguments:
             opts.output = "-"
-            command.process_options(arguments, opts)
-            logging.root.addHandler(_WarningSender(events))
             command.execute(arguments, opts)
+        else:
+            raise UserError("There is nothing to read: give an output folder, or files of items")
     except (UserError, SystemExit) as error:
         if isinstance(error, SystemExit) and not isinstance(error.code, str):
             raise
-        events.send("error", keywords.reword(str(error).removeprefix("Error: ")[:4000]))
+        message = keywords.reword(str(error).removeprefix("Error: ")[:4000])
+        if temporary:
+            message = re.sub(f"see {re.escape(str(temporary))}\\S*", _KEEP_THE_LOG, message)
+        events.send("error", message)
         return 1
     return command.exitcode
 

@@ -25,26 +25,34 @@ class ChildCommand:
     """The command ends when this object is closed or collected, or this process ends.
 
     `options` are its flags as keywords. They go through a pipe, so `ps` shows no secret.
+    `descriptor` is one that the command is to have too.
     """
 
-    def __init__(self, command: str, arguments: object, options: Mapping[str, object]) -> None:
+    def __init__(
+        self,
+        command: str,
+        arguments: object,
+        options: Mapping[str, object],
+        descriptor: int | None = None,
+    ) -> None:
         self.reported: dict[str, Any] = {}  # the latest value of each kind of event
         self.was_stopped = False
         is_list = isinstance(arguments, Iterable) and not isinstance(arguments, str | bytes)
         request = {
             "command": command,
-            "arguments": _plain(arguments if is_list else [arguments], "the first argument"),
-            "options": {n: _plain(v, n) for n, v in options.items() if v is not None},
+            "arguments": plain(arguments if is_list else [arguments], "the first argument"),
+            "options": {n: plain(v, n) for n, v in options.items() if v is not None},
             "caller": os.getpid(),
+            "descriptor": descriptor,
         }
         try:
-            self._start()
+            self._start([] if descriptor is None else [descriptor])
         except OSError as error:
             raise UserError(f"Cannot start a process ({error}): check TMPDIR and ulimit") from None
         self._finalizer = weakref.finalize(self, _release, self._process, os.getpid())
         _send(self._process, json.dumps(request).encode() + b"\n")
 
-    def _start(self) -> None:
+    def _start(self, descriptors: list[int]) -> None:
         # Files, as a pipe that nobody reads would hold the command up.
         self.stdout = tempfile.TemporaryFile()  # noqa: SIM115
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
@@ -53,7 +61,7 @@ class ChildCommand:
         ours, theirs = os.pipe()
         self._events = os.fdopen(ours, "rb", buffering=0)
         os.set_blocking(ours, False)
-        weakref.finalize(self, _close, self.stdout, self._stderr, self._events)
+        self.owns(self.stdout, self._stderr, self._events)
         # The child imports what we would, such as this package and the user's pipelines.
         path = os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path)
         try:
@@ -62,12 +70,16 @@ class ChildCommand:
                 stdin=subprocess.PIPE,
                 stdout=self.stdout,
                 stderr=self._stderr,
-                pass_fds=[theirs],
+                pass_fds=[theirs, *descriptors],
                 env=os.environ | {"PYTHONPATH": path},
                 start_new_session=True,  # Ctrl-C is for the caller, which may catch it
             )
         finally:
             os.close(theirs)
+
+    def owns(self, *files: Any) -> None:
+        """These are closed when this object is collected."""
+        weakref.finalize(self, _close, *files).atexit = False  # a caller's own exit code may read
 
     def has_ended(self, timeout: float = 0) -> bool:
         """Take in what the command has reported, waiting up to `timeout` seconds for news."""
@@ -157,7 +169,7 @@ def _close(*files: Any) -> None:
         file.close()
 
 
-def _plain(value: object, name: str) -> Any:
+def plain(value: object, name: str) -> Any:
     """The value as JSON can hold it."""
     if value is None or isinstance(value, str | int | float):
         return value
@@ -167,14 +179,14 @@ def _plain(value: object, name: str) -> Any:
         letters = "".join(letter for letter in "aimsx" if value.flags & getattr(re, letter.upper()))
         return f"(?{letters}){value.pattern}" if letters else value.pattern
     if isinstance(value, Mapping):
-        return {str(_plain(key, name)): _plain(part, name) for key, part in value.items()}
+        return {str(plain(key, name)): plain(part, name) for key, part in value.items()}
     if isinstance(value, type):  # a component, which the child imports
         if value.__module__ == "__main__" or "<" in value.__qualname__:
             raise UserError(f"Workers cannot import {value.__name__}: move it to a module")
         return f"{value.__module__}.{value.__qualname__}"
     if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays
-        return _plain(value.tolist(), name)
+        return plain(value.tolist(), name)
     if isinstance(value, Iterable) and not isinstance(value, bytes):
-        parts = [_plain(part, name) for part in value]
+        parts = [plain(part, name) for part in value]
         return sorted(parts, key=str) if isinstance(value, set | frozenset) else parts
     raise UserError(f"Cannot use a {type(value).__name__} in {name}: give text, numbers or lists")

@@ -8,7 +8,7 @@ from typing import Self, Unpack
 from dd_crawler.library.background import BackgroundRun, Ending
 from dd_crawler.library.keywords import CrawlKeywords, File
 from dd_crawler.library.page import Page
-from dd_crawler.library.stored import SavedCursor, lines_after
+from dd_crawler.library.stored import SavedCursor, each_page_after
 
 logger = logging.getLogger("dd_crawler")
 _POLL = 0.05
@@ -94,7 +94,7 @@ class _Reader:
         self._seeds, self._options = seeds, options
         self._run: BackgroundRun | None = None
         self._saved: SavedCursor | None = None
-        self._lines: Iterator[tuple[bytes, str]] = iter(())
+        self._pages: Iterator[tuple[Page, str]] = iter(())
 
     @property
     def ending(self) -> Ending | None:
@@ -108,15 +108,15 @@ class _Reader:
 
     def next_page(self) -> tuple[Page, str] | None:
         """A page and the cursor after it, or None if no more is stored for now."""
-        from dd_crawler.library.extraction import page_of  # it loads while the run starts
+        from dd_crawler.library import extraction  # noqa: F401, as it can load while the run starts
 
         if self.is_closed or not (self._run and self._run.folder):
             return None
         self._saved = self._saved or SavedCursor(self._run.folder)
-        if not (found := next(self._lines, None)):
-            self._lines = lines_after(self._run.folder, self._saved.cursor)
-            found = next(self._lines, None)
-        return found and (page_of(found[0]), found[1])
+        if not (found := next(self._pages, None)):
+            self._pages = each_page_after(self._run.folder, self._saved.cursor)
+            found = next(self._pages, None)
+        return found
 
     def hand_over(self, page: Page, cursor: str) -> Page:
         assert self._saved

@@ -4,9 +4,11 @@ Each worker appends whole gzip members to a file of its own, so a place in the f
 file, the start of a member and a number of that member's lines.
 """
 
+import logging
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +20,7 @@ from dd_crawler.export.disk import unwritable
 if TYPE_CHECKING:
     from dd_crawler.library.page import Page
 
+logger = logging.getLogger("dd_crawler")
 _FILE = re.compile(r"worker-(\d+)_items\.jl\.gz")
 _PLACE = re.compile(r"(\d{1,4})\.(\d{1,18})\.(\d{1,9})", re.ASCII)
 Places = dict[int, tuple[int, int]]  # by worker
@@ -25,12 +28,23 @@ Places = dict[int, tuple[int, int]]  # by worker
 
 def pages_after(folder: Path, cursor: str = "", limit: int = 20) -> tuple[list["Page"], str]:
     """The next pages, and the cursor for those after them. The empty cursor is the start."""
+    found = list(islice(each_page_after(folder, cursor), limit))
+    return [page for page, _ in found], found[-1][1] if found else cursor
+
+
+def each_page_after(folder: Path, cursor: str) -> Iterator[tuple["Page", str]]:
     from dd_crawler.library.extraction import page_of
 
-    pages = []
-    for line, cursor in islice(lines_after(folder, cursor), limit):  # noqa: B007, B020
-        pages.append(page_of(line))
-    return pages, cursor
+    for line, after in lines_after(folder, cursor):
+        if page := page_of(line):
+            yield page, after
+        else:
+            _warn_of_bad_items(folder)
+
+
+@lru_cache(100)  # once
+def _warn_of_bad_items(folder: Path) -> None:
+    logger.warning("Passing over items in %s from which a pipeline took the URL or content", folder)
 
 
 def lines_after(folder: Path, cursor: str) -> Iterator[tuple[bytes, str]]:

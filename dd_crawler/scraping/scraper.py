@@ -84,6 +84,10 @@ class Scraper:
         contain_downloads(self._crawler.engine)
         self._started.set_result(None)
 
+    @property
+    def has_stopped(self) -> bool:
+        return bool(self._runtime.shutdown.error) or self._running.done()
+
     def _check(self) -> None:
         if self._runtime.shutdown.error:
             raise self._runtime.shutdown.error
