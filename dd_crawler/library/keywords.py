@@ -57,3 +57,6 @@ class ReadKeywords(CommonKeywords, total=False):
     min_score: float | None
     language: Words | None
     site: Words | None
+    sites: bool | None
+    model: File | None
+    crawl_scores: bool | None
