@@ -203,6 +203,14 @@ def test_scrapes_share_a_process_and_a_sites_delay(web):
     assert dd_crawler.scrape(site("/0"), settings=settings).title == "Page 0"
 
 
+def test_a_programs_first_scrapes_share_a_process_too(tmp_path, web):
+    site = web.site(tree(1))
+    code = f"import dd_crawler\nfor _ in range(2): dd_crawler.scrape({site('/0')!r})"
+    script = f"import os; os.environ.pop('KMP_DUPLICATE_LIB_OK', 0)\n{code}"  # threadpoolctl's
+    assert Cli(tmp_path).run(program=("-c", script)).stderr == ""
+    assert [hit.path for hit in site.hits] == ["/robots.txt", "/0", "/0"]
+
+
 def test_scrape_raises_for_a_bad_option(web):
     with pytest.raises(dd_crawler.UserError, match="RENDER"):
         dd_crawler.scrape(web.site({})("/"), render="by hand")

@@ -23,12 +23,10 @@ _KEPT_SCRAPERS = 4
 def scrape(url: str, **options: Unpack[ScrapeKeywords]) -> Page:
     """Fetch one page as `dd-crawler scrape` does. If there is none, UserError says why."""
     scraper, connection = _ask(url, options)
-    with connection, contextlib.suppress(ConnectionError):
-        from dd_crawler.library import extraction  # noqa: F401, as it can load meanwhile
-
-        with connection.makefile("rb") as file:
-            return scraper.page_from(file.read())
-    return scraper.page_from(b"")
+    reply = b""
+    with connection, connection.makefile("rb") as file, contextlib.suppress(ConnectionError):
+        reply = file.read()
+    return scraper.page_from(reply)
 
 
 async def scrape_async(url: str, **options: Unpack[ScrapeKeywords]) -> Page:
@@ -108,6 +106,8 @@ _lock = threading.Lock()
 
 
 def _ask(url: object, options: ScrapeKeywords) -> tuple[_Scraper, socket.socket]:
+    from dd_crawler.library import extraction  # noqa: F401, as its libraries add to os.environ
+
     if not isinstance(url, str):
         raise UserError(f"Cannot scrape a {type(url).__name__}: give one URL as text")
     key = json.dumps([plain(options, "the options"), str(Path.cwd()), dict(os.environ)])
