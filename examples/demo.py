@@ -10,10 +10,15 @@ from urllib.parse import urlsplit
 
 from demo_web import PAGES_A_SITE, SITES, article, demo_web
 
+from dd_crawler.errors import UserError
+from dd_crawler.focus.model.embedder import Embedder
+
 COMMAND = [sys.executable, "-m", "dd_crawler"]
 OUTPUT = Path("out/demo")
+TOPIC = ["--topic", "solar power: photovoltaic panels and inverters"]
+KEYWORDS = ["--keywords", "solar, photovoltaic, inverter"]
 OPTIONS = [
-    *("--keywords", "solar, photovoltaic, inverter", "--workers", "2", "--max-pages", "600"),
+    *("--workers", "2", "--max-pages", "600"),
     *("--delay", "0.03", "--name", "demo", "-o", str(OUTPUT)),
     # Loopback is off limits unless it is allowed, and a proxy could not reach it.
     *("-s", "ALLOWED_NETWORKS=127.0.0.1/32", "-s", "HTTPPROXY_ENABLED=0"),
@@ -26,8 +31,18 @@ def forget_last_demo():
     shutil.rmtree(OUTPUT, ignore_errors=True)
 
 
+def topic_options():
+    """A sentence needs the embedding model, which is downloaded the first time."""
+    try:
+        Embedder.load()
+    except UserError:
+        print("The embedding model could not be downloaded, so the topic is given as keywords.\n")
+        return KEYWORDS
+    return TOPIC
+
+
 def crawl(seeds):
-    arguments = ["run", *seeds, *OPTIONS]
+    arguments = ["run", *seeds, *topic_options(), *OPTIONS]
     print(f"$ dd-crawler {shlex.join(arguments)}\n", flush=True)
     with subprocess.Popen([*COMMAND, *arguments]) as run:
         try:
@@ -69,7 +84,7 @@ def main():
         f"{solar_share(crawled_pages()):.0%} of what was crawled.\n\n"
         f"See this crawl on the dashboard:\n\n    {program} serve\n\n"
         "Crawl your own URLs:\n\n"
-        f'    {program} run https://example.org --keywords "your, topic" --max-pages 1000'
+        f'    {program} run https://example.org --topic "your topic" --max-pages 1000'
     )
 
 

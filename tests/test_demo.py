@@ -22,3 +22,13 @@ def test_the_demo_runs_a_focused_crawl_and_shows_how_to_go_on(tmp_path):
         assert part in shown
     assert "Harvest" in (tmp_path / "out/demo/report.html").read_text()
     assert not (tmp_path / ".dd-crawler/redis.sock").exists()
+
+
+def test_the_demo_takes_keywords_if_the_model_cannot_be_downloaded(tmp_path):
+    env = {
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_CACHE": str(tmp_path),
+        "PYTHONPATH": f"{ROOT}:{ROOT}/examples",
+    }
+    shown = Cli(tmp_path).run(program=["-c", "import demo; print(demo.topic_options())"], env=env)
+    assert "['--keywords'," in shown.stdout

@@ -22,7 +22,9 @@ def test_the_oracle_finds_the_generated_webs_articles_behind_their_hubs(web, tmp
     given = {"seeds": tmp_path / "seeds", "distances": tmp_path / "distances"}
     given["seeds"].write_text(home)
     given["distances"].write_text(json.dumps(distances))
-    urls = crawl(ORDERS["oracle"], given, {"ALLOWED_NETWORKS": "127.0.0.0/8"}, 40, defaults=False)
+    urls = crawl(
+        ORDERS["oracle"], given, {"ALLOWED_NETWORKS": "127.0.0.0/8"}, 40, defaults=False
+    ).urls
     assert len(urls) == 40
     assert len(topic.relevant.intersection(urls)) >= 5
 

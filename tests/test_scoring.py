@@ -151,6 +151,7 @@ def test_links_earn_their_scores_from_what_they_lead_to_even_through_two_hubs():
         return "".join(f"<a href=/{random.getrandbits(40)}>{text}</a> " for text in anchors)
 
     def scores(html):
+        model.links.tries_lists = False  # or else all but the first would wait
         links = explain_links(model, teach(model, html, classifier), 0)
         return {link.anchor: link.score for link in links}
 

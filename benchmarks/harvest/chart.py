@@ -7,11 +7,14 @@ _INK = "#57606a"
 # By order: its label, its colour and its dashes. Those not listed are not drawn.
 _LINES = {
     "oracle": ("oracle", _INK, "2 3"),
+    "topic+page_clf": ("dd-crawler, both", "#24292f", ""),
+    "topic": ("dd-crawler, a sentence", "#cf222e", ""),
     "page_clf": ("dd-crawler, page_clf", "#0550ae", ""),
     "keywords": ("dd-crawler, keywords", "#1a7f37", ""),
     "seeds": ("dd-crawler, seeds only", "#8250df", ""),
     "best-first": ("best-first", "#bc4c00", "6 3"),
     "anchor-n-grams": ("anchor n-grams", "#bf3989", "6 3"),
+    "crawl4ai": ("Crawl4AI best-first", "#9a6700", "6 3"),
     "breadth-first": ("breadth-first", _INK, "6 3"),
 }
 

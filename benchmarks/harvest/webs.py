@@ -13,24 +13,70 @@ from benchmarks.harvest.generated import generate
 from dd_crawler.extract.page import Page
 
 GENERATED_SITES = 200
-# The model's constants were chosen on these topics of the encyclopedia, and on no others.
+# Each topic's keywords and sentence. Of the encyclopedia's, the model was tuned on these alone.
 TUNING_TOPICS = {
-    "Science.Biology.Birds": "bird, feather, nest, beak, plumage",
-    "Music": "music, song, album, composer, instrument",
-    "Religion": "religion, god, church, faith, worship",
-    "Science.Physics": "physics, energy, particle, quantum, gravity",
+    "Science.Biology.Birds": (
+        "bird, feather, nest, beak, plumage",
+        "birds: their species, behaviour and habitats",
+    ),
+    "Music": (
+        "music, song, album, composer, instrument",
+        "music, musicians, musical styles and instruments",
+    ),
+    "Religion": (
+        "religion, god, church, faith, worship",
+        "religions, gods, myths and religious beliefs",
+    ),
+    "Science.Physics": (
+        "physics, energy, particle, quantum, gravity",
+        "physics, astronomy and space flight",
+    ),
 }
 OTHER_TOPICS = {
-    "Science.Chemistry": "chemistry, chemical, compound, molecule, element",
-    "Mathematics": "mathematics, theorem, algebra, geometry, equation",
-    "Science.Biology.Mammals": "mammal, fur, herd, cub, primate",
-    "IT": "computer, software, internet, programming, data",
-    "Science.Biology.Health_and_medicine": "disease, medicine, patient, symptom, infection",
-    "Language_and_literature": "language, literature, novel, poem, grammar",
+    "Science.Chemistry": (
+        "chemistry, chemical, compound, molecule, element",
+        "chemistry: chemical elements, compounds and reactions",
+    ),
+    "Mathematics": (
+        "mathematics, theorem, algebra, geometry, equation",
+        "mathematics, mathematical ideas and mathematicians",
+    ),
+    "Science.Biology.Mammals": (
+        "mammal, fur, herd, cub, primate",
+        "mammals: their species, behaviour and habitats",
+    ),
+    "IT": (
+        "computer, software, internet, programming, data",
+        "computers, software, the internet and video games",
+    ),
+    "Science.Biology.Health_and_medicine": (
+        "disease, medicine, patient, symptom, infection",
+        "health, diseases, medicine and the human body",
+    ),
+    "Language_and_literature": (
+        "language, literature, novel, poem, grammar",
+        "languages, literature, books and poetry",
+    ),
+}
+UNIVERSITY_TOPICS = {
+    "course": (
+        "course, syllabus, homework, lecture, exam",
+        "the home page of a university course, with its syllabus, lectures and homework",
+    ),
+    "faculty": (
+        "professor, research, publications, faculty, ph.d",
+        "the home page of a professor, with research interests and publications",
+    ),
 }
 KERNEL_TOPICS = {
-    "networking": "network, packet, socket, ethernet, tcp",
-    "filesystems": "filesystem, inode, mount, directory, superblock",
+    "networking": (
+        "network, packet, socket, ethernet, tcp",
+        "computer networking in the Linux kernel: protocols and network drivers",
+    ),
+    "filesystems": (
+        "filesystem, inode, mount, directory, superblock",
+        "file systems in the Linux kernel",
+    ),
 }
 
 
@@ -38,6 +84,7 @@ KERNEL_TOPICS = {
 class Topic:
     name: str
     keywords: str
+    sentence: str
     relevant: set[str]
 
 
@@ -48,6 +95,7 @@ class Pages:
     urls: list[str]
     html_of: Callable[[str], str]
     topics: list[Topic]
+    seeds: list[str] | None = None  # by default, three pages of the topic
 
     @cached_property
     def links(self) -> dict[str, list[str]]:
@@ -67,14 +115,18 @@ class Pages:
             LogisticRegression(C=30, class_weight="balanced"),
         )
         texts = [Page(url, self.html_of(url)).text for url in wanted + others]
-        return wanted[:3], classifier.fit(texts, [1] * len(wanted) + [0] * len(others))
+        return self.seeds or wanted[:3], classifier.fit(
+            texts, [1] * len(wanted) + [0] * len(others)
+        )
 
 
-def encyclopedia(articles: list[sites.Article], origin: str, keywords: dict[str, str]) -> Pages:
+def encyclopedia(
+    articles: list[sites.Article], origin: str, topics_by_name: dict[str, tuple[str, str]]
+) -> Pages:
     html = {origin + article.path: article.html for article in articles}
     topics = [
-        Topic(name, words, {origin + a.path for a in articles if name in a.topics})
-        for name, words in keywords.items()
+        Topic(name, *words, {origin + a.path for a in articles if name in a.topics})
+        for name, words in topics_by_name.items()
     ]
     return Pages(list(html), html.__getitem__, topics)
 
@@ -86,16 +138,17 @@ def kernel(origin: str) -> Pages:
         for file in sorted(root.rglob("*.html"))
     }
     topics = [
-        Topic(name, words, {url for url in files if url.startswith(f"{origin}/{name}/")})
+        Topic(name, *words, {url for url in files if url.startswith(f"{origin}/{name}/")})
         for name, words in KERNEL_TOPICS.items()
     ]
     return Pages(list(files), lambda url: files[url].read_text(encoding="utf-8"), topics)
 
 
-def generated(origins: list[str]) -> Pages:
+def generated(origins: list[str], numbers: range = range(2)) -> Pages:
+    """Its words are made up, so its topics have no sentence."""
     html, topic_of, keywords = generate(origins)
     topics = [
-        Topic(f"topic {n}", ", ".join(keywords[n]), {u for u, t in topic_of.items() if t == n})
-        for n in range(2)
+        Topic(f"topic {n}", ", ".join(keywords[n]), "", {u for u, t in topic_of.items() if t == n})
+        for n in numbers
     ]
     return Pages(list(html), html.__getitem__, topics)

@@ -13,6 +13,8 @@ from dd_crawler.focus.model.words import Array
 _TOKENS = 256
 _LONGEST = 1000  # characters, which is about what a model reads
 _CEILING_SLOPE = 25
+# The similarity to the unwanted that a page may have: this, or this share of that to the wanted.
+_LEAST_ALLOWED, _ALLOWED_SHARE = 0.15, 0.45
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,18 @@ class Description:
         return np.array(self.vectors[0], np.float32)
 
     @cached_property
-    def contrast(self) -> Array:
-        """What sets the wanted apart from the unwanted. All 0 if nothing is unwanted."""
-        return np.asarray(self.direction - np.array(self.vectors[-1], np.float32))
+    def away(self) -> Array:
+        """The direction of the unwanted, less what it shares with the wanted; or all 0."""
+        unwanted = np.array(self.vectors[-1], np.float32)
+        rest = unwanted - (unwanted @ self.direction) * self.direction
+        length = np.linalg.norm(rest)
+        return np.asarray(rest / length if length > 0.01 else 0 * rest)
 
     def ceiling(self, vectors: Array) -> Array:
-        """The most log-odds that pages may have: below 0 if they are nearer to the unwanted."""
-        margin = vectors @ self.contrast
-        return np.where(margin == 0, np.inf, _CEILING_SLOPE * margin)
+        """The most log-odds that pages may have: below 0 if they are much about the unwanted."""
+        allowed = np.maximum(_LEAST_ALLOWED, _ALLOWED_SHARE * vectors @ self.direction)
+        margin = allowed - vectors @ self.away
+        return np.where(bool(self.unwanted), _CEILING_SLOPE * margin, np.inf)
 
     def require(self, embedder: Embedder) -> None:
         """Embeddings from different models cannot be compared."""

@@ -1,7 +1,6 @@
 """A pretrained sentence-embedding model, run by onnxruntime."""
 
 import logging
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
@@ -42,7 +41,7 @@ class Embedder:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        self.name = name
+        self.name, self.files = name, (network, tokenizer)
         self.checksum = _checksum(network, tokenizer)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # a worker is one core
@@ -151,7 +150,7 @@ def _in_folder(folder: Path) -> tuple[Path, Path]:
 
 def _from_hub(name: str) -> tuple[Path, Path]:
     """A model that is in the hub's cache is used without any request."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
     repository, _, revision = name.partition("@")
@@ -177,9 +176,10 @@ def _from_hub(name: str) -> tuple[Path, Path]:
         try:
             return files(is_cached=True)
         except FileNotFoundError:
-            print(f"Downloading the embedding model {repository}, once", file=sys.stderr)
             logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-            return files(is_cached=False)
+            # This fails at once with no network, where a download would retry for half a minute.
+            get_hf_file_metadata(hf_hub_url(repository, _TOKENIZER, revision=revision or None))
+            return files(is_cached=False)  # with the library's progress bars
     except Exception as error:
         raise UserError(
             f"Cannot download the embedding model {repository} ({cause_of(error)}): check the "

@@ -59,6 +59,8 @@ EVIDENCE = np.dtype(
         ("list_weight", "<f2"),  # the term weights of the names in its list
         ("list_size", "u1"),  # how many new links that list had; 0 if this one was not new
         ("waits", "u1"),  # another link of the list is to be tried first
+        ("in_prose", "u1"),
+        ("topic_number", "u1"),  # how many times the crawl's topic had been replaced by then
         ("language", "S2"),  # that its page is likely to be in
         ("has_vector", "u1"),
         ("vector", "u1", VECTOR_SIZE // 4),  # its name's embedding, as `compress` makes it

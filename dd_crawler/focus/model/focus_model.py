@@ -49,8 +49,7 @@ class FocusModel:
     def aim_links(self) -> None:
         """Points the link model at the description, and away from what is unwanted."""
         if description := self.spec.description:
-            away = description.contrast if description.unwanted else description.direction
-            self.links.names.topic[:] = (description.direction + away) / 2
+            self.links.names.topic[:] = description.direction - description.away / 2
         else:
             self.links.names.topic[:] = 0
 
@@ -171,9 +170,10 @@ class FocusModel:
         parts = [p.evidence(self._score_of(p), self.term_weights, with_languages) for p in batch]
         joined = bytearray().join(part.tobytes() for part in parts)
         evidence = np.frombuffer(joined, evidences.EVIDENCE)
+        evidence["topic_number"] = self.links.topic_number
         is_new = np.array([link.url in p.first_seen for p in batch for link in p.links], bool)
         name_weights = np.tanh(2 * self.term_weights.of(evidence["words"]).sum(1))
-        describe_lists(evidence, name_weights, is_new)
+        describe_lists(evidence, name_weights, is_new & (evidence["in_prose"] == 0))
         return evidence
 
     def score_links(
@@ -184,7 +184,7 @@ class FocusModel:
         evidence = self.evidence_of(batch) if evidence is None else evidence
         chance, reward = self.links.predict(evidence)
         if len(evidence):
-            mark_waiting(evidence, reward)
+            mark_waiting(evidence, self._steered(evidence, reward))
         evidence["score"] = self._link_scores(evidence, chance, reward)
         updates, values = [], iter(reward.tolist())
         for page in batch:
@@ -200,12 +200,15 @@ class FocusModel:
         return self._link_scores(evidence, *self.links.predict(evidence))
 
     def _link_scores(self, evidence: Array, chance: Array, reward: Array) -> Array:
-        reward = self.links.with_tries(evidence, chance, reward)
+        return score_of(self._steered(evidence, self.links.with_tries(evidence, chance, reward)))
+
+    def _steered(self, evidence: Array, reward: Array) -> Array:
+        """By the user's languages and labels, which the regressions do not learn."""
         if self.languages.matter:
             reward = (
                 np.where(self.languages.are_foreign(evidence["language"]), _FOREIGN, 1) * reward
             )
-        return score_of(self.labels.steer(evidence, reward) if self.labels else reward)
+        return self.labels.steer(evidence, reward) if self.labels else reward
 
     def _score_of(self, page: PageFeatures) -> float:
         """A worker that lacks the crawl's classifier guesses by the learnt words."""

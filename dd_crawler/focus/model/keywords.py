@@ -17,6 +17,8 @@ _AGAINST = -1.5
 _IN_A_MENU = 0.1  # such a mention tells of another page
 _SHORT_PAGE = 400  # words
 _JUST_RELEVANT = 1.9
+# A matching page that has a keyword among its heading's first words has at least these log-odds.
+_HEADING, _BY_HEADING = 8, 1.5
 _SEPARATOR = re.compile(r"[,;\n\r\t、،؛]")
 _MINUS = "-−–—"
 
@@ -54,6 +56,7 @@ class Keywords:
     def match(self, features: PageFeatures) -> tuple[float, set[int]]:
         """A page's log-odds by the keywords alone, and the numbers of those that it has."""
         (root, words), menus = features.content, None
+        is_in_heading = False
         text, mentions = _fold(nfkc(words.text)), np.zeros(len(self._patterns))
         for number, pattern in enumerate(self._patterns):
             if offsets := [match.start() for match in pattern.finditer(text)]:
@@ -66,7 +69,11 @@ class Keywords:
                 weights = np.sort(position_weight(places))
                 weights[: len(pattern.findall(menus))] *= _IN_A_MENU
                 mentions[number] = weights.sum()
-        return self._log_odds(mentions, len(words)), set(np.flatnonzero(mentions).tolist())
+                is_in_heading |= bool(self._signs[number] > 0 and places.min() < _HEADING)
+        odds = self._log_odds(mentions, len(words))
+        if is_in_heading and odds > 0:
+            odds = max(odds, _BY_HEADING)
+        return odds, set(np.flatnonzero(mentions).tolist())
 
     def estimate(self, bag: BagOfWords) -> float:
         """The log-odds of a page of which only the top terms are left."""

@@ -24,46 +24,48 @@ class InitialWeights(NamedTuple):
 
 # Model files have the weights in this order: add new features at the end.
 FEATURES = {
-    "base": InitialWeights(-2.7, -2),
-    "anchor words": InitialWeights(0.7),
+    "base": InitialWeights(-3.8, -3),
+    "anchor words": InitialWeights(1, 0.5),
     "anchor length": InitialWeights(0.2),
     "folder words": InitialWeights(0.6),
     "passage": InitialWeights(0.4),
-    "nearby words": InitialWeights(0.3),
+    "nearby words": InitialWeights(0.5),
     "position": InitialWeights(-0.3),
     "parents' scores": InitialWeights(0.7),
-    "relevant parents": InitialWeights(-0.4),
-    "other parents": InitialWeights(-0.3),
-    "path to it": InitialWeights(-0.9, 1.5),
+    "relevant parents": InitialWeights(-0.2),
+    "other parents": InitialWeights(-0.6),
+    "path to it": InitialWeights(-0.2, 1),
     "repeated by parents": InitialWeights(1.2),
-    "passages that name it": InitialWeights(1),
-    "passages above average": InitialWeights(1.5),
-    "pages that name it": InitialWeights(0.9),
-    "often named": InitialWeights(-0.7),
-    "named in bursts": InitialWeights(0.9),
-    "rare name": InitialWeights(0.6),
-    "common name": InitialWeights(-1.3),
+    "passages that name it": InitialWeights(1.6),
+    "passages above average": InitialWeights(2),
+    "pages that name it": InitialWeights(1.4),
+    "often named": InitialWeights(-0.4),
+    "named in bursts": InitialWeights(0.5),
+    "rare name": InitialWeights(0.8),
+    "common name": InitialWeights(-0.7),
     "deep-deep's score": InitialWeights(0),
-    "good pages in its list": InitialWeights(0.6),
-    "good pages with its URL's shape": InitialWeights(1.2),
-    "good pages in nearby lists": InitialWeights(0.7),
-    "good pages on its site": InitialWeights(-0.7, 1),
+    "good pages in its list": InitialWeights(2),
+    "good pages with its URL's shape": InitialWeights(0.8),
+    "good pages in nearby lists": InitialWeights(1.4),
+    "good pages on its site": InitialWeights(-0.2, 1),
     "good pages behind its neighbours": InitialWeights(0, 1.5),
-    "poor pages in its list": InitialWeights(-0.4),
+    "poor pages in its list": InitialWeights(-1.8),
     "poor pages with its URL's shape": InitialWeights(-0.3),
-    "poor pages in nearby lists": InitialWeights(-0.4),
-    "poor pages on its site": InitialWeights(0.3, -0.5),
+    "poor pages in nearby lists": InitialWeights(-0.8),
+    "poor pages on its site": InitialWeights(0.1, -0.5),
     "poor pages behind its neighbours": InitialWeights(0, -1),
-    "its list's words": InitialWeights(0.3),
-    "its list's length": InitialWeights(0.1),
-    "relevant sites link to its site": InitialWeights(0, 1),
-    "steps from a seed": InitialWeights(-0.3, -0.5),
+    "its list's words": InitialWeights(0.8),
+    "its list's length": InitialWeights(0.7),
+    "relevant sites link to its site": InitialWeights(0.1, 2.5),
+    "steps from a seed": InitialWeights(-0.1, -0.5),
     "its URL's depth": InitialWeights(-0.1, -0.4),
-    "anchor's meaning": InitialWeights(1.1, 0.7),
+    "in a sentence": InitialWeights(0, 0.3),
+    "only listed by parents": InitialWeights(-0.9),
+    "anchor's meaning": InitialWeights(1.3, 0.7),
     "anchors of like meaning": InitialWeights(1.4),
     "anchor was embedded": InitialWeights(-0.3, -0.3),
 }
-_BIAS_VARIANCE, _VARIANCE = 2, 0.5
+_BIAS_VARIANCE, _VARIANCE = 2, 0.6
 _WORD_VARIANCE = 1
 # A table of keys for each category, one for all the words of names, and one for each URL form.
 _WORDS = slice(len(CATEGORIES), len(CATEGORIES) + NAME_WORDS)
@@ -71,10 +73,19 @@ _TABLES = np.array(
     [*range(_WORDS.start), *[_WORDS.start] * NAME_WORDS]
     + [_WORDS.start + 1 + n for n in range(len(URL_FORMS))]
 )
-_DISCOUNT = 0.45  # for each further step
+_DISCOUNT = 0.85  # for each further step
+_BY_TOPIC = (
+    "passage_weight",
+    "nearby_weight",
+    "name_frequency",
+    "path_score",
+    "folder_weight",
+    "list_weight",
+)
+_UNKNOWN_SCORE = 0.3
 _NEW_SITE_BONUS = 0.015
 _SEED_SITE_BONUS = 0.2
-_FIRST_LINK_BONUS, _WAITING_PENALTY = 0.5, 0.7
+_FIRST_LINK_BONUS, _WAITING_PENALTY = 0.5, 0.9
 
 
 def score_of(reward: Array) -> Array:
@@ -92,19 +103,21 @@ class LinkModel:
         self.siblings = SiblingOutcomes()
         self.sites = SiteStatistics()
         self.names = NameModel()
-        self.tries_lists = True
+        self.topic_number = 0
+        self.discount, self.tries_lists = _DISCOUNT, True
         variances = np.array([_BIAS_VARIANCE] + [_VARIANCE] * (len(FEATURES) - 1))
         key_variances = np.array(
             [*CATEGORIES.values(), *[_WORD_VARIANCE] * NAME_WORDS, *URL_FORMS.values()]
         )
         keys = (_TABLES[-1] + 1) * CATEGORY_SLOTS
-        self.page, self.hub = (
-            OnlineLogisticRegression(weights, variances, key_variances, keys)
-            for weights in np.array(list(FEATURES.values())).T
-        )
+        page, hub = np.array(list(FEATURES.values())).T
+        self.page = OnlineLogisticRegression(page, variances, key_variances, keys)
+        self.hub = OnlineLogisticRegression(hub, variances, key_variances, keys)
 
     def features(self, evidence: Array) -> Array:
         """A column for each of FEATURES, in that order."""
+        if self.topic_number:
+            evidence = _without_earlier_topics(evidence, self.topic_number)
         sightings, parents, words = evidence["sightings"], evidence["parents"], evidence["words"]
         length = np.maximum(1, np.count_nonzero(words, axis=1))
         columns = [
@@ -128,6 +141,8 @@ class LinkModel:
             np.log1p(self.sites.votes.take(evidence["categories"][:, SITE])),
             np.log(np.maximum(1, evidence["depth"]), dtype=float) - 1,
             np.log1p(evidence["url_depth"], dtype=float) - 1,
+            evidence["in_prose"],
+            np.log1p(evidence["name_frequency"]) * (evidence["in_prose"] == 0),
             *self.names.features(evidence),
         ]
         return np.array(columns, float).T
@@ -145,10 +160,10 @@ class LinkModel:
         reward beyond it and a bonus for a site that has had few tries."""
         features, keys = self.features(evidence), _keys(evidence)
         chance = self.page.predict(features, keys)
-        beyond = _DISCOUNT * self.hub.predict(features, keys)
+        beyond = self.discount * self.hub.predict(features, keys)
         beyond += _NEW_SITE_BONUS / (1 + 10 * self.page.precision(keys[:, SITE]))
         beyond += _SEED_SITE_BONUS * self.sites.owed(evidence["categories"][:, SITE])
-        return chance, chance + (1 - chance) * beyond
+        return chance, chance + (1 - chance) * np.minimum(1, beyond)
 
     def with_tries(self, evidence: Array, chance: Array, reward: Array) -> Array:
         """A list's first link also tells what the rest are like, so it goes ahead, the more so the
@@ -165,6 +180,7 @@ class LinkModel:
         """Forgets which links were good, for a new topic. What makes a link good stays."""
         self.statistics, self.siblings = TermStatistics(), SiblingOutcomes()
         self.names = NameModel()
+        self.topic_number = self.topic_number % 255 + 1
         for array in (self.page.keyed, self.hub.keyed, self.sites.votes, self.sites.pair_votes):
             array[:] = 0
 
@@ -176,8 +192,17 @@ class LinkModel:
         terms |= {f"same {name} before": keyed[n] for n, name in enumerate(CATEGORIES)}
         terms |= {f"same {name} before": keyed[n] for n, name in enumerate(URL_FORMS, _WORDS.stop)}
         terms["same anchor words before"] = keyed[_WORDS].sum(0)
-        terms["pages beyond it"] = _DISCOUNT * log_odds(self.hub.predict(features, keys))
+        terms["pages beyond it"] = self.discount * log_odds(self.hub.predict(features, keys))
         return terms
+
+
+def _without_earlier_topics(evidence: Array, topic_number: int) -> Array:
+    """What its parents said of an earlier topic is no evidence for a link under this one."""
+    evidence, is_stale = evidence.copy(), evidence["topic_number"] != topic_number
+    for name in _BY_TOPIC:
+        evidence[name][is_stale] = 0
+    evidence["parents"][is_stale] = _UNKNOWN_SCORE * evidence["sightings"][is_stale]
+    return evidence
 
 
 def _keys(evidence: Array) -> Array:

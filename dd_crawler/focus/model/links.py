@@ -26,6 +26,7 @@ class Link:
     offset: int  # of the anchor in the page's text
     place: str  # the elements around it
     hreflang: str = ""
+    in_prose: bool = False  # it follows words of its own paragraph, as no entry of a list does
 
     @property
     def name(self) -> str:
@@ -50,6 +51,7 @@ def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
             link.offset = cursor if offset < 0 else offset
             link.place = _place(node)
             link.hreflang = node.attr("hreflang") or ""
+            link.in_prose = _is_prose(node.previous_sibling)
     return list(links.values())
 
 

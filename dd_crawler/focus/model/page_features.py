@@ -146,6 +146,7 @@ class PageFeatures:
         evidence["categories"][:, -1] = padded[following + 1] % CATEGORY_SLOTS
         forms = np.array([url_forms_of(link.url, self.page.url) for link in self.links])
         evidence["url_forms"], evidence["url_depth"] = forms[:, :-1], forms[:, -1]
+        evidence["in_prose"] = [link.in_prose for link in self.links]
         if with_languages:
             evidence["language"] = languages_of_links(self.links, self.page.url, self.language)
         own = unpack([self.own])[0]

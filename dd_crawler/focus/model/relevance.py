@@ -24,19 +24,22 @@ from dd_crawler.focus.model.words import WORD_SLOTS, Array, BagOfWords
 
 _KEYWORD_WEIGHT = 3
 # How much similarity to the seeds adds to a label. Under 1, so it cannot stand in for a keyword.
-_SEEDS_WITH_KEYWORDS, _SEEDS_WITH_DESCRIPTION = 0.9, 0.5
+_SEEDS_WITH_KEYWORDS, _SEEDS_WITH_DESCRIPTION = 0.9, 0.7
 _REFIT_GROWTH, _REFIT_EVERY = 1.2, 500  # pages
 # The most that the student may say in a score. The user's words are a surer teacher than examples.
-_TRUST_BY_WORDS, _TRUST_BY_EXAMPLES = 0.7, 0.9
+_TRUST_BY_WORDS, _TRUST_BY_EXAMPLES = 0.75, 0.9
+_UNMATCHED = -3  # log-odds by the keywords
 _HALF_TRUST_AT = 1.5  # pages on each side
 # A page's log-odds by the description are this times its cosine similarity above a threshold.
 _SLOPE = 20
 # Broad topics have lower similarities than narrow ones, so the threshold follows the best pages'.
-_BEST_SHARE, _OF_THE_BEST, _BELOW_THE_BEST = 0.3, 0.6, 0.03
-_LOWEST_THRESHOLD, _FIRST_THRESHOLD = 0.06, 0.15
+_BEST_SHARE, _OF_THE_BEST, _BELOW_THE_BEST = 0.08, 0.5, 0.03
+_LOWEST_THRESHOLD, _FIRST_THRESHOLD = 0.1, 0.15
 _BESIDE_CLASSIFIER = 0.1  # the description's share
-# How far what is learnt may take a page's log-odds below and above those by the user's words.
-_MOST_LOSS, _MOST_GAIN = 0.5, 3.2
+# Above these log-odds by the user's words a page stays relevant, whatever is learnt; and what is
+# learnt can add only so much to them.
+_PLAIN_MATCH = 1
+_MOST_GAIN, _MOST_GAIN_BY_DESCRIPTION = 3.2, 1.8
 one_thread = cache(ThreadpoolController)
 
 
@@ -89,12 +92,13 @@ class RelevanceModel:
         if prior is None:
             return float(odds / max(0.1, 1 - prior_share))
         odds += prior_share * prior
-        stated = [prior] if self.keywords else []
-        stated += [] if (meaning := self.meaning(embedding)) is None else [meaning]
-        if stated and (plain := sum(stated) / len(stated)) > _MOST_LOSS:
-            odds = max(odds, (plain - _MOST_LOSS) / 2)
+        stated = [(prior, _MOST_GAIN)] if self.keywords else []
+        if (meaning := self.meaning(embedding)) is not None:
+            stated.append((meaning, _MOST_GAIN_BY_DESCRIPTION))
+        if stated and (plain := sum(own for own, _ in stated) / len(stated)) > _PLAIN_MATCH:
+            odds = max(odds, (plain - _PLAIN_MATCH) / 2)
         elif stated and not self._spec.examples:
-            odds = min(odds, max(stated) + _MOST_GAIN)
+            odds = min(odds, max(own + gain for own, gain in stated))
         return self._capped(float(odds), embedding)
 
     def beside_classifier(self, prior: float, embedding: Array | None) -> float:
@@ -129,7 +133,9 @@ class RelevanceModel:
         matrix, vectors = TfidfMatrix(pages), self.sample.vectors[: len(pages)].astype(np.float32)
         teacher, prior_share = self._label(matrix, pages, vectors)
         labels = pages["label"]
-        student = fit_student(matrix, vectors, labels, pages["role"] == EXAMPLE)
+        # Examples give no other way to score pages, so with them even a site's words must count.
+        sites = self.sample.sites[: len(pages)] if self._spec.has_words else np.zeros(len(pages))
+        student = fit_student(matrix, vectors, labels, pages["role"] == EXAMPLE, sites)
         # A student that has seen only one side of the topic would put every page on that side.
         fewer = min((labels > 0).sum(), (labels <= 0).sum())
         most = _TRUST_BY_EXAMPLES if self._has_wanted_example() else _TRUST_BY_WORDS
@@ -158,8 +164,10 @@ class RelevanceModel:
             odds = (vectors @ meaning.embedding + meaning.bias).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
             labels = np.where(is_embedded, share * odds + (1 - share) * labels, labels)
             teacher, prior_share = teacher.mixed(meaning, share), prior_share * (1 - share)
+        seeds &= labels > (0 if description else _UNMATCHED)
         if self._spec.has_words and seeds.any() and not wanted.any():
-            # A seed may be a portal, so being unlike the seeds counts for little.
+            # Seeds that match the user's words are examples of a sort, but being unlike them
+            # counts for little.
             similar = by_similarity(matrix, seeds, is_example)[0].clip(-0.5)
             weight = _SEEDS_WITH_DESCRIPTION if description else _SEEDS_WITH_KEYWORDS
             labels = labels + weight * similar

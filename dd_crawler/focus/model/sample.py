@@ -27,6 +27,7 @@ class PageSample:
     def __init__(self) -> None:
         self.pages = np.zeros(_PAGES, _PAGE)
         self.vectors = np.zeros((_PAGES, VECTOR_SIZE), np.float16)  # 0 for no embedding
+        self.sites = np.zeros(_PAGES, np.uint16)
         self.offered = np.zeros(1, int)
 
     @property
@@ -44,7 +45,7 @@ class PageSample:
                 return
             place = spare[place % len(spare)]
         bag = page.bag()
-        self.vectors[place] = page.embedding()
+        self.vectors[place], self.sites[place] = page.embedding(), page.site
         self.pages[place] = 0, 0, page.prior, page.prior, page.role
         self.pages["ids"][place, : len(bag.ids)] = bag.ids
         self.pages["counts"][place, : len(bag.ids)] = bag.counts
@@ -63,7 +64,8 @@ class PageSample:
         pages = self.filled
         kept = np.flatnonzero(self.vectors[: len(pages)].any(axis=1) | (pages["role"] == EXAMPLE))
         if len(kept) < len(pages):
-            self.pages[: len(kept)], self.vectors[: len(kept)] = pages[kept], self.vectors[kept]
+            for array in (self.pages, self.vectors, self.sites):
+                array[: len(kept)] = array[kept]
             self.offered[0] = len(kept)
 
 

@@ -5,11 +5,12 @@ import numpy as np
 from dd_crawler.focus.model.evidence import CATEGORY_SLOTS, PARENT, PATTERN, PLACE, SITE
 from dd_crawler.focus.model.words import Array
 
-# A link's cousins share its grandparent, and its nephews are two steps from its parent. The last
-# is only read: it is the table of cousins, at the link's parent.
-GROUPS = ("its list", "its URL's shape", "its cousins", "its site", "its nephews")
-_TABLES = np.array([0, 1, 2, 3, 2]) * CATEGORY_SLOTS
+# A table for each group that a link belongs to: its list; the links of its site with its URL's
+# pattern and its place; those in its place under its grandparent; its site; and all the pages two
+# steps from its parent. A page is counted in the last of these under its own grandparent.
+_TABLES = np.arange(5) * CATEGORY_SLOTS
 _MIX = 40503  # odd, so that it scrambles 16 bits and loses none
+_IN_PROSE = 0.2  # links in running text are far less alike than a list's
 _SMOOTHING = 0.5  # pages
 _MEMORY = 30  # pages of one group
 _GLOBAL_MEMORY = 20_000  # pages; slots are shared, so old groups must fade
@@ -21,24 +22,26 @@ def list_of(evidence: Array) -> Array:
     return np.asarray(categories[:, PARENT] * _MIX + categories[:, PLACE])
 
 
-def _rows(evidence: Array) -> Array:
+def _rows(evidence: Array, ancestor: Array) -> Array:
     categories = evidence["categories"]
     site = categories[:, SITE]
     shape = (site * _MIX + categories[:, PATTERN]) * _MIX + categories[:, PLACE]
-    slots = list_of(evidence), shape, evidence["grandparent"], site, categories[:, PARENT]
+    cousins = evidence["grandparent"] * _MIX + categories[:, PLACE]
+    slots = list_of(evidence), shape, cousins, site, ancestor
     return np.asarray(np.array(slots).T + _TABLES)
 
 
 class SiblingOutcomes:
     def __init__(self) -> None:
-        self.table = np.zeros((4 * CATEGORY_SLOTS, 2), np.float32)  # pages, and their scores' sum
+        self.table = np.zeros(
+            (len(_TABLES) * CATEGORY_SLOTS, 2), np.float32
+        )  # pages, and their scores' sum
         self.pages = np.zeros(1, int)
 
     def learn(self, evidence: Array, scores: list[float]) -> None:
         table = self.table
-        for rows, score in zip(_rows(evidence)[:, :-1], scores, strict=True):
+        for rows, score in zip(_rows(evidence, evidence["grandparent"]), scores, strict=True):
             table[rows] = table.take(rows, axis=0) * (1 - 1 / _MEMORY) + (1, score)
-            table[_TABLES[2]] = 0  # a seed's links have no grandparent
             self.pages += 1
             if self.pages[0] % _GLOBAL_MEMORY == 0:
                 table /= 2
@@ -48,12 +51,15 @@ class SiblingOutcomes:
         return np.asarray(self.table[list_of(evidence), 0])
 
     def features(self, evidence: Array) -> Array:
-        """A row of the share of good pages for each of GROUPS, and then of poor ones.
+        """A row of the share of good pages for each group, and then of poor ones.
 
         Both are 0 for a group that has not been tried.
         """
-        tried, good = self.table.take(_rows(evidence), axis=0).T
-        return np.concatenate([good / (tried + _SMOOTHING), (tried - good) / (tried + _SMOOTHING)])
+        rows = _rows(evidence, evidence["categories"][:, PARENT])
+        tried, good = self.table.take(rows, axis=0).T
+        scale = 1 / (tried + _SMOOTHING)
+        scale[:3] *= np.where(evidence["in_prose"], _IN_PROSE, 1)
+        return np.concatenate([good * scale, (tried - good) * scale])
 
 
 def describe_lists(evidence: Array, name_weights: Array, is_new: Array) -> None:

@@ -28,6 +28,7 @@ def _arrays(model: FocusModel) -> dict[str, Array]:
         "lexicon.table": links.statistics.table,
         "lexicon.totals": links.statistics.totals,
         # Format 1 has none of the following.
+        "sample.sites": relevance.sample.sites,
         "siblings.table": links.siblings.table,
         "siblings.pages": links.siblings.pages,
         "sites.pair_votes": links.sites.pair_votes,
@@ -59,6 +60,8 @@ def store(model: FocusModel) -> StoredModel:
         "labels": model.labels.to_stored(),
         "languages": model.languages.found,
         "unmatched": [sorted(model.unmatched), model.unmatched_since],
+        "discount": model.links.discount,
+        "topic_number": model.links.topic_number,
         "tries_lists": model.links.tries_lists,
     }
     about |= {"given": model.deepdeep.about} if model.deepdeep else {}
@@ -75,6 +78,7 @@ def restore(stored: StoredModel) -> FocusModel:
         return model
     dense(stored.arrays, _arrays(model))
     model.changes, model.links.tries_lists = about["changes"], about["tries_lists"]
+    model.links.discount, model.links.topic_number = about["discount"], about["topic_number"]
     model.languages.found = about["languages"]
     model.unmatched, model.unmatched_since = set(about["unmatched"][0]), about["unmatched"][1]
     model.labels.restore(about["labels"])
@@ -92,4 +96,4 @@ def _restore_format_1(stored: StoredModel, model: FocusModel) -> None:
         arrays[f"{name}.weights"] = arrays[f"{name}.weights"][:size]
         arrays[f"{name}.doubt"] = arrays[f"{name}.doubt"][np.s_[:size, :size]]
     dense(stored.arrays, arrays)
-    model.links.tries_lists, model.unmatched = False, set()
+    model.links.discount, model.links.tries_lists, model.unmatched = 0.45, False, set()

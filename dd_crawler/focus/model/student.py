@@ -14,6 +14,7 @@ _UNKNOWN_PAGE = -1.7  # log-odds
 _ROUNDS = 4
 _TEACHERS_SHARE = 0.2  # of the labels in later rounds
 _MAX_SCALE = 5
+_SITE_WEIGHT = 0.15
 _EMBEDDING_WEIGHT = 0.25  # beside that of the words
 
 
@@ -30,18 +31,23 @@ class Linear(NamedTuple):
         return Linear(*parts)  # type: ignore[arg-type]
 
 
-def fit_student(matrix: TfidfMatrix, vectors: Array, labels: Array, is_example: Array) -> Linear:
+def fit_student(
+    matrix: TfidfMatrix, vectors: Array, labels: Array, is_example: Array, sites: Array
+) -> Linear:
     """It gives log-odds like `labels` to pages that it was not fitted on.
 
-    In each round, a page's label moves towards what all the other pages say of it.
+    In each round, a page's label moves towards what all the other pages say of it. What all of a
+    site's pages share is put down to the site, and not to its words.
     """
     ridge = _RIDGE / np.where(is_example, _EXAMPLE_WEIGHT, 1)
     kernel = matrix.gram() + _EMBEDDING_WEIGHT * vectors @ vectors.T + 1
-    inverse = np.linalg.inv(kernel + np.diag(1 + ridge))
+    same_site = _SITE_WEIGHT * (sites[:, None] == sites) * (np.ptp(sites) > 0)
+    inverse = np.linalg.inv(kernel + same_site + np.diag(1 + ridge))
     targets = labels
     for _ in range(_ROUNDS):
         duals = inverse @ (targets - _UNKNOWN_PAGE)
         left_out = targets - _UNKNOWN_PAGE - duals / inverse.diagonal()
+        left_out -= same_site @ duals - same_site.diagonal() * duals
         # Ridge regression shrinks its predictions, so rescale them to the labels' spread.
         scale = min(_MAX_SCALE, labels.std() / (left_out.std() + 1e-6))
         offset = labels.mean() - scale * left_out.mean()
