@@ -24,6 +24,7 @@ class Job:
     delay: float
     certificate: Path | None = None
     page_clf: Path | None = None  # only dd-crawler uses it
+    topic: str = ""  # which it then uses in place of that
     rivals_python: Path = Path(sys.executable)
 
 
@@ -40,7 +41,8 @@ def _pace(job: Job) -> list[str]:
 
 
 def _dd_crawler(job: Job) -> list[object]:
-    spider = ["deepdeep", "-a", f"page_clf={job.page_clf}"] if job.page_clf else ["dd_crawler"]
+    focus = f"topic={job.topic}" if job.topic else job.page_clf and f"page_clf={job.page_clf}"
+    spider = ["deepdeep", "-a", focus] if focus else ["dd_crawler"]
     feed = f"gzip:{job.items.with_suffix('')}" if job.items.suffix == ".gz" else job.items
     return [
         *(sys.executable, "-m", "dd_crawler", "crawl", *spider),

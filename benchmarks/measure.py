@@ -68,6 +68,7 @@ def measure(
                 delay=workload.delay,
                 certificate=web.certificate,
                 page_clf=content.page_clf,
+                topic=workload.topic,
                 rivals_python=rivals_python,
             )
             for worker in range(entrant.workers)

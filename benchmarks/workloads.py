@@ -23,6 +23,7 @@ class Workload:
     concurrencies: tuple[int, ...] = ()
     workers: tuple[int, ...] = (1,)
     by_wall_clock: bool = False
+    topic: str = ""  # dd-crawler is given this sentence, and no classifier
 
 
 _HEADLINE = (OURS, "scrapling")
@@ -43,6 +44,12 @@ WORKLOADS = {
     "kernel": Workload("Kernel manual", "kernel", _PAIR, sample=1000),
     "encyclopedia": Workload(
         "Encyclopedia; dd-crawler scores and learns, the others do not", "encyclopedia", _PAIR
+    ),
+    "topic": Workload(
+        "Encyclopedia; dd-crawler scores by a sentence, scrapy-redis does not score",
+        "encyclopedia",
+        (OURS, "scrapy-redis"),
+        topic="birds: their species, behaviour and habitats",
     ),
     "slow-sites": Workload(
         "Small pages that come after 200 ms, at dd-crawler's default politeness",
