@@ -152,10 +152,13 @@ def _parse_arguments() -> argparse.Namespace:
     options = parser.parse_args()
     _check_names(parser, options.workloads, WORKLOADS)
     _check_names(parser, options.crawlers or (), CRAWLERS)
-    if "encyclopedia" in options.workloads and not options.corpus:
+    need_corpus = {name for name, work in WORKLOADS.items() if work.source == "encyclopedia"}
+    if need_corpus & set(options.workloads) and not options.corpus:
         parser.error("the encyclopedia needs --corpus")
     if not options.workloads:
-        options.workloads = [name for name in WORKLOADS if options.corpus or name != "encyclopedia"]
+        options.workloads = [
+            name for name in WORKLOADS if options.corpus or name not in need_corpus
+        ]
     return options
 
 

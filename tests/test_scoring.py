@@ -152,7 +152,8 @@ def test_links_earn_their_scores_from_what_they_lead_to_even_through_two_hubs():
 
     def scores(html):
         model.links.tries_lists = False  # or else all but the first would wait
-        links = explain_links(model, teach(model, html, classifier), 0)
+        page = teach(model, html, classifier, url="http://example.org/unseen")
+        links = explain_links(model, page, 0)
         return {link.anchor: link.score for link in links}
 
     random.seed(0)

@@ -87,7 +87,7 @@ def crawl(
                 _wait_for_workers(server.url, order.workers - 1)
                 command += ["-a", f"seeds={given['seeds']}"]
             command += settings(
-                SPIDER_MODULES="dd_crawler.spiders,benchmarks.harvest.spiders",
+                SPIDER_MODULES="dd_crawler.spiders,dd_crawler.focus.spider,benchmarks.harvest.spiders",
                 REDIS_URL=server.url,
                 RESPONSE_LOG_FILE=folder / f"{number}.jl",
                 MAX_PAGES=budget,

@@ -26,7 +26,9 @@ def _rows(evidence: Array, ancestor: Array) -> Array:
     categories = evidence["categories"]
     site = categories[:, SITE]
     shape = (site * _MIX + categories[:, PATTERN]) * _MIX + categories[:, PLACE]
-    cousins = evidence["grandparent"] * _MIX + categories[:, PLACE]
+    # A seed's links have no grandparent, and so no cousins outside their own list.
+    grandparent = np.where(evidence["grandparent"], evidence["grandparent"], ~categories[:, PARENT])
+    cousins = grandparent * _MIX + categories[:, PLACE]
     slots = list_of(evidence), shape, cousins, site, ancestor
     return np.asarray(np.array(slots).T + _TABLES)
 
