@@ -37,14 +37,23 @@ def test_with_no_model_and_no_network_the_error_is_one_line(cli, web, tmp_path):
         closed.bind(("127.0.0.1", 0))
         hub = f"http://127.0.0.1:{closed.getsockname()[1]}"
         env = {"HF_HUB_CACHE": str(tmp_path / "empty"), "HF_ENDPOINT": hub}
-        worker = cli.start("crawl", "deepdeep", "-a", f"topic={TOPIC}", env=env)
+        worker = cli.start("crawl", "deepdeep", "-a", f"topic={TOPIC}", "-o", "items.jl", env=env)
         assert "set EMBEDDING_MODEL to a folder" in worker.error()
 
 
 def test_a_keyword_crawl_imports_no_embedding_library(cli, web):
     site = web.site(magazine(12))
     (cli.folder / "seeds.txt").write_text(site("/0"))
-    arguments = "crawl", "deepdeep", "-a", "seeds=seeds.txt", "-a", "keywords=bird"
+    arguments = (
+        "crawl",
+        "deepdeep",
+        "-o",
+        "items.jl",
+        "-a",
+        "seeds=seeds.txt",
+        "-a",
+        "keywords=bird",
+    )
     imported = cli.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "focus.scorer" in imported
     assert [n for n in ("onnxruntime", "huggingface_hub", "tokenizers") if n in imported] == []
