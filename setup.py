@@ -7,7 +7,7 @@ EXTRAS = tomllib.loads((Path(__file__).parent / "dd_crawler/extras.toml").read_t
 
 setup(
     name="dd-crawler",
-    version="0.1.0",
+    version="0.2.0",
     description="A distributed, focused web crawler on Scrapy and Redis",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -35,7 +35,7 @@ class NetworkOptions(OptionGroup):
 
     order = 50
 
-    user_agent: str = option("Mozilla/5.0 (compatible; dd-crawler/0.1)", "Sent with each request.")
+    user_agent: str = option("Mozilla/5.0 (compatible; dd-crawler/0.2)", "Sent with each request.")
     headers_file: str = option(
         "",
         "A file of extra headers. Those that carry credentials go only to the seeds' hosts.",
