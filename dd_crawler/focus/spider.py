@@ -51,12 +51,12 @@ class DeepDeepSpider(BaseSpider):
         from dd_crawler.focus.review.sampler import PageSampler
         from dd_crawler.focus.scorer import BatchScorer
 
+        self._sampler = PageSampler(services)
+        services.features.append(self._sampler)  # before the base lists the hooks for items
         super().on_start(services)
         assert services.worker
         self._scorer = BatchScorer(services, self._config)
         self._discovery = Discovery(services.worker.crawl)
-        self._sampler = PageSampler(services)
-        services.features.append(self._sampler)
 
     def closed(self, reason: str) -> None:
         if scorer := getattr(self, "_scorer", None):
