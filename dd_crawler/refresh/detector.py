@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.http import Response
 
+from dd_crawler.export.cdr import shown_headers
 from dd_crawler.extract.document import DocumentPage
 from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
@@ -67,7 +68,7 @@ class ChangeDetector(Component):
             return False
         result.end(Outcome.NOT_MODIFIED, "same_content")
         # With no new item, the response log is where the next refresh finds these.
-        if validators := conditional_headers(response.headers.to_unicode_dict()):
+        if validators := conditional_headers(shown_headers(dict.items(response.headers))):
             result.facts["validators"] = validators
         return True
 
