@@ -91,6 +91,8 @@ def test_the_date_and_author_come_from_meta_tags_or_json_ld(head):
         ("sql-selectinto", ["## SELECT INTO\n", "`UNLOGGED`", "INTO films_recent FROM films"]),
         ("contrib-dblink-close", ["dblink_close(text cursorname", "SELECT dblink_connect("]),
         ("rules-materializedviews", ["REFRESH MATERIALIZED VIEW sales_summary", "file_fdw;"]),
+        ("sql-comment", ["COMMENT ON\n{\n  ACCESS METHOD", "COMMENT ON VIEW my_view IS"]),
+        ("rules-materializedviews", ["ORDER BY word <-> 'caterpiler'", "cost=11583.61"]),
         ("functions-math", ["| Operator Description Example(s) |"]),
     ],
 )
@@ -98,6 +100,10 @@ def test_a_manuals_headings_terms_examples_and_cells_are_all_kept(page, passages
     markdown = content_of((MANUAL / f"{page}.html").read_text()).markdown(URL)
     assert [passage for passage in passages if passage not in markdown] == []
     assert "[Prev]" not in markdown
+
+
+def test_a_list_that_is_all_of_its_section_is_kept():
+    assert "input row description" in content_of((MANUAL / "spi-spi-fnumber.html").read_text()).text
 
 
 def test_a_list_of_files_is_kept_whole():
@@ -115,6 +121,10 @@ def test_a_list_of_files_is_kept_whole():
             "<p><b>Note:&nbsp;</b>they<em> </em>dive <em>a</em><em>b</em>",
             "**Note:** they dive *a*b",
         ),
+        ("<p>They nest in <em><code>HOME</code></em><code>/a</code> too", "`HOME`* `/a` too"),
+        ("<p>Press <kbd>g</kbd><kbd>o</kbd> to see them fly", "`g` `o` to"),
+        ("<pre><code>fly</code><code>()</code></pre>", "fly()"),
+        ("<p>They fly <s>far.</s>Very far, some 10<sup>5</sup> km", "far.Very far, some 10^5 km"),
         ('<p>See <a href="javascript:go()">the map</a> of their routes', "See the map of"),
         (
             "<table><tr><th>Kind<th colspan=2>Span<tr><td rowspan=2>Arctic<td>75<td rowspan=2>cm"

@@ -1,5 +1,6 @@
 """Pruning a page to its main content."""
 
+import re
 from collections.abc import Container as Lookup
 from functools import cached_property
 from itertools import accumulate
@@ -21,6 +22,7 @@ _BREADCRUMBS = """.breadcrumb, .breadcrumbs, #breadcrumb, #breadcrumbs,
     [aria-label=breadcrumb i], [aria-label=breadcrumbs i]"""
 _TABLE_PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th", "caption")
 _PERMALINK_MARKS = ("", "¶", "#", "§", "🔗")
+_POWER = re.compile(r"\d[-−]?\d")
 _LEAST_LOG_ODDS = -0.4  # lost text is worse than a stray line
 _LONGEST_LABEL = 60  # characters
 _LONGEST_NOTICE = 500  # a longer `noscript` is no "enable JavaScript", but the page itself
@@ -79,6 +81,10 @@ class MainContent:
         for button in list(root.iter_elements("button")):  # or its words join their neighbours
             button.insert_before(Text(" "))
             button.insert_after(Text(" "))
+        for raised in list(root.iter_elements("sup")):  # or 10³ would read as 103
+            before = raised.previous_sibling
+            if before is not None and _POWER.match(before.text[-1:] + raised.text):
+                raised.insert_before(Text("^"))
         for link in list(root.iter_elements("a")):
             mark = link.text.strip()
             if not mark or (mark in _PERMALINK_MARKS and "#" in (link.attr("href") or "")):

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from turbohtml import Element, Markdown, Text
+from turbohtml import Element, Markdown, Node, Text
 
-_MARKS = {"em": "*", "i": "*", "b": "**", "strong": "**"}
+_MARKS = {"em": "*", "i": "*", "b": "**", "strong": "**", "s": "~~", "del": "~~", "strike": "~~"}
+_CODE = ("code", "kbd", "samp")
 _BLOCKS = ("p", "div", "li", "dt", "dd", "td", "th", "caption", "blockquote")
 _WIDEST_SPAN = 20  # cells
 
@@ -16,7 +17,7 @@ def markdown_of(root: Element, base_url: str) -> str:
         for node in root.descendants:
             if isinstance(node, Text) and "\xa0" in node.data:
                 node.data = node.data.replace("\xa0", " ")
-    for element in list(root.iter_elements(("a", "table", *_MARKS))):
+    for element in list(root.iter_elements(("a", "table", *_MARKS, *_CODE))):
         tag = element.tag
         if tag == "a":
             element.attrs.pop("title", None)  # a tooltip, which mostly repeats the link's text
@@ -24,6 +25,9 @@ def markdown_of(root: Element, base_url: str) -> str:
                 element.unwrap()
         elif tag == "table":
             _split_spans(element)
+        elif tag in _CODE:
+            if _follows_code(element):
+                element.insert_before(Text(" "))
         elif not element.text.strip():
             element.unwrap()
     try:
@@ -35,6 +39,19 @@ def markdown_of(root: Element, base_url: str) -> str:
                     link.attrs["href"] = urljoin(base_url, href)
     # These rules set the content apart from what has been pruned.
     return root.to_markdown(_OPTIONS).removeprefix("---\n\n").removesuffix("\n\n---")
+
+
+def _follows_code(code: Element) -> bool:
+    """Whether it touches another code span, so that their backticks would run together."""
+    node: Node = code
+    while (before := node.previous_sibling) is None:
+        if not isinstance(node.parent, Element) or node.parent.tag in _BLOCKS:
+            return False
+        node = node.parent
+    while isinstance(before, Element) and before.tag not in _CODE and len(before):
+        before = before[-1]
+    touches = isinstance(before, Element) and before.tag in _CODE
+    return touches and not code.matches(":is(pre, code, kbd, samp) *")
 
 
 def _split_spans(table: Element) -> None:

@@ -28,10 +28,17 @@ def repair(blocks: list[Block], containers: list[Container], kept: list[bool], t
     root = next(c for c in reversed(containers) if kept_sizes[c.end] - kept_sizes[c.start] >= least)
     if not all(kept[root.start : root.end]):
         _keep_alike(blocks, containers, kept, root)
-        is_mostly_kept = kept_sizes[-1] >= _LEAST_OF_MANUAL * sum(sizes[root.start : root.end])
+        # The classifier has seen little code, so code that it has dropped says nothing of the root.
+        size = sum(
+            sizes[n]
+            for n in range(root.start, root.end)
+            if kept[n] or containers[blocks[n].container].element.tag != "pre"
+        )
+        is_mostly_kept = kept_sizes[-1] >= _LEAST_OF_MANUAL * size
         if is_mostly_kept and root is not containers[0] and _is_manual(root):
             _keep_prose(blocks, containers, kept, root)
     _settle_structures(blocks, containers, kept, root)
+    _keep_code(blocks, containers, kept)
     _keep_enclosed(blocks, containers, kept)
     _keep_title(blocks, containers, kept, title)
 
@@ -93,6 +100,15 @@ def _settle_structures(
             kept[start:end], settled = [is_contents] * (end - start), end
 
 
+def _keep_code(blocks: list[Block], containers: list[Container], kept: list[bool]) -> None:
+    """Preformatted text that follows main content is its example or listing, however long."""
+    for container in containers:
+        start, end = container.start, container.end
+        follows_content = start > 0 and kept[start - 1]
+        if follows_content and container.element.tag == "pre" and _is_plain(blocks[start:end]):
+            kept[start:end] = [True] * (end - start)
+
+
 def _keep_enclosed(blocks: list[Block], containers: list[Container], kept: list[bool]) -> None:
     """A heading, table, list or code that stands amid main content belongs to it, whole."""
     running = [0, *accumulate(kept)]
@@ -105,7 +121,9 @@ def _keep_enclosed(blocks: list[Block], containers: list[Container], kept: list[
             belongs = kept[end] and end < outer.end and (tag == "h1" or running[start] > 0)
         elif tag in _STRUCTURES:
             is_amid = running[outer.start] < running[start] and running[end] < running[outer.end]
-            belongs = is_amid and kept[start - 1] and kept[end] and _is_plain(blocks[start:end])
+            has_heading = containers[blocks[start - 1].container].element.tag in _HEADINGS
+            is_between = start > 0 and kept[start - 1] and kept[end]
+            belongs = (is_amid or has_heading) and is_between and _is_plain(blocks[start:end])
         else:
             continue
         if belongs:
