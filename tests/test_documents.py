@@ -126,7 +126,7 @@ def test_a_crawl_loads_neither_the_extractor_nor_pdfium():
         "import sys, dd_crawler.spiders.base, dd_crawler.documents.middleware; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "turbohtml", "pypdfium2"} & set(loaded)
+    assert not {"numpy", "dd_crawler.extract.content.main", "pypdfium2"} & set(loaded)
 
 
 class Crawled:
@@ -135,7 +135,8 @@ class Crawled:
     def __init__(self, cli, web):
         self.cli = cli
         pages = {path: served(*reply) for path, reply in BODIES.items()}
-        pages |= {"/": page(*BODIES, "/notes.txt"), "/cited": page(), "/noted": page()}
+        front = page(*BODIES, "/notes.txt", "/dead.pdf")
+        pages |= {"/": front, "/cited": page(), "/noted": page()}
         self.site = site = web.site(pages)
         self.notes = f"Café notes\n\n<b>Terns</b> are at {site('/noted')}.\n"
         pages["/notes.txt"] = served(self.notes.encode("cp1252"), "text/plain; charset=latin-1")
@@ -176,6 +177,11 @@ def test_one_download_serves_for_the_page_and_the_file(crawled):
     (entry,) = crawled.items["/paper.pdf"]["objects"]
     assert entry["obj_stored_url"] == hashlib.sha256(PAPER).hexdigest().upper()
     assert entry in crawled.items["/"]["objects"]
+
+
+def test_a_dead_link_to_a_pdf_is_requested_once(crawled):
+    assert crawled.site.paths.count("/dead.pdf") == 1
+    assert crawled.cli.outcomes()[crawled.site("/dead.pdf")] == ("failed", "http_404")
 
 
 def test_what_cannot_be_read_has_a_reason_that_the_ending_shows(crawled):

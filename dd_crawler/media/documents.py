@@ -63,8 +63,11 @@ class StoredDocumentMiddleware(_FileMiddleware):
             return None
         if (lease.candidate.extras or {}).get("validators"):
             return None  # a revisit: only the site knows whether it has changed
-        if not (self._media and (objects := await self._objects(url, request))):
+        if not self._media:
             return None
+        if not (objects := await self._objects(url, request)):
+            status = await self._media.files.take_gone_status(url, request)
+            return Response(url, status=status) if status else None
         body = await asyncio.to_thread(self._media.store.get, objects[0]["obj_stored_url"])
         if body is None:
             return None

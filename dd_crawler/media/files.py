@@ -53,9 +53,7 @@ class Files:
 
         `fetched` is its reply, if the caller has that already.
         """
-        # A file that is refused to the public may be served after a login.
-        name = f"{self._store.location} {canonical(url)} {bool(state_of(page).session_id)}"
-        key = "file:" + xxh3_128_hexdigest(name.encode())
+        key = self._key(url, page)
         try:
             self._check_scope(url, page.url)
             async with local_lock(self, key):
@@ -66,6 +64,19 @@ class Files:
             self._services.count(f"files/left_out/{refusal}")
             return None
         return {"obj_original_url": url, **orjson.loads(stored)} if stored else None
+
+    async def take_gone_status(self, url: str, page: Request) -> int | None:
+        """404 or 410, if the file has just answered so. It is told once: a retry asks the site."""
+        kv, key = self._services.kv, f"gone:{self._key(url, page)}"
+        if not (status := await kv.get(key)):
+            return None
+        await kv.delete(key)
+        return int(status)
+
+    def _key(self, url: str, page: Request) -> str:
+        # A file that is refused to the public may be served after a login.
+        name = f"{self._store.location} {canonical(url)} {bool(state_of(page).session_id)}"
+        return "file:" + xxh3_128_hexdigest(name.encode())
 
     def _check_scope(self, url: str, page_url: str) -> None:
         scope = self._services.options(ScopeOptions)
@@ -85,6 +96,9 @@ class Files:
             if error.outcome is Outcome.SKIPPED and error.status is None:  # it was never asked for
                 raise _RefusedHere(error.reason) from None
             self._services.count(f"files/left_out/{error.reason}")
+            if error.reason in ("http_404", "http_410"):
+                status = error.reason.removeprefix("http_").encode()
+                await self._services.kv.put(f"gone:{self._key(url, page)}", status, _FAILURE_TTL)
             return b"", _FAILURE_TTL
         if not (any_type or self._is_wanted(response)):
             raise _RefusedHere("other_type")

@@ -37,7 +37,7 @@ class MediaMiddleware(Component):
 
     def on_start(self, services: Services) -> None:
         super().on_start(services)
-        self._files = Files(services, self.store)
+        self.files = Files(services, self.store)
 
     @property
     def _options(self) -> MediaOptions:
@@ -96,7 +96,7 @@ class MediaMiddleware(Component):
         async def take_next() -> None:
             try:
                 for url in remaining:
-                    found[url] = await self._files.object_for(
+                    found[url] = await self.files.object_for(
                         url, page, any_type=any_type, fetched=fetched
                     )
             except UserError as error:
