@@ -1,5 +1,6 @@
 """Pages that look complete are rendered only where samples show that scripts add to them."""
 
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -38,6 +39,15 @@ def crawl(tmp_path_factory):
         removes = f"document.links[0]?.remove(); {add % '`added`'}"
         scroll = web.site(chain(removes, {"/2": page(text=WORDS)}))
         broken = web.site(chain("", {"/site.js": Reply("", 500), "/1": page(text=WORDS)}))
+        still, downloads = chain(add % "''"), count()
+
+        def with_teaser(hit):
+            found = still.get(hit.path)
+            return f"{found}<p>teaser{next(downloads)}" if hit.path in PATHS else found
+
+        varying = web.site(with_teaser)
+        robots = '<meta name=robots content="noindex, nofollow">'
+        tool = web.site(chain(add % "'added'", {"/0": robots + still["/0"]}))
         cli.crawl([site("/0") for site in web.sites])
         yield SimpleNamespace(**locals(), items=cli.items(), outcomes=cli.outcomes())
         cli.close()
@@ -56,6 +66,14 @@ def test_scripts_that_add_nothing_cost_a_few_samples(crawl):
     for path in PATHS:
         (item,) = items_of(crawl, crawl.idle(path))
         assert item["raw_content"] == crawl.idle.pages[path]
+
+
+def test_what_the_server_varies_is_not_taken_for_the_work_of_scripts(crawl):
+    assert rendered(crawl.varying) == ["/0", "/1", "/7"]
+
+
+def test_a_page_that_is_noindex_and_nofollow_is_not_sampled(crawl):
+    assert crawl.tool.paths.count("/0") == 1
 
 
 def test_a_menu_that_is_the_same_on_every_page_is_followed_without_rendering_them_all(crawl):

@@ -70,7 +70,12 @@ class Escalator:
         return await self._try_strategies(state, advice)
 
     async def render_once(
-        self, request: Request, mode: str = "auto", *, renders_404: bool = False
+        self,
+        request: Request,
+        mode: str = "auto",
+        *,
+        renders_404: bool = False,
+        keeps_source: bool = False,
     ) -> Rendered:
         """One try in the fullest back end, with no other strategy. Raises FetchError."""
         backends = self._backends.usable_for(request, mode, has_steps=False)
@@ -80,7 +85,7 @@ class Escalator:
         await self._services.kv.add_to_field("escalations", site_of(request.url))
         try:
             rendered = await self._renderer.render(
-                request, backend, strategy, (), renders_404=renders_404
+                request, backend, strategy, (), renders_404=renders_404, keeps_source=keeps_source
             )
         except UnusableError as error:
             self._backends.rule_out(backend, str(error), is_pinned=False)
@@ -91,7 +96,7 @@ class Escalator:
 
     async def render_page(self, request: Request) -> Rendered:
         """As `render_once`, for a page that HTTP has brought: any other status is an error."""
-        rendered = await self.render_once(request)
+        rendered = await self.render_once(request, keeps_source=True)
         status = rendered.response.status
         if status != 200:
             raise FetchError("blocked" if status in REFUSALS else "render_failed")

@@ -47,6 +47,7 @@ class Rendered:
     response: Response
     facts: dict[str, Any]  # for the item's metadata and the response log
     missing: Missing
+    source: bytes  # the page before its scripts ran, if that was asked for
 
     def report(self, lease: Lease) -> None:
         lease.result.strategy_used = "browser"
@@ -72,6 +73,7 @@ class Renderer:
         *,
         is_challenge: bool = False,
         renders_404: bool = False,
+        keeps_source: bool = False,
     ) -> Rendered:
         """Raises FetchError or UnusableError."""
         refused: _Refused = defaultdict(set)
@@ -79,7 +81,7 @@ class Renderer:
         if is_challenge or steps or strategy in (Strategy.FRESH, Strategy.SOLVE):
             self._expect_challenge(job, strategy)
         job.may_navigate = is_challenge or job.is_fresh
-        job.renders_404 = renders_404
+        job.renders_404, job.keeps_source = renders_404, keeps_source
         results: list[RenderResult] = []
 
         async def download() -> Response:
@@ -102,7 +104,7 @@ class Renderer:
         kept = await self._keep(request.url, result) if state.lease else {}
         counts = Counter({name: len(urls) for name, urls in refused.items()})
         kept |= counts + Counter(writes_refused=result.writes_refused)
-        return Rendered(response, {"backend": backend, **kept}, result.missing)
+        return Rendered(response, {"backend": backend, **kept}, result.missing, result.source)
 
     def _job(self, request: Request, steps: tuple[RecipeStep, ...], refused: _Refused) -> RenderJob:
         meta, client = request.meta, self._services.http

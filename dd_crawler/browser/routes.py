@@ -7,7 +7,7 @@ import orjson
 from cachetools import LRUCache
 from scrapy import Request
 from scrapy.http import Response
-from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
+from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.browser.detection import gained
 from dd_crawler.browser.escalator import Escalator
@@ -17,6 +17,7 @@ from dd_crawler.extract.media import shown_media
 from dd_crawler.extract.page import Page
 from dd_crawler.once import local_lock
 from dd_crawler.records import FetchError
+from dd_crawler.spiders.dead_routes import shows_its_parent
 from dd_crawler.urls import fingerprint, route_of, without_route
 from dd_crawler.worker.request_state import lease_of
 from dd_crawler.worker.requests import page_of, redirect_target
@@ -98,8 +99,7 @@ class Routes:
                 return response.replace(status=404)
         elif not any(url.startswith(base + "#") for url in page.links):
             return response
-        parent_text = (lease_of(request).candidate.extras or {}).get("parent_text")
-        if parent_text == xxh3_64_intdigest(page.text.encode()):
+        if shows_its_parent(lease_of(request), page):
             return response  # spiders/dead_routes.py stores no item for it, and learns from it
         if self._services.worker and (first := await self._first_with_content(page)):
             # A target with no fragment would inherit this route.

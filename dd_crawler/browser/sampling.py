@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from cachetools import LRUCache
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
 from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.browser.escalator import Escalator
@@ -20,8 +20,10 @@ from dd_crawler.browser.rendering import Rendered
 from dd_crawler.browser.scripts import scripts_id
 from dd_crawler.browser.unrendered import mark_unrendered
 from dd_crawler.extract.page import Page
+from dd_crawler.extract.walls import is_noindex
 from dd_crawler.records import FetchError, Lease
 from dd_crawler.urls import digest, site_of
+from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.request_state import lease_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
@@ -73,6 +75,8 @@ class Sampler:
     async def complete(self, request: Request, response: Response) -> Response:
         """The rendered page if its scripts add to it, and else the response as it is."""
         page, lease = page_of(request, response), lease_of(request)
+        if is_noindex(page) and is_nofollow(self._services, request, response):
+            return response  # as a wiki's tools: neither its text nor its links are wanted
         template = self._template_of(lease.site, page)
         async with template.lock:  # the pages that arrive during a sample wait for its result
             if not (template.needs_rendering or await self._services.kv.get(template.name)):
@@ -113,7 +117,7 @@ class Sampler:
                 template.fruitless += 1
                 lease.result.facts |= {"needs_browser": True, "render_error": error.reason}
             else:
-                template.learn(additions(page, page_of(request, rendered.response)))
+                template.learn(_added_by_scripts(request, response, page, rendered))
                 if template.needs_rendering:
                     await self._announce(template, page)
                 return await self._better(request, response, page, rendered)
@@ -136,7 +140,7 @@ class Sampler:
         self, request: Request, response: Response, page: Page, rendered: Rendered
     ) -> Response:
         after, lease = page_of(request, rendered.response), lease_of(request)
-        if not additions(page, after):
+        if not _added_by_scripts(request, response, page, rendered):
             return response
         for url, node in page.links.items():  # a script may remove links, as endless scroll does
             after.links.setdefault(url, node)
@@ -160,6 +164,17 @@ class Sampler:
             if await self._services.kv.get(name := self._to_check.pop()):
                 queued += await worker.crawl.requeue(name, keep_items=True)
         return queued > 0
+
+
+def _added_by_scripts(
+    request: Request, response: Response, page: Page, rendered: Rendered
+) -> set[str]:
+    """The browser's download may differ from ours with no script at work, as by a trail of the
+    pages visited or a random teaser."""
+    added = additions(page, page_of(request, rendered.response))
+    if added and isinstance(response, TextResponse):
+        added -= _contents(Page(page.url, rendered.source.decode(response.encoding, "replace")))
+    return added
 
 
 def additions(before: Page, after: Page) -> set[str]:

@@ -28,10 +28,15 @@ class DeadRoutes:
                     candidate.family = family_id(f"route {route}")
 
     def check(self, lease: Lease, page: Page) -> None:
-        parent_text = (lease.candidate.extras or {}).get("parent_text")
-        if parent_text is not None and parent_text == _text_hash(page):
+        if shows_its_parent(lease, page):
             self._dead[lease.site, route_of(lease.candidate.url)] = True
             lease.has_item = lease.result.unproductive = True
+
+
+def shows_its_parent(lease: Lease, page: Page) -> bool:
+    """Whether a route has the same text as the page on which it was found."""
+    parent_text = (lease.candidate.extras or {}).get("parent_text")
+    return parent_text is not None and parent_text == _text_hash(page)
 
 
 def _text_hash(page: Page) -> int:

@@ -130,8 +130,9 @@ class Context:
                 task.cancel()
         await self._cookies.take_back(jar, site)
         requests = driver.traffic.log() if options.render_network_log else []
-        refused = driver.guard.writes_refused
-        return RenderResult(reply, actions.screenshots, requests, actions.results, missing, refused)
+        refused, source = driver.guard.writes_refused, driver.guard.source
+        shots, results = actions.screenshots, actions.results
+        return RenderResult(reply, shots, requests, results, missing, refused, source)
 
     def _explain(self, error: str, driver: Driver) -> None:
         """A navigation has failed. Raise why, unless the guard has a reply all the same."""

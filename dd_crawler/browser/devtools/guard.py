@@ -19,7 +19,7 @@ _MEDIA = ("Image", "Font", "Media")
 _NEVER = ("Ping", "Prefetch", "CSPViolationReport", "Manifest")
 _CHALLENGE_STATUSES = (403, 405, 503)
 _NAVIGATIONS = 10  # and one more for each thing that a step does
-_REDIRECT, _NOT_FOUND = 302, 404
+_OK, _REDIRECT, _NOT_FOUND = 200, 302, 404
 
 
 class Guard:
@@ -32,6 +32,7 @@ class Guard:
         self.wanted: str | None = None  # where a script was stopped from going
         self.is_acting = False  # a recipe is at work
         self.writes_refused = 0
+        self.source = b""  # the first page as it was sent, if the job keeps it
         self._tab = tab
         self._traffic = traffic
         self._main_frame = main_frame
@@ -67,7 +68,10 @@ class Guard:
             self._speculation_rules.update(_speculation_rules(paused))
             passes = not is_main or self._takes_reply(url or "", paused)
             if not passes and isinstance(self.end, Reply) and self.end.status == _NOT_FOUND:
-                await self._read_body(self.end, identity)
+                # A 404's body shows whether it is an application's shell.
+                self.end.body = await self._body_of(identity)
+            elif passes and is_main and self._job.keeps_source and self._is_first_page(paused):
+                self.source = await self._body_of(identity)
         elif url and await self._may_send(url, paused, is_main=is_main):
             await self._send(url, paused, is_main=is_main)
             return
@@ -99,12 +103,16 @@ class Guard:
             await self._tab.send("Fetch.continueRequest", requestId=paused["requestId"], **changes)
             await self._traffic.until_ended(paused.get("networkId", paused["requestId"]))
 
-    async def _read_body(self, reply: Reply, identity: str) -> None:
-        """A 404's body shows whether it is an application's shell."""
+    def _is_first_page(self, paused: dict[str, Any]) -> bool:
+        """What a script gets by reloading the page is its own addition."""
+        return self._documents == 1 and paused["responseStatusCode"] == _OK
+
+    async def _body_of(self, identity: str) -> bytes:
         with contextlib.suppress(CommandError):
             found = await self._tab.send("Fetch.getResponseBody", requestId=identity)
-            body = found.get("body", "")
-            reply.body = base64.b64decode(body) if found.get("base64Encoded") else body.encode()
+            body: str = found.get("body", "")
+            return base64.b64decode(body) if found.get("base64Encoded") else body.encode()
+        return b""
 
     def _stays(self, url: str) -> bool:
         is_downgrade = self._job.url.startswith("https") and not url.startswith("https")

@@ -65,6 +65,7 @@ class RenderJob:
     is_fresh: bool = False  # it gets a new context
     may_navigate: bool = False  # it was a challenge, and may navigate on its site to be let in
     renders_404: bool = False  # otherwise a 404 is given as it came, and its scripts are not run
+    keeps_source: bool = False  # the result also has the page as the server sent it
     is_challenge: Callable[[Reply], bool] | None = None
     challenge_wait: float = 0
     solve: Solve | None = None
@@ -84,3 +85,4 @@ class RenderResult:
     results: list[Any] = field(default_factory=list)  # of the `eval_js` steps
     missing: Missing = Missing.NOTHING
     writes_refused: int = 0
+    source: bytes = b""  # if the job asked for it
