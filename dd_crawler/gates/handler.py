@@ -135,7 +135,10 @@ class GateHandler:
         # Several leases may get here with one URL. The first stores it.
         kv = self._services.kv
         is_first = await kv.put_if_absent(key, claimant, _CLAIM_SECONDS)
-        return not is_first and await kv.get(key) != claimant
+        if not is_first and await kv.get(key) != claimant:
+            return True
+        lease.result.facts["behind_gate"] = True
+        return False
 
     async def _differs_without(self, names: list[str], request: Request, page: Page) -> bool:
         """Fetch the page without these cookies, to see what its first visit has stored."""

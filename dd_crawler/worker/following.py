@@ -101,6 +101,7 @@ def redirect(services: Services, lease: Lease, target: str) -> None:
         result.end(Outcome.FAILED, "too_many_redirects")
     else:
         result.end(Outcome.REDIRECTED)
+        result.facts["location"] = target
         carried = extras.copy()
         carried.pop("validators", None)  # these two describe one URL only
         carried.pop("second_visit", None)
