@@ -1,5 +1,6 @@
 """Consent and age gates. Three workers crawl all the sites at once, and each test reads one."""
 
+import json
 import re
 from collections import Counter
 from urllib.parse import parse_qs
@@ -92,11 +93,12 @@ def crawl(tmp_path_factory, shared_redis):
         sites = {name: web.site(pages) for name, pages in (GATES | {"banner": with_banner}).items()}
         seeds = [site("/0") for site in sites.values()]
         cli.crawl(seeds, workers=3, ALLOWED_NETWORKS="127.0.0.0/8")
-    return sites, cli.items()
+        rows = map(json.loads, cli.run("export", "out", "-o", "-").stdout.splitlines())
+    return sites, cli.items(), list(rows)
 
 
 def real_pages(crawl, name):
-    sites, items = crawl
+    sites, items, _ = crawl
     contents = (item["raw_content"] for item in items if item["url"].startswith(sites[name]("/")))
     return Counter(path for content in contents for path in re.findall(r"real(/\d+)", content))
 
@@ -104,6 +106,15 @@ def real_pages(crawl, name):
 @pytest.mark.parametrize("name", GATES)
 def test_each_page_behind_a_gate_is_stored_once(crawl, name):
     assert real_pages(crawl, name) == Counter(tree(SIZE).keys())
+
+
+@pytest.mark.parametrize("name", [*GATES, "banner"])
+def test_the_export_has_the_real_pages_and_no_gate(crawl, name):
+    sites, _, rows = crawl
+    texts = {url: row["text"] for row in rows for url in (row["url"], *row["copies"])}
+    text = " ".join(texts[url] for url in texts if url.startswith(sites[name]("/")))
+    assert Counter(re.findall(r"real(/\d+)", text)) == Counter(tree(SIZE).keys())
+    assert GATE_TEXT not in text
 
 
 def test_a_banner_that_goes_away_stores_no_page_twice(crawl):

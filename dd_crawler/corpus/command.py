@@ -28,6 +28,7 @@ _REASONS = {
     "copy": "copies",
     "soft_404": "soft 404s",
     "noindex": "noindex",
+    "gate": "consent or age gates",
     "no_content": "with no content",
     "irrelevant": "below the least score",
     "gone": "gone from their sites",
@@ -35,7 +36,8 @@ _REASONS = {
     "site": "from other sites",
     "unchanged": "unchanged",
 }
-_KEPT_BY_ALL = ("copy", "soft_404", "noindex", "no_content", "irrelevant", "gone")
+_SINGULARS = {"copy": "copy", "soft_404": "soft 404", "gate": "consent or age gate"}
+_KEPT_BY_ALL = ("copy", "soft_404", "noindex", "gate", "no_content", "irrelevant", "gone")
 
 
 def language_named(typed: str) -> str:
@@ -119,7 +121,11 @@ def _exporting(
 
 
 def _left_out_lines(left_out: Counter[str], selection: Selection) -> Iterator[str]:
-    counts = [f"{left_out[name]:,} {words}" for name, words in _REASONS.items() if left_out[name]]
+    counts = [
+        f"{number:,} {_SINGULARS.get(name, words) if number == 1 else words}"
+        for name, words in _REASONS.items()
+        if (number := left_out[name])
+    ]
     can_keep = not selection.keeps_all and any(left_out[name] for name in _KEPT_BY_ALL)
     if counts:
         yield f"Left out: {', '.join(counts)}.{' --all keeps every URL.' * can_keep}"

@@ -92,10 +92,9 @@ class Export:
         for samples in map_on_all_cores(_sample, items.batches(self._list_items(index))):
             index.add_samples(samples)
         index.add_visits(
-            (visit.url, visit.time, visit.found_page, visit.time < since)
+            (visit, visit.time < since)
             for folder, since in self._since.items()
             for visit in visits_in(folder)
-            if visit.found_page is not None
         )
         self._total, done = index.choose_versions(), 0
         if not self._total and self.left_out:
@@ -106,6 +105,8 @@ class Export:
         for documents in map_on_all_cores(extract, items.batches(self._chosen(index))):
             index.add_documents(documents)
             self._progress("Extracting", done := done + len(documents), self._total)
+        if not self._selection.keeps_all:
+            index.refuse_gates()
         index.cluster_copies()
 
     def _list_items(self, index: Index) -> Iterator[tuple[str, bytes]]:
@@ -120,6 +121,8 @@ class Export:
                     continue
                 host, time = host_of(resolve(item.url) or ""), item.fetched_at
                 index.add_item(number, item.url, host, time, time < since)
+                if item.facts.get("behind_gate"):
+                    index.add_page_behind_gate(item.url)
                 pages[host] = count = pages.get(host, 0) + 1
                 if count in SAMPLED and is_html(item):
                     yield host, line

@@ -22,6 +22,7 @@ class Visit(msgspec.Struct, gc=False):
     depth: int = 0
     priority: int | float = 0
     parent: str | None = None
+    location: str | None = None  # of a redirect
     validators: dict[str, str] | None = None
     is_sitemap: bool = False  # or a feed, given as a seed
 

@@ -12,15 +12,19 @@ import msgspec
 
 from dd_crawler.corpus.copies import is_near_copy
 from dd_crawler.corpus.documents import Document
+from dd_crawler.corpus.folders import Visit
 from dd_crawler.corpus.templates import HostProfile, template_of, usual_language
 
 _COMPARED = 10  # earlier documents of the same outline
+_LONGEST_GATE = 2000  # characters of main content
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA cache_size = -32000;
     -- `is_old` says that it came before the latest run.
     CREATE TABLE items (line INTEGER PRIMARY KEY, url TEXT, host TEXT, time REAL, is_old INTEGER);
     CREATE TABLE visits (url TEXT, time REAL, found_page INTEGER, is_old INTEGER);
+    CREATE TABLE temporary_redirects (url TEXT, location TEXT);
+    CREATE TABLE behind_gates (url TEXT PRIMARY KEY);
     CREATE TABLE samples (host TEXT, name TEXT, blocks BLOB, language TEXT);
     CREATE INDEX samples_by_host ON samples (host);
     CREATE TABLE bodies (line INTEGER PRIMARY KEY, body BLOB);
@@ -66,9 +70,32 @@ class Index:
     def add_samples(self, samples: Iterable[Sample]) -> None:
         self._db.executemany("INSERT INTO samples VALUES (?, ?, ?, ?)", samples)
 
-    def add_visits(self, visits: Iterable[tuple[str, float, bool, bool]]) -> None:
-        self._db.executemany("INSERT INTO visits VALUES (?, ?, ?, ?)", visits)
-        self._db.execute("CREATE INDEX visits_by_url ON visits (url, time)")
+    def add_visits(self, visits: Iterable[tuple[Visit, bool]]) -> None:
+        """Each comes with whether it was before the latest run."""
+        run = self._db.execute
+        for visit, is_old in visits:
+            if (found_page := visit.found_page) is not None:
+                values = visit.url, visit.time, found_page, is_old
+                run("INSERT INTO visits VALUES (?, ?, ?, ?)", values)
+            elif visit.location:
+                run("INSERT INTO temporary_redirects VALUES (?, ?)", (visit.url, visit.location))
+        run("CREATE INDEX visits_by_url ON visits (url, time)")
+
+    def add_page_behind_gate(self, url: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO behind_gates VALUES (?)", (url,))
+
+    def refuse_gates(self) -> None:
+        """A gate is a short page to which another redirected until the crawl had a cookie."""
+        suspects = self._db.execute("""
+            SELECT line, hash FROM latest JOIN documents USING (line)
+            WHERE url NOT IN behind_gates
+            AND url IN (SELECT location FROM temporary_redirects WHERE url IN behind_gates)
+        """)
+        self._db.execute("CREATE TABLE gates (hash TEXT)")
+        for line, content_hash in suspects:
+            if len(self.document(line).row.text) <= _LONGEST_GATE:
+                self._db.execute("INSERT INTO gates VALUES (?)", (content_hash,))
+        self._db.execute("UPDATE documents SET refusal = 'gate' WHERE hash IN gates")
 
     def _profile(self, host: str) -> HostProfile:
         samples = self._db.execute("SELECT * FROM samples WHERE host = ?", (host,)).fetchall()
