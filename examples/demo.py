@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from demo_web import PAGES_A_SITE, SITES, article, demo_web
 
 from dd_crawler.errors import UserError
-from dd_crawler.focus.model.embedder import Embedder
+from dd_crawler.focus.model.embedder import fetch_model
 
 COMMAND = [sys.executable, "-m", "dd_crawler"]
 OUTPUT = Path("out/demo")
@@ -34,7 +34,7 @@ def forget_last_demo():
 def topic_options():
     """A sentence needs the embedding model, which is downloaded the first time."""
     try:
-        Embedder.load()
+        fetch_model("")
     except UserError:
         print("The embedding model could not be downloaded, so the topic is given as keywords.\n")
         return KEYWORDS

@@ -63,9 +63,7 @@ class Embedder:
     def load(cls, name: str = "") -> Self:
         """`name` is a folder, or a model on the Hugging Face hub with an optional `@revision`."""
         name = name or DEFAULT_MODEL
-        folder = Path(name).expanduser()
-        is_local = folder.is_dir() or name.count("/") != 1 or name[0] in "./~"
-        files = _in_folder(folder) if is_local else _from_hub(name)
+        files = fetch_model(name)
         try:
             return cls(name, *files)
         except Exception as error:
@@ -123,6 +121,14 @@ class Embedder:
         states = self._session.run(None, {name: given[name] for name in self._inputs})[0]
         sums = np.einsum("btd,bt->bd", states, mask.astype(np.float32))  # mean pooling
         return _unit(sums)
+
+
+def fetch_model(name: str) -> tuple[Path, Path]:
+    """The network's and the tokenizer's files, which are downloaded if they are not yet here."""
+    name = name or DEFAULT_MODEL
+    folder = Path(name).expanduser()
+    is_local = folder.is_dir() or name.count("/") != 1 or name[0] in "./~"
+    return _in_folder(folder) if is_local else _from_hub(name)
 
 
 def _unit(vectors: Array) -> Array:
