@@ -263,3 +263,24 @@ def test_another_page_cannot_steer_a_server_that_has_no_token(stage):
             post = "url => fetch(url, {method: 'POST', mode: 'no-cors'}).then(() => 1, () => 0)"
             tab.evaluate(post, address)
     assert ask(stage, "status")["paused"] is False
+
+
+def test_the_empty_page_starts_a_crawl_and_shows_its_documents(stage, cli):
+    text = "&lt;img src=x&gt;"
+    site = stage.web.site(lambda hit: page(f"{hit.path}x", text=text, title=hit.path), delay=1)
+    with stage.browser.new_context() as context:
+        tab = context.new_page()
+        tab.set_default_timeout(60_000)
+        tab.on("dialog", lambda dialog: dialog.accept())
+        tab.goto(Server(cli, ALLOWED_NETWORKS=site.host).url)
+        submit(tab, "Start from these URLs", site("/first"))
+        expect(tab.locator("#state")).to_have_text("running")
+        expect(tab.locator(".figure strong").first).not_to_have_text("0")
+        button(tab, "Stop").click()
+        expect(tab.locator("#state")).to_have_text("stopped")
+        button(tab, "Show documents").click()
+        tab.locator("summary").get_by_text("/first", exact=True).click()
+        expect(tab.locator("details[open] pre")).to_contain_text("img src=x")
+        assert tab.locator("img").count() == 0
+        button(tab, "Delete").click()
+        expect(tab.get_by_text("There is no crawl yet")).to_be_visible()

@@ -6,7 +6,7 @@ import sys
 from mcp import Client, StdioServerParameters
 
 from tests.support.cli import ROOT, Cli
-from tests.support.web import page
+from tests.support.web import page, tree
 
 
 def test_a_client_scrapes_watches_and_seeds_without_a_seeds_rights(tmp_path, web):
@@ -35,7 +35,9 @@ def test_a_client_scrapes_watches_and_seeds_without_a_seeds_rights(tmp_path, web
 
             tools = {tool.name for tool in (await client.list_tools()).tools}
             correcting = {"list_pages", "label", "set_topic"}
-            assert tools == {"get_capabilities", "scrape", "crawl_status", "add_seeds", *correcting}
+            hosting = {"start_crawl", "get_documents", "stop_crawl", "delete_crawl"}
+            others = {"get_capabilities", "scrape", "crawl_status", "add_seeds"}
+            assert tools == correcting | hosting | others
             backends = (await call("get_capabilities"))["backends"]
             assert [b["name"] for b in backends] == ["http", "obscura", "playwright", "selenium"]
 
@@ -71,3 +73,35 @@ def test_a_client_scrapes_watches_and_seeds_without_a_seeds_rights(tmp_path, web
     assert private.hits == []
     assert "Authorization" in crawled.page_hits[0].headers
     assert not any("Authorization" in hit.headers for hit in public.hits)
+
+
+def test_a_client_starts_a_crawl_and_reads_it_in_a_later_session(tmp_path, web):
+    site, private = web.site(tree(30)), web.site({"/": page()})
+    arguments = ["-m", "dd_crawler", "mcp", "--folder", str(tmp_path), "--set=DOWNLOAD_DELAY=0"]
+    arguments += [f"--set=ALLOWED_NETWORKS={site.host}"]
+    server = StdioServerParameters(command=sys.executable, args=arguments, cwd=ROOT)
+
+    async def call(client, tool, **given):
+        result = await client.call_tool(tool, given)
+        assert not result.is_error, result.content
+        return result.structured_content
+
+    async def sessions():
+        async with Client(server) as client:
+            refused = await client.call_tool("start_crawl", {"urls": [private("/")]})
+            assert "private address" in refused.content[0].text
+            name = (await call(client, "start_crawl", urls=[site("/0")], max_pages=7))["crawl"]
+            while (await call(client, "get_documents", crawl=name))["is_running"]:
+                await asyncio.sleep(0.1)
+            assert await call(client, "stop_crawl", crawl=name) == {"stopped": name}
+        async with Client(server) as client:
+            first = await call(client, "get_documents", crawl=name)
+            rest = await call(client, "get_documents", crawl=name, cursor=first["cursor"])
+            assert (first["is_done"], rest["is_done"]) == (False, True)
+            urls = [document["url"] for document in first["documents"] + rest["documents"]]
+            assert sorted(urls) == sorted(map(site, site.paths))
+            assert (await call(client, "crawl_status"))["items"] == len(urls) == 7
+            await call(client, "delete_crawl", crawl=name)
+
+    asyncio.run(sessions())
+    assert (list((tmp_path / "crawls").iterdir()), private.hits) == ([], [])

@@ -79,6 +79,8 @@ def test_every_operation_answers_as_its_description_says(crawled):
     assert call("/widen", {}) == {"queued": 0}
     assert call("/health") == {"ok": True}
     assert "dd_crawler" in call("/metrics")
+    for path, body in (("/documents", None), ("/stop", {}), ("/delete", {})):
+        assert "was started through" in call(f"{path}?crawl=deepdeep", body, 400)["error"]
     assert tried == description["paths"].keys()
 
     assert "no crawl named 'x'" in call("/pause?crawl=x", {}, 404)["error"]

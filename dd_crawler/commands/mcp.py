@@ -11,7 +11,7 @@ from dd_crawler.options import option_groups
 
 
 class Command(CommandMixin, ScrapyCommand):
-    """Let an MCP client scrape pages, watch a crawl and add seeds.
+    """Let an MCP client scrape pages, and start, read and steer crawls.
 
     The client starts this command, and speaks on its standard input and output.
     """
@@ -21,7 +21,7 @@ class Command(CommandMixin, ScrapyCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument(
-            "--folder", default=".", help="the folder in which the crawl was started"
+            "--folder", default=".", help="the working folder, which holds the crawls"
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:

@@ -17,6 +17,7 @@ from scrapy.settings import Settings
 
 from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import RenderOptions
+from dd_crawler.control.hosting import BusyError, HostedCrawls
 from dd_crawler.control.liveness import are_workers_silent
 from dd_crawler.control.status import crawl_status
 from dd_crawler.errors import Contained, UserError
@@ -29,7 +30,7 @@ from dd_crawler.frontier.steering import url_state
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.server import metrics, openapi, panels
 from dd_crawler.server.access import check_exposure, guard, problem
-from dd_crawler.server.crawl_api import CrawlApi
+from dd_crawler.server.crawl_api import CrawlApi, HostingOperation
 from dd_crawler.server.operations import OPERATIONS, Operation
 from dd_crawler.server.review_api import ReviewApi
 from dd_crawler.server.scrape_api import ScrapeApi
@@ -75,15 +76,16 @@ def application(
 ) -> web.Application:
     """`crawl` is the one that a request means if it names none; it may be empty."""
     reviews = ReviewApi(FocusOptions.read(settings).embedding_model)
-    operations = [*OPERATIONS, *CrawlApi(settings).operations(), *reviews.operations]
+    crawls = CrawlApi(settings)
+    operations = [*OPERATIONS, *crawls.operations, *reviews.operations]
     described = orjson.dumps(openapi.description(operations)).decode()
     static = static_files() | {"/openapi.json": ("application/json", described)}
     # A page needs its files before it can ask for the token.
     middlewares = [guard(token, public={*static, "/health"}), _errors]
     app = web.Application(middlewares=middlewares, client_max_size=_LARGEST_BODY)
-    views = _Views(connection, settings, crawl)
+    views = _Views(connection, settings, crawl, crawls.hosted)
     scrapes = ScrapeApi(settings, views.cooldown_of)
-    app.on_cleanup.append(lambda _: scrapes.close())
+    app.on_cleanup.extend([lambda _: scrapes.close(), lambda _: crawls.hosted.close()])
     app.add_routes(web.route(o.method, o.path, partial(views.operate, o)) for o in operations)
     app.add_routes(_fixed(path, *file) for path, file in static.items())
     app.add_routes(
@@ -119,6 +121,8 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         return problem(413, f"The body is over {_LARGEST_BODY >> 20} MB: send it in parts")
     except web.HTTPClientError as error:
         return problem(error.status, f"{error.reason}: /openapi.json lists the operations")
+    except BusyError as error:
+        return problem(429, str(error))
     except UserError as error:
         status = 404 if isinstance(error, _NoCrawlError) else 400
         return problem(503 if _is_outage(error) else status, str(error))
@@ -129,8 +133,11 @@ def _is_outage(error: UserError) -> bool:
 
 
 class _Views:
-    def __init__(self, connection: Connection, settings: Settings, crawl: str) -> None:
+    def __init__(
+        self, connection: Connection, settings: Settings, crawl: str, hosted: HostedCrawls
+    ) -> None:
         self._connection = connection
+        self._hosted = hosted
         self._render_options = RenderOptions.read(settings)
         self._default = crawl
 
@@ -146,7 +153,9 @@ class _Views:
         names = await crawl_names(self._connection)
         return [await Crawl.find(self._connection, name) for name in names[:most]]
 
-    async def operate(self, operation: Operation, request: web.Request) -> web.Response:
+    async def operate(
+        self, operation: Operation | HostingOperation, request: web.Request
+    ) -> web.Response:
         try:
             if operation.method == "GET":
                 query = {name: value for name, value in request.query.items() if name != "crawl"}
@@ -157,6 +166,8 @@ class _Views:
                 )
         except (msgspec.DecodeError, UnicodeError) as error:
             return problem(400, f"The request is wrong ({str(error)[:200]}): see /openapi.json")
+        if isinstance(operation, HostingOperation):
+            return _json(await operation.handler(request.query.get("crawl", ""), given))
         return _json(await operation.handler(await self._crawl(request), given))
 
     async def crawls(self, request: web.Request) -> web.Response:
@@ -183,7 +194,9 @@ class _Views:
         crawl = await self._crawl(request)
         status = await crawl_status(crawl, panels.ROWS)
         is_silent = bool(status["workers"]) and await are_workers_silent(crawl)
-        html = panels.panels(status, await history_of(crawl), is_silent=is_silent)
+        hosted = self._hosted.state_of(crawl.name)
+        status["verdict"] = self._hosted.problem_of(crawl.name) or status["verdict"]
+        html = panels.panels(status, await history_of(crawl), hosted, is_silent=is_silent)
         return web.Response(text=str(html), content_type="text/html")
 
     async def cooldown_of(self, url: str) -> float:

@@ -1,30 +1,69 @@
-"""The HTTP API's operations that depend on the server's own settings."""
+"""The HTTP API's operations that take seeds, and those on the crawls that callers start."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from scrapy.settings import Settings
 
+from dd_crawler.control.hosting import HostedCrawls
 from dd_crawler.control.seeding import queue_seeds
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.scope.seeds import read_pasted
-from dd_crawler.server import schemas
+from dd_crawler.server import crawl_schemas as schemas
 from dd_crawler.server.operations import Operation
+from dd_crawler.server.schemas import NoInput
+
+
+@dataclass(frozen=True)
+class HostingOperation:
+    """Its handler gets the crawl's name as it was given: a default crawl is not to be deleted, and
+    a crawl's folder may outlast its state in Redis."""
+
+    method: str
+    path: str
+    summary: str
+    output_type: type
+    handler: Callable[[str, Any], Awaitable[Any]]
+
+    @property
+    def input_type(self) -> type[NoInput]:
+        given: type[NoInput] = self.handler.__annotations__["given"]
+        return given
 
 
 class CrawlApi:
     def __init__(self, settings: Settings) -> None:
+        self.hosted = HostedCrawls(settings)
         self._allowed = NetworkOptions.read(settings).allowed_networks
-
-    def operations(self) -> list[Operation]:
-        return [
+        self.operations: list[Operation | HostingOperation] = [
             Operation("POST", "/seeds", "Add seeds", schemas.Seeds, schemas.Added, self.add_seeds),
+            HostingOperation("POST", "/crawls", "Start a crawl", schemas.Started, self.start),
+            HostingOperation("GET", "/documents", "Read pages", schemas.Documents, self.documents),
+            HostingOperation("POST", "/stop", "Stop a crawl", schemas.Stopped, self.stop),
+            HostingOperation("POST", "/delete", "Delete a crawl", schemas.Deleted, self.delete),
         ]
 
     async def add_seeds(self, crawl: Crawl, given: schemas.Seeds) -> Any:
         urls, skipped = _seeds_in(given)
         return await queue_seeds(crawl, urls, self._allowed) | {"skipped": skipped}
+
+    async def start(self, name: str, given: schemas.NewCrawl) -> Any:
+        urls, skipped = _seeds_in(given)
+        started = await self.hosted.start(urls, given.topic, given.max_pages, given.scope)
+        return started | {"skipped": skipped}
+
+    async def documents(self, name: str, given: schemas.DocumentsQuery) -> Any:
+        return await self.hosted.documents(name, **msgspec.structs.asdict(given))
+
+    async def stop(self, name: str, given: NoInput) -> Any:
+        return await self.hosted.stop(name)
+
+    async def delete(self, name: str, given: NoInput) -> Any:
+        return await self.hosted.delete(name)
 
 
 def _seeds_in(given: schemas.Seeds) -> tuple[list[str], list[str]]:

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from dd_crawler.server import schemas
+from dd_crawler.server.crawl_api import HostingOperation
 from dd_crawler.server.operations import Operation
 from dd_crawler.server.scrape_api import OPERATION as SCRAPE
 
@@ -14,6 +15,7 @@ _CRAWL = {
     "description": "By default the server's crawl, the only one, or the only one with workers.",
     "schema": {"type": "string"},
 }
+_HOSTED_CRAWL = _CRAWL | {"description": "A name from POST /crawls.", "required": True}
 _REFUSALS = {"401": "The token is missing or wrong.", "403": "The Host or Origin is foreign."}
 _FAILURES = {
     "400": "The request is wrong.",
@@ -41,12 +43,17 @@ def _described(name: str, summary: str, content: dict[str, Any]) -> dict[str, An
     return {"operationId": name, "summary": summary, "responses": responses}
 
 
-def _on_crawl(operation: Operation, input_type: dict[str, Any]) -> dict[str, Any]:
+def _on_crawl(
+    operation: Operation | HostingOperation, input_type: dict[str, Any]
+) -> dict[str, Any]:
     described = _described(
         operation.handler.__name__, operation.summary, _json(operation.output_type)
     )
     described["responses"] |= _problems(_FAILURES)
-    described["parameters"] = [_CRAWL]
+    described["parameters"] = [_CRAWL if isinstance(operation, Operation) else _HOSTED_CRAWL]
+    if operation.path == "/crawls":
+        described["parameters"] = []
+        described["responses"] |= _problems({"429": "Too many crawls are running, or kept."})
     if operation.method == "GET":
         described["parameters"] += [
             {
@@ -62,7 +69,7 @@ def _on_crawl(operation: Operation, input_type: dict[str, Any]) -> dict[str, Any
     return described
 
 
-def description(operations: list[Operation]) -> dict[str, Any]:
+def description(operations: list[Operation | HostingOperation]) -> dict[str, Any]:
     used = [
         schema
         for operation in operations
@@ -75,7 +82,7 @@ def description(operations: list[Operation]) -> dict[str, Any]:
         for o in operations
     }
     for path, (summary, schema) in _OTHERS.items():
-        paths[path] = {"get": _described(path[1:], summary, _json(schema))}
+        paths.setdefault(path, {})["get"] = _described(path[1:], summary, _json(schema))
     text = {"text/plain": {"schema": {"type": "string"}}}
     paths["/metrics"] = {"get": _described("metrics", "Prometheus metrics", text)}
     paths["/scrape"] = {"post": SCRAPE}

@@ -30,8 +30,9 @@ _SILENT = "No worker has answered for several seconds: they were killed, or are 
 Status = dict[str, Any]
 
 
-def panels(status: Status, history: list[Interval], *, is_silent: bool) -> Html:
-    """`is_silent` says that the listed workers have stopped sending heartbeats."""
+def panels(status: Status, history: list[Interval], hosted: str | None, *, is_silent: bool) -> Html:
+    """`hosted` is the state of a crawl that a caller started. `is_silent` says that the listed
+    workers have stopped sending heartbeats."""
     sites = [_relevant_sites(status), _queues(status), _workers(status)]
     others = [_logins(status), _escalations(status), _bans(status)]
     return tag(
@@ -44,6 +45,7 @@ def panels(status: Status, history: list[Interval], *, is_silent: bool) -> Html:
             for row in (sites, [_absences(status)], others)
         ),
         data_state="not responding" if is_silent and not status["paused"] else status["state"],
+        data_hosted=hosted,
         data_note=_why_idle(status, is_silent),
     )
 

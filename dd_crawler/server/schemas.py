@@ -22,13 +22,6 @@ class FateQuery(NoInput):
     url: str
 
 
-class Seeds(NoInput):
-    """Their sites enter the scope. Their addresses must be public, or in ALLOWED_NETWORKS."""
-
-    urls: Annotated[list[str], Meta(description="If one is bad, none is added.")] = []
-    text: Annotated[str, Meta(description="In place of `urls`: what a seed file holds.")] = ""
-
-
 class BanTarget(NoInput):
     target: Annotated[str, Meta(description="A site, a host, or the start of a URL.")]
     pattern: Annotated[bool, Meta(description="The target is a regular expression.")] = False
@@ -158,13 +151,6 @@ class Fate(TypedDict):
 
 class Queued(TypedDict):
     queued: int
-
-
-class Added(Queued):
-    known: int
-    refused: Annotated[dict[str, int], Meta(description="By reason.")]
-    skipped: Annotated[list[str], Meta(description="What is wrong with lines of `text`.")]
-    summary: str
 
 
 class Paused(TypedDict):

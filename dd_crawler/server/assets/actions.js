@@ -26,15 +26,17 @@ export function say(message, error = null) {
   show(element("answer"), message);
 }
 
-// `describe` makes a message of the server's answer. Gives whether the server accepted.
-export async function act(path, { query, body }, describe) {
+// `describe` makes a message of the server's answer, once the page shows its effect. `apply` gets
+// the answer before that. Gives whether the server accepted.
+export async function act(path, { query, body, apply }, describe) {
   underWay += 1;
   markButtons();
   try {
     const response = await call(path, { query: { crawl: crawl.name ?? "", ...query }, body });
     const answer = await response.json();
+    apply?.(answer);
     await refresh();
-    say(await describe(answer));
+    say(describe(answer));
     return true;
   } catch (error) {
     const refusal = error instanceof Refusal ? error : new Refusal(0, NO_ANSWER);

@@ -1,10 +1,9 @@
 // The dashboard's controls.
 import { token } from "./api.js";
 import { act, mayAct, onClick, onSubmit, say } from "./actions.js";
-import { counted, element } from "./text.js";
+import "./hosting.js";
+import { counted, element, lines } from "./text.js";
 import { choose, crawl, events, refresh, watch } from "./watch.js";
-
-const lines = (...parts) => parts.filter(Boolean).join("\n");
 
 function ban(target, { name = target, pattern = false }) {
   if (!confirm(`Ban ${name}, and discard its queued URLs?`)) return false;

@@ -8,7 +8,8 @@ const HIDDEN_INTERVAL = 10_000; // only the tab's title can be seen
 const LATE = 4000; // a server that takes longer is shown as not answering
 const TIMEOUT = 20_000;
 
-// The chosen crawl: its `name`, and from the server its `state` and a `note` if nothing runs.
+// The chosen crawl: its `name`, and from the server its `state`, a `note` if nothing runs, and
+// `hosted` ("running" or "ended") if the server started it.
 export const crawl = { name: new URLSearchParams(location.search).get("crawl") };
 // It sends "shown" after each update, and "recovered" when the server answers again.
 export const events = new EventTarget();
@@ -17,8 +18,13 @@ let settled = 0;
 let answeredAt = null;
 let isInTrouble = false;
 
-// The name goes into the address, so that a reload shows the same crawl.
 export function choose(name) {
+  settled = started; // answers that are on their way are about another crawl
+  remember(name);
+}
+
+// The name goes into the address, so that a reload shows the same crawl.
+function remember(name) {
   crawl.name = name;
   history.replaceState(null, "", name ? `?${new URLSearchParams({ crawl: name })}` : "./");
 }
@@ -49,7 +55,7 @@ export async function refresh() {
 async function fetchPanels() {
   const { crawls } = await (await call("crawls", { timeout: TIMEOUT })).json();
   if (!crawl.name && !crawls.length) return null;
-  if (!crawl.name) choose(crawls[0]);
+  if (!crawl.name) remember(crawls[0]);
   listCrawls([...new Set([crawl.name, ...crawls])].sort());
   const response = await call("panels", { query: { crawl: crawl.name }, timeout: TIMEOUT });
   return new DOMParser().parseFromString(await response.text(), "text/html").body.firstChild;
@@ -65,7 +71,7 @@ function listCrawls(names) {
 }
 
 function showCrawl(panels) {
-  Object.assign(crawl, { state: "", note: "" }, panels?.dataset);
+  Object.assign(crawl, { state: "", note: "", hosted: "" }, panels?.dataset);
   showPanels(panels ?? document.createElement("div"));
   showState(crawl.state);
   for (const part of document.querySelectorAll(".on-crawl")) part.hidden = !panels;
