@@ -107,6 +107,11 @@ class Command(CommandMixin, ScrapyCommand):
         self.settings.setdict(dict(plan.settings), "cmdline")
         for group in option_groups():
             self.options(group)
+        if "topic" in plan.arguments:  # here, where the download's progress can be seen
+            from dd_crawler.focus.model.embedder import fetch_model
+            from dd_crawler.focus.options import FocusOptions
+
+            fetch_model(self.options(FocusOptions).embedding_model)
         listener = listener or RunListener()
         for warning in _typos_in(plan.settings):
             print(warning, file=sys.stderr)
