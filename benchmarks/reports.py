@@ -41,7 +41,8 @@ def write_logs(folder: Path, lines: int, sites: int, workers: int = 4) -> None:
                 time += draw.expovariate(100)
                 page_id = shown_id(digest(url))
                 line = {
-                    **{"time": time, "url": url, "id": page_id, "parent": page_id},
+                    **{"time": time, "since": 1.8e9, "wrote_item": is_page, "threshold": 0.5},
+                    **{"url": url, "id": page_id, "parent": page_id},
                     **{"depth": int(math.log1p(n) * draw.random()), "priority": 5000},
                     **{"score": draw.random() if is_page else None, "total_score": n / 2.1},
                     **{"n_crawled": n, "n_domains": sites, "n_relevant_domains": sites // 2},

@@ -81,6 +81,7 @@ class LeaseResult:
     latency: float | None = None
     strategy_used: str = "http"
     score: float | None = None
+    title: str = ""  # for the response log, if a report may list the page
     wrote_item: bool = False
     found: list[Candidate] = field(default_factory=list)
     # By reason, links that the frontier does not keep. It keeps this page, to read it again.

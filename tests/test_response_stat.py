@@ -27,8 +27,8 @@ def test_the_logs_of_a_real_crawl(cli, web):
         rows = [(row["site"], row["pages"], row["failed"]) for row in csv.DictReader(table)]
     assert rows == [(large.host, "12", "0"), (small.host, "1", "1")]
     html = (cli.folder / "new/charts.html").read_text()
-    assert "Failures: 1 URL on 1 site" in html
-    assert "Kept out by robots.txt: 1 URL on 1 site" in html
+    assert "1 URL failed: not found (HTTP 404)" in html
+    assert "1 URL forbidden by robots.txt" in html
 
 
 def test_bad_input_gets_one_line(cli):

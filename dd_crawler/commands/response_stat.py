@@ -3,10 +3,13 @@ import sys
 from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
+from scrapy.settings import SETTINGS_PRIORITIES
 
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
 from dd_crawler.options.crawl import CrawlOptions
+
+_COMMAND_LINE = SETTINGS_PRIORITIES["cmdline"]
 
 
 class Command(CommandMixin, ScrapyCommand):
@@ -33,8 +36,8 @@ class Command(CommandMixin, ScrapyCommand):
 
         from dd_crawler.reports.files import write_charts
         from dd_crawler.reports.logs import find_logs
-        from dd_crawler.reports.summary import Summary
-        from dd_crawler.reports.terminal import print_summary
+        from dd_crawler.reports.report import report_on
+        from dd_crawler.reports.terminal import print_report
         from dd_crawler.reports.wording import counted
 
         if not args:
@@ -42,16 +45,20 @@ class Command(CommandMixin, ScrapyCommand):
         if opts.top < 1:
             raise UserError(f"--top cannot be {opts.top}: give 1 or more")
         logs = [log for a in map(Path, args) for log in (find_logs(a) if a.is_dir() else [a])]
-        summary = Summary(logs, self.options(CrawlOptions).page_relevancy_threshold)
-        if not summary.requests:
+        assert self.settings
+        threshold = None
+        if (self.settings.getpriority("PAGE_RELEVANCY_THRESHOLD") or 0) >= _COMMAND_LINE:
+            threshold = self.options(CrawlOptions).page_relevancy_threshold
+        report = report_on(logs, logs[0].parent, threshold) if logs else None
+        if not (report and report.summary.urls):
             raise UserError(
                 f"Found no line of a response log in {', '.join(args[:3])}: "
                 "give a file that a worker wrote as its RESPONSE_LOG_FILE"
             )
         # Saved first, so that a reader who closes the pipe early still gets the files.
-        saved = opts.output and write_charts(summary, opts.output, opts.top)
-        print_summary(summary, Console(), opts.top, charts=not saved)
-        for path, lines in summary.unreadable_by_log.items():
+        saved = opts.output and write_charts(report, opts.output, opts.top)
+        print_report(report, Console(), opts.top, charts=not saved)
+        for path, lines in report.summary.unreadable_by_log.items():
             print(f"Left out {counted(lines, 'unreadable line')} of {path}", file=sys.stderr)
         if saved:
             print(f"\nSaved {saved[0]} and {saved[1]}")

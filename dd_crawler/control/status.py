@@ -29,7 +29,7 @@ async def crawl_status(crawl: Crawl, top: int | None = 10) -> dict[str, Any]:
         "is_complete": account.is_complete,
         "verdict": account.verdict,
         "absences": [
-            {key: value for key, value in asdict(absence).items() if key != "examples"}
+            {key: value for key, value in asdict(absence).items() if not isinstance(value, list)}
             for absence in account.absences
         ],
         "ending": [] if overview.workers else _ending(crawl.name, overview, options.max_pages),

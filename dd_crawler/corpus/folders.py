@@ -8,6 +8,7 @@ import msgspec
 
 from dd_crawler.errors import UserError
 from dd_crawler.export.runs import changes_since, read_runs
+from dd_crawler.reports.asked import threshold_in
 from dd_crawler.reports.logs import blocks_of, find_logs
 
 
@@ -56,6 +57,4 @@ def last_run_start(folder: Path) -> float:
 
 
 def relevance_threshold(folder: Path) -> float | None:
-    """The crawl's PAGE_RELEVANCY_THRESHOLD, if a run gave one."""
-    given = (run["settings"].get("PAGE_RELEVANCY_THRESHOLD") for run in reversed(read_runs(folder)))
-    return next((float(threshold) for threshold in given if threshold), None)
+    return threshold_in(read_runs(folder))

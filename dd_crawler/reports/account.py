@@ -25,6 +25,7 @@ class Absence:
     advice: str
     command: str
     examples: list[str] = field(default_factory=list)
+    linking_pages: list[str] = field(default_factory=list)  # examples too, where no URL is kept
 
 
 @dataclass
@@ -45,8 +46,8 @@ def account_of(
     absences = absences_of(figures, crawl.missing, name, own_flags)
     for absence in absences:
         absence.is_estimate = crawl.left_out[absence.reason] > SURELY_EXACT
-    waiting, gaps = crawl.queued + crawl.leased, _gaps(absences)
-    queued = f"{counted(waiting, 'URL')} queued"
+    waiting, queued = crawl.queued + crawl.leased, queue_in_words(crawl)
+    gaps = _gaps(absences, "other URL" if waiting else "URL")
     if waiting and 0 < max_pages <= crawl.items:
         verdict = (
             f"It reached its limit of {counted(max_pages, 'page')}, with {queued}. "
@@ -64,12 +65,17 @@ def account_of(
     return Account(figures, absences, is_complete, f"{verdict} {gaps}".strip(), name)
 
 
+def queue_in_words(crawl: Overview) -> str:
+    again = f" and {counted(crawl.revisits, 'page')} to visit again" * bool(crawl.revisits)
+    return f"{counted(figures_of(crawl).queued, 'URL')} queued{again}"
+
+
 def account_from_logs(figures: Figures, missing: Mapping[str, int]) -> Account:
     absences = absences_of(figures, missing, "")
-    gaps = _gaps(absences)
+    gaps = _gaps(absences, "URL")
     caveat = (
         "Logs have only the URLs that workers took. For those that are queued or were never "
-        "taken, run `dd-crawler queue_stats`."
+        "taken, run dd-crawler queue_stats."
     )
     return Account(figures, absences, False if gaps else None, f"{gaps} {caveat}".strip())
 
@@ -86,7 +92,8 @@ def absences_of(
     for reason, urls in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])):
         if urls > 0:
             advice = advice_on(reason, crawl, (own_flags or {}).get(reason))
-            absences.append(Absence(reason, _kind(reason), urls, False, in_words(reason), *advice))
+            told = in_words(reason), advice.words, advice.flags or advice.retry
+            absences.append(Absence(reason, _kind(reason), urls, False, *told))
     return absences
 
 
@@ -96,9 +103,9 @@ def _kind(reason: str) -> Literal["failure", "limit", "rule"]:
     return "rule" if reason == NO_PAGE or reason_named(reason).is_rule else "limit"
 
 
-def _gaps(absences: list[Absence]) -> str:
+def _gaps(absences: list[Absence], noun: str) -> str:
     gaps = [absence for absence in absences if absence.kind != "rule"]
     if not (urls := sum(gap.urls for gap in gaps)):
         return ""
     about = "About " * any(gap.is_estimate for gap in gaps)
-    return f"{about}{counted(urls, 'URL')} {'is' if urls == 1 else 'are'} missing."
+    return f"{about}{counted(urls, noun)} {'is' if urls == 1 else 'are'} missing."

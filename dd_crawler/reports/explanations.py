@@ -53,19 +53,31 @@ _WORDS = {
 }
 # What to do before a retry.
 _REMEDIES = {
-    **dict.fromkeys(("http_404", "http_410"), "These links are broken. If the site mends them"),
+    **dict.fromkeys(("http_404", "http_410"), "wait for the site to mend these broken links"),
     **dict.fromkeys(
-        ("blocked", "http_403", "http_429"), "Ask the site for access, or raise --delay. Then"
+        ("blocked", "http_403", "http_429"), "ask the site for access, or raise --delay"
     ),
-    **dict.fromkeys(("proxy", "proxy_down", "proxy_login_refused"), "Check the proxy. Then"),
-    "timeout": "Wait, or raise DOWNLOAD_TIMEOUT. Then",
-    "exception": "Mend the error that the worker's log shows. Then",
+    **dict.fromkeys(("proxy", "proxy_down", "proxy_login_refused"), "check the proxy"),
+    "timeout": "wait, or raise DOWNLOAD_TIMEOUT",
+    "exception": "mend the error that the worker's log shows",
 }
 
 
 class Advice(NamedTuple):
-    words: str = ""
-    command: str = ""  # or flags; it follows the words
+    """Either flags for the crawl's command, or a `retry` command and what to do first."""
+
+    flags: str = ""
+    first: str = ""
+    retry: str = ""
+
+    @property
+    def words(self) -> str:
+        """A sentence, which the flags or the command end."""
+        if self.flags or not self.retry:
+            return self.flags and "Run the crawl again with"
+        first = self.first.replace("`", "")
+        first = first and f"{first[0].upper()}{first[1:]}. "
+        return f"{first}To queue them for the next run:"
 
 
 def in_words(code: str) -> str:
@@ -84,16 +96,14 @@ def advice_on(name: str, crawl: str, own_flags: str | None = None) -> Advice:
     """What gets the URLs that are missing for this reason. `crawl` may be empty, if unknown."""
     retry = ["dd-crawler", "retry", *filter(None, [crawl])]
     if is_failure(name):
-        remedy = _REMEDIES.get(name.removeprefix("failed/"), "When the cause has passed")
-        return Advice(f"{remedy}{',' * (not remedy.endswith('Then'))} run", shlex.join(retry))
+        return Advice("", _REMEDIES.get(name.removeprefix("failed/"), ""), shlex.join(retry))
     reason = reason_named(name)
     if flags := own_flags or " ".join(map(shlex.quote, reason.flags.split())):
-        return Advice("Run again with", flags)
+        return Advice(flags)
     if name == NO_PAGE or (reason.is_rule and not reason.first):
         return Advice()
     retry += [] if name in RETRIED else ["--reason", name]
-    first = reason.first and f"{reason.first[0].upper()}{reason.first[1:]}, then run"
-    return Advice(first or "Run", shlex.join(retry))
+    return Advice("", reason.first, shlex.join(retry))
 
 
 def login_in_words(state: str, reason: str | None) -> str:

@@ -6,21 +6,35 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+import orjson
+
 from dd_crawler.errors import UserError
+from dd_crawler.reports.account import Account
 from dd_crawler.reports.html import render
 from dd_crawler.reports.logs import find_logs
+from dd_crawler.reports.report import ACCOUNT_FILE, Report, SavedAccount, report_on, sizes_of
 from dd_crawler.reports.summary import Summary
 
 
-def write_report(folder: Path, threshold: float = 0.5) -> Summary:
-    """Makes `report.html` in the folder from its `*.log.jl`, of which there may be none."""
-    summary = Summary(find_logs(folder), threshold)
+def write_report(
+    folder: Path, threshold: float | None = None, account: Account | None = None
+) -> Summary:
+    """Makes `report.html` in the folder from its `*.log.jl`, of which there may be none.
+
+    `threshold` replaces the crawl's own. `account` is saved too, for later reports.
+    """
+    logs = find_logs(folder)
+    sizes = sizes_of(logs)
+    report = report_on(logs, folder, threshold, account)
+    if account:
+        with _replacing(folder / ACCOUNT_FILE) as file:
+            file.write(orjson.dumps(SavedAccount(sizes, account)).decode())
     with _replacing(folder / "report.html") as file:
-        file.write(render(summary, folder.resolve().name, top=12))
-    return summary
+        file.write(render(report, folder.resolve().name, top=12))
+    return report.summary
 
 
-def write_charts(summary: Summary, base: Path, top: int) -> tuple[Path, Path]:
+def write_charts(report: Report, base: Path, top: int) -> tuple[Path, Path]:
     """Saves the page as BASE.html, and the table of all sites as BASE.csv."""
     if base.suffix in (".html", ".csv"):
         base = base.with_suffix("")
@@ -28,9 +42,9 @@ def write_charts(summary: Summary, base: Path, top: int) -> tuple[Path, Path]:
         base /= "charts"
     page, table = Path(f"{base}.html"), Path(f"{base}.csv")
     with _replacing(page) as file:
-        file.write(render(summary, base.name, top))
+        file.write(render(report, base.name, top))
     with _replacing(table) as file:
-        summary.sites.write_csv(file)
+        report.summary.sites.write_csv(file)
     return page, table
 
 

@@ -1,15 +1,19 @@
-"""A summary as one HTML page that needs no other file, no network and no script."""
+"""A report as one HTML page that needs no other file, no network and no script."""
 
 from datetime import UTC, datetime
 from importlib.resources import files
 
 from dd_crawler.reports import tables
+from dd_crawler.reports.absence_cards import absence_cards, listing_note
+from dd_crawler.reports.account import Account
+from dd_crawler.reports.asked import asked_in
 from dd_crawler.reports.charts import Series, bar_chart, harvest_chart, speed_chart
-from dd_crawler.reports.markup import Html, tag
+from dd_crawler.reports.markup import Html, link, tag
+from dd_crawler.reports.report import Report
 from dd_crawler.reports.summary import LAST_DEPTH, SCORE_BANDS, Summary
 from dd_crawler.reports.tables import Link, Table
 from dd_crawler.reports.timeline import FAILED, PAGES
-from dd_crawler.reports.wording import counted, duration, printable, rate, share
+from dd_crawler.reports.wording import counted, duration, printable, rate, readable_host, share
 
 _HEAD = Html(
     '<meta charset="utf-8">'
@@ -19,6 +23,12 @@ _HEAD = Html(
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
 )
+_VERDICTS = {
+    True: ("Complete", "good"),
+    False: ("Not complete", "warn"),
+    None: ("No URL that was taken is missing", "muted"),
+}
+_LISTED_RUNS = 20
 _WORKER_COLOURS = ("c2", "c3", "c4", "c5")
 
 
@@ -27,40 +37,69 @@ def stylesheet() -> str:
     return (files(__package__) / "assets/style.css").read_text(encoding="utf-8")
 
 
-def render(summary: Summary, name: str, top: int) -> str:
+def render(report: Report, name: str, top: int) -> str:
     """`top` bounds the rows of the best sites and pages."""
-    name = printable(name)
+    name, summary = printable(name), report.summary
     heading = tag("h1", "Crawl report ", tag("span", name, class_="muted"))
-    body = [tag("header", heading, tag("p", _period(summary), class_="muted"), class_="top")]
-    if summary.requests:
-        body += [_figures(summary), *_charts(summary), *_tables(summary, top)]
+    body = [
+        tag("header", heading, tag("p", _period(summary), class_="muted"), class_="top"),
+        grid(_verdict(report.account), *_asked(report)),
+        _figures(report),
+        *(_results(summary, top) if summary.urls else ()),
+        *_absences(report),
+        *_work(report),
+        _footer(summary),
+    ]
     head = tag(
         "head", _HEAD, tag("title", f"Crawl report: {name}"), tag("style", Html(stylesheet()))
     )
-    page = tag("html", head, tag("body", tag("main", *body, _footer(summary))), lang="en")
+    page = tag("html", head, tag("body", tag("main", *body)), lang="en")
     return f"<!doctype html>\n{page}\n"
 
 
 def _period(summary: Summary) -> str:
-    if not summary.requests:
+    if not summary.urls:
         return "Nothing has been fetched yet."
-    first, last = (datetime.fromtimestamp(time, UTC) for time in (summary.first, summary.last))
+    first, last = (datetime.fromtimestamp(max(0, t), UTC) for t in summary.clock.edges[[0, -1]])
     end = f"{last:%H:%M}" if last.date() == first.date() else f"{last:%Y-%m-%d %H:%M}"
     return f"{first:%Y-%m-%d %H:%M} to {end} UTC, {counted(len(summary.workers), 'worker')}"
 
 
-def _figures(summary: Summary) -> Html:
-    missed = sum(group.count for outcomes in summary.gaps.values() for group in outcomes)
-    figures = [
-        ("Pages", f"{summary.pages:,}", f"of {counted(summary.requests, 'URL')} taken"),
-        ("Sites", f"{len(summary.sites):,}", "with a URL taken"),
-        ("Speed", rate(summary.pages_per_second), f"pages/s for {duration(summary.seconds)}"),
-        ("Gaps", f"{missed:,}", f"{share(missed, summary.requests)} of URLs"),
+def _verdict(account: Account) -> Html:
+    title, colour = _VERDICTS[account.is_complete]
+    logins = [
+        tag("p", f"{readable_host(site)}: {words}.") for site, words in account.logins.items()
     ]
-    if summary.is_scored:
-        relevant = counted(summary.relevant, "relevant page")
-        figures.insert(1, ("Harvest", share(summary.relevant, summary.pages), relevant))
-    return figure_cards(figures)
+    heading = tag("h2", title, class_=colour)
+    return tag("section", heading, tag("p", account.verdict), *logins, class_="card verdict")
+
+
+def _asked(report: Report) -> list[Html]:
+    terms = [
+        part
+        for name, words in asked_in(report.runs).items()
+        for part in (tag("dt", name), tag("dd", printable(words)))
+    ]
+    card = tag("section", tag("h2", "What was asked"), tag("dl", *terms), class_="card")
+    return [card] if terms else []
+
+
+def _figures(report: Report) -> Html:
+    figures, is_whole = report.account.figures, bool(report.account.crawl)
+    known = f"{counted(figures.known, 'URL')} {'known' if is_whole else 'taken'}"
+    sites = counted(report.summary.sites.with_pages, "site")
+    cards = [("Stored", f"{figures.stored:,}", f"of {known}, from {sites}")]
+    if figures.scored:
+        relevant = counted(figures.relevant, "relevant page")
+        cards.append(("Harvest", share(figures.relevant, figures.scored), relevant))
+    others = [("Left out", figures.left_out), ("Failed", figures.failed)]
+    for title, urls in others + [("Queued", figures.queued)] * is_whole:
+        cards.append((title, f"{urls:,}", f"{share(urls, figures.known or 1)} of URLs"))
+    if figures.seconds:
+        cards.append(
+            ("Speed", rate(figures.mean_speed), f"pages/s for {duration(figures.seconds)}")
+        )
+    return figure_cards(cards)
 
 
 def figure_cards(figures: list[tuple[str, str, str]]) -> Html:
@@ -74,20 +113,22 @@ def figure_cards(figures: list[tuple[str, str, str]]) -> Html:
 
 def _charts(summary: Summary) -> list[Html]:
     timeline = summary.timeline
-    times = list(timeline.middles)
+    if not timeline.seconds:
+        return []
+    times = timeline.middles
     more = []
     if 1 < len(summary.workers) <= len(_WORKER_COLOURS):
         more += [
-            Series(worker.name, timeline.rate(PAGES, n), f"{_WORKER_COLOURS[n]} thin")
-            for n, worker in enumerate(summary.workers)
+            Series(printable(worker.name), timeline.rate(PAGES, worker.number), f"{colour} thin")
+            for worker, colour in zip(summary.workers, _WORKER_COLOURS, strict=False)
         ]
     if summary.failed:
         more.append(Series("failed", timeline.rate(FAILED), "bad thin"))
     speed = speed_chart(times, timeline.seconds, timeline.rate(PAGES), *more)
-    if not summary.is_scored:
-        return [grid(speed, _depth_chart(summary))]
+    if not summary.scored:
+        return [speed]
     now, so_far = timeline.harvest(so_far=False), timeline.harvest(so_far=True)
-    return [grid(harvest_chart(times, timeline.seconds, now, so_far), speed)]
+    return [harvest_chart(times, timeline.seconds, now, so_far), speed]
 
 
 def _depth_chart(summary: Summary) -> Html:
@@ -99,31 +140,45 @@ def _depth_chart(summary: Summary) -> Html:
 
 def _score_chart(summary: Summary) -> Html:
     bars = [
-        (f"{n / SCORE_BANDS:g}+", count, "good" if n / SCORE_BANDS >= summary.threshold else "dull")
+        (f"{n / SCORE_BANDS:g}", count, "good" if n / SCORE_BANDS >= summary.threshold else "dull")
         for n, count in enumerate(summary.by_score.tolist())
     ]
     return bar_chart("Pages by score", bars)
 
 
-def _tables(summary: Summary, top: int) -> list[Html]:
-    best = [table_card(tables.best_sites(summary, top))]
-    histograms = []
-    if summary.is_scored:
-        best.append(table_card(tables.best_pages(summary, top)))
-        histograms.append(grid(_score_chart(summary), _depth_chart(summary)))
-    gaps = [
-        table_card(tables.gap(summary, gap, outcomes, 8)) for gap, outcomes in summary.gaps.items()
-    ]
-    no_gaps = tag("p", "No URL failed, was blocked or met a login wall.", class_="card muted")
+def _results(summary: Summary, top: int) -> list[Html]:
+    pages = (tables.best_pages if summary.best_pages else tables.first_pages)(summary, top)
+    best = [table_card(table) for table in (tables.best_sites(summary, top), pages) if table.rows]
+    if not summary.scored:
+        return [grid(*_charts(summary), _depth_chart(summary)), grid(*best)]
     return [
+        grid(*_charts(summary)),
         grid(*best),
-        *histograms,
-        tag("h2", "Gaps in coverage", class_="part"),
-        grid(*gaps) if gaps else no_gaps,
-        tag("h2", "Outcomes and workers", class_="part"),
-        grid(table_card(tables.outcomes(summary, 30))),
-        grid(table_card(tables.workers(summary))),
+        grid(_score_chart(summary), _depth_chart(summary)),
     ]
+
+
+def _absences(report: Report) -> list[Html]:
+    account, parts = report.account, []
+    gaps = [absence for absence in account.absences if absence.kind != "rule"]
+    rules = [absence for absence in account.absences if absence.kind == "rule"]
+    cards = absence_cards(report, gaps)
+    if account.figures.queued:
+        heading = tag("h3", f"{counted(account.figures.queued, 'URL')} still queued")
+        cards.insert(0, tag("section", heading, tag("p", account.verdict), class_="card absence"))
+    if cards:
+        parts += [tag("h2", "What is missing", class_="part"), listing_note(account.crawl)]
+        parts.append(grid(*cards))
+    if rules:
+        parts.append(tag("h2", "Left out by the crawl's rules", class_="part"))
+        parts += [listing_note(account.crawl, "--all"), grid(*absence_cards(report, rules))]
+    return parts
+
+
+def _work(report: Report) -> list[Html]:
+    both = tables.runs(report.runs, _LISTED_RUNS), tables.workers(report.summary)
+    cards = [table_card(table) for table in both if table.rows]
+    return [tag("h2", "Runs and workers", class_="part"), grid(*cards)] if cards else []
 
 
 def grid(*cards: Html) -> Html:
@@ -147,16 +202,19 @@ def table_card(table: Table) -> Html:
 
 
 def _cell(text: str, style: str) -> Html:
-    tip = text if style == "text" else None
-    if isinstance(text, Link) and text.url.startswith(("http://", "https://")):
-        return tag("td", tag("a", text, href=printable(text.url)), class_="text wide", title=tip)
-    return tag("td", text, class_=style, title=tip)
+    if not isinstance(text, Link):
+        return tag("td", text, class_=style)
+    address = [tag("small", text, dir="ltr", class_="muted")] if text.heading else []
+    return tag("td", link(text.url, text.heading), *address, class_="text wide")
 
 
 def _footer(summary: Summary) -> Html:
-    notes = ["Made by dd-crawler. Times leave out the pauses between runs."]
-    if summary.is_scored:
-        notes.append(f"Harvest is the share of pages that score {summary.threshold:g} or more.")
+    notes = ["Made by dd-crawler. A URL counts once, by its latest outcome."]
+    if summary.scored:
+        notes.append(
+            f"Harvest is the share of pages that score {summary.threshold:g} or more, and a site's "
+            "weight is the sum of the squares of those scores."
+        )
     if set(summary.strategies) - {None, "http"}:
         ways = summary.strategies.most_common(8)
         counts = ", ".join(f"{printable(way or 'http')} {count:,}" for way, count in ways)

@@ -4,9 +4,10 @@ import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from io import BufferedIOBase
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import msgspec
@@ -26,6 +27,13 @@ class LogLine(msgspec.Struct, gc=False):
     outcome: str = "success"
     reason: str | None = None
     strategy_used: str | None = None
+    latency: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None
+    # Earlier versions wrote none of these.
+    since: Annotated[float, msgspec.Meta(ge=0, le=1e11)] | None = None
+    wrote_item: bool | None = None
+    threshold: float | None = None
+    title: str | None = None
+    fingerprint: str | None = None
 
 
 _DECODER = msgspec.json.Decoder(LogLine)
@@ -34,6 +42,18 @@ _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 def find_logs(folder: Path) -> list[Path]:
     return sorted([*folder.glob("*.log.jl"), *folder.glob("*.log.jl.gz")])
+
+
+@contextmanager
+def rereadable(path: Path) -> Iterator[Path]:
+    """The log, or a temporary copy if it is a pipe."""
+    if not path.is_fifo():
+        yield path
+        return
+    with NamedTemporaryFile(prefix="dd-crawler-log-") as copy:
+        copy.writelines(blocks_of(path))
+        copy.flush()
+        yield Path(copy.name)
 
 
 def read_log(path: Path) -> Iterator[tuple[list[LogLine], int]]:

@@ -15,17 +15,19 @@ from dd_crawler.urls import host_of, site_of_host
 
 Indices = NDArray[np.intp]
 _MOST_CACHED = 200_000
+_URLS, _PAGES, _RELEVANT, _FAILED, _SCORED, _SCORES, _WEIGHT = range(7)  # the rows of the sums
 
 
 class SiteRow(NamedTuple):
     site: str
-    requests: int
+    requests: int  # URLs that workers took
     pages: int
     relevant: int
     failed: int
     max_depth: int
     total_score: float
     mean_score: float
+    weight: float  # the sum of the squares of its relevant pages' scores
 
 
 class SiteTable:
@@ -33,9 +35,8 @@ class SiteTable:
         self.names: list[str] = []
         self._indices: dict[str, int] = {}
         self._by_authority: dict[str, int] = {}
-        self._counts: Numbers = np.zeros((4, 0))  # with the rows of a Timeline
+        self._sums: Numbers = np.zeros((7, 0))
         self._depths: Numbers = np.zeros(0)
-        self._scores: Numbers = np.zeros(0)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -53,32 +54,40 @@ class SiteTable:
                 self.names.append(name)
         return np.fromiter(map(known.__getitem__, authorities), np.intp, len(urls))
 
-    def add(self, indices: Indices, counts: Numbers, depths: Numbers, scores: Numbers) -> None:
+    def add(self, indices: Indices, sums: Numbers, depths: Numbers) -> None:
         if len(self) > len(self._depths):
             room = (0, len(self) * 3 // 2 - len(self._depths))
-            self._counts = np.pad(self._counts, ((0, 0), room))
-            self._depths, self._scores = np.pad(self._depths, room), np.pad(self._scores, room)
-        for totals, row in zip(self._counts, counts, strict=True):
+            self._sums = np.pad(self._sums, ((0, 0), room))
+            self._depths = np.pad(self._depths, room)
+        for totals, row in zip(self._sums, sums, strict=True):
             np.add.at(totals, indices, row)
         np.maximum.at(self._depths, indices, depths)
-        np.add.at(self._scores, indices, scores)
+
+    @property
+    def with_pages(self) -> int:
+        return int(np.count_nonzero(self._sums[_PAGES]))
 
     def ranked(self, most: int | None = None) -> Iterator[SiteRow]:
-        """By relevant pages, then total score, pages and requests."""
-        requests, pages, relevant, _ = self._counts[:, : len(self)]
-        keys = np.array([requests, pages, self._scores[: len(self)], relevant])
+        """By weight, with ties from Z to A, as the frontier's sorted set has them. Sites with no
+        relevant page follow, by total score, then pages, then URLs."""
+        sums = self._sums[:, : len(self)]
+        relevant = np.flatnonzero(sums[_RELEVANT]).tolist()
+        by_name = np.zeros(len(self))
+        by_name[sorted(relevant, key=self.names.__getitem__)] = np.arange(1, len(relevant) + 1)
+        keys = np.array([*sums[[_URLS, _PAGES, _SCORES]], by_name, sums[_WEIGHT].round(6)])
         order = np.lexsort(-keys)[:most]
         return chain.from_iterable(map(self._rows, np.array_split(order, len(order) // 9999 + 1)))
 
     def _rows(self, indices: Indices) -> Iterator[SiteRow]:
-        counts, scores = self._counts[:, indices], self._scores[indices]
+        sums = self._sums[:, indices]
         return map(
             SiteRow,
             [printable(self.names[index]) for index in indices.tolist()],
-            *counts.astype(int).tolist(),
+            *sums[[_URLS, _PAGES, _RELEVANT, _FAILED]].astype(int).tolist(),
             self._depths[indices].astype(int).tolist(),
-            scores.round(4).tolist(),
-            (scores / np.maximum(counts[1], 1)).round(4).tolist(),
+            sums[_SCORES].round(4).tolist(),
+            (sums[_SCORES] / np.maximum(sums[_SCORED], 1)).round(4).tolist(),
+            sums[_WEIGHT].round(4).tolist(),
         )
 
     def write_csv(self, file: TextIO) -> None:

@@ -16,8 +16,8 @@ def status_lines(status: dict[str, Any], top: int) -> Iterator[str]:
     yield f"Crawl {status['crawl']} ({status['state']})"
     yield from (f"  {line}" for line in (*figures.sentences(), status["verdict"]))
     yield (
-        f"  {counted(len(status['workers']), 'live worker')}, with "
-        f"{counted(status['leased'], 'URL')} in hand; {counted(status['n_domains'], 'site')} "
+        f"  {counted(len(status['workers']), 'live worker')}, "
+        f"{counted(status['leased'], 'URL')} leased, {counted(status['n_domains'], 'site')} "
         "with a queue."
     )
     # With no topic a priority stands for a depth, and says nothing of a page.

@@ -1,123 +1,112 @@
-"""What response logs add up to. One pass, and memory that grows only with the number of sites."""
+"""What response logs add up to, with each URL counted once. The logs are streamed twice."""
 
 import heapq
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from enum import StrEnum
-from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from dd_crawler.records import Outcome
-from dd_crawler.reports.logs import LogLine, read_log
+from dd_crawler.frontier.codec import why_missing
+from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.reports.figures import Figures
+from dd_crawler.reports.latest import FIRST_ITEM, HAS_ITEM, LATEST, LogIndex
+from dd_crawler.reports.logs import LogLine, read_log, rereadable
 from dd_crawler.reports.sites import Indices, SiteRow, SiteTable
-from dd_crawler.reports.timeline import MergedTimeline, Numbers, Timeline, merge
+from dd_crawler.reports.timeline import Numbers, Timeline
 from dd_crawler.reports.wording import printable
 
-_BEST_PAGES = 100
+_LISTED_PAGES = 100
+EXAMPLES = 5  # URLs for each reason
 SCORE_BANDS = 10
 LAST_DEPTH = 20  # deeper pages are charted with it
 
 
-class Gap(StrEnum):
-    """Why a crawl lacks pages that it set out to fetch."""
-
-    FAILED = "Failures"
-    AUTH_WALL = "Login walls"
-    BLOCKED = "Blocked"
-    ROBOTS = "Kept out by robots.txt"
-
-
-def gap_of(outcome: str, reason: str) -> Gap | None:
-    if outcome == Outcome.AUTH_WALL:
-        return Gap.AUTH_WALL
-    if reason.startswith("robots_denied"):
-        return Gap.ROBOTS
-    if outcome != Outcome.FAILED:
-        return None
-    blocked = reason.startswith("blocked") or reason in ("http_403", "http_429", "http_451")
-    return Gap.BLOCKED if blocked else Gap.FAILED
-
-
-class ScoredPage(NamedTuple):
+class ListedPage(NamedTuple):
     score: float
     url: str
     depth: int
+    title: str
 
 
 @dataclass
 class OutcomeCount:
-    """The URLs that ended with one outcome and reason."""
+    """The URLs whose latest visit had one outcome and reason."""
 
     outcome: str
     reason: str
-    example: str
+    missing: str | None  # the reason under which the frontier counts them, if it does
     count: int = 0
-    by_site: Counter[int] = field(default_factory=Counter)  # only if it is a Gap
+    examples: list[str] = field(default_factory=list)
+    by_site: Counter[int] = field(default_factory=Counter)  # only if they are missing
 
 
-@dataclass
-class WorkerLog:
+class WorkerLog(NamedTuple):
     name: str
-    timeline: Timeline = field(default_factory=Timeline)
+    number: int  # in the timeline
+    seconds: float
 
 
 class Summary:
-    """A request is a line of a log, and a page is a request that ended in `success`."""
+    """`threshold` replaces the one that each page was judged by. Lines of an earlier version name
+    none, and get `old_threshold`."""
 
-    def __init__(self, logs: Iterable[Path], threshold: float) -> None:
-        self.threshold = threshold
-        self.requests = self.pages = self.relevant = self.failed = 0
-        self.unreadable_by_log: Counter[Path] = Counter()
-        self.first, self.last = math.inf, -math.inf
+    def __init__(
+        self,
+        logs: Iterable[Path],
+        threshold: float | None = None,
+        old_threshold: float | None = None,
+    ) -> None:
+        given = (threshold, old_threshold, CrawlOptions().page_relevancy_threshold)
+        self.threshold = next(value for value in given if value is not None)  # the latest
+        self.is_rejudged = threshold is not None
+        self.urls = self.pages = self.scored = self.relevant = self.failed = 0
         self.total_score = 0.0
-        self.workers: list[WorkerLog] = []
         self.sites = SiteTable()
-        self.best_pages: list[ScoredPage] = []  # best first, and none that scored 0
+        self.best_pages: list[ListedPage] = []  # best first, and none that scored 0
+        self.first_pages: list[ListedPage] = []  # the nearest to the seeds
         self.strategies: Counter[str | None] = Counter()
         self.by_score = np.zeros(SCORE_BANDS, int)
         self.by_depth = np.zeros(LAST_DEPTH + 1, int)
         self._outcomes: dict[tuple[str, str | None], OutcomeCount] = {}
-        for name, path in _name_workers(logs):
-            worker = WorkerLog(name)
-            for lines, unreadable in read_log(path):
-                self.unreadable_by_log += Counter({path: unreadable})  # which drops a zero
-                if lines:
-                    self._add(lines, worker.timeline)
-            if len(worker.timeline.ticks):
-                self.workers.append(worker)
+        self._usual_threshold, self._judged_at = self.threshold, 0.0
+        named = _name_workers(logs)
+        self.logs = list(named.values())
+        with ExitStack() as copies:
+            paths = [copies.enter_context(rereadable(path)) for path in self.logs]
+            index = LogIndex(paths)
+            self.clock = index.clock
+            self.timeline = Timeline(index.clock, len(paths), len(index.flags))
+            self._has_old_scores = index.has_old_scores
+            self._read(paths, index)
+        self.unreadable_by_log = +Counter(
+            {log: index.unreadable[path] for log, path in zip(self.logs, paths, strict=True)}
+        )
+        self.workers = [
+            WorkerLog(name, n, index.clocks[n].seconds)
+            for n, name in enumerate(named)
+            if index.lengths[n]
+        ]
 
     @property
     def unreadable(self) -> int:
         return self.unreadable_by_log.total()
 
     @property
-    def is_scored(self) -> bool:
-        """A crawl with no topic logs no scores, or only zeros."""
-        return bool(self.best_pages)
+    def figures(self) -> Figures:
+        """Of the URLs that workers took: logs know of no others."""
+        left_out = self.urls - self.pages - self.failed
+        return Figures(
+            self.pages, left_out, self.failed, 0, self.scored, self.relevant, self.clock.seconds
+        )
 
     @property
     def harvest(self) -> float | None:
-        """The share of pages that are relevant; None for a crawl with no topic."""
-        return self.relevant / self.pages if self.is_scored else None
-
-    @cached_property
-    def timeline(self) -> MergedTimeline:
-        return merge([worker.timeline for worker in self.workers])
-
-    @property
-    def seconds(self) -> float:
-        """The time spent crawling, without the pauses between runs."""
-        return self.timeline.seconds
-
-    @property
-    def pages_per_second(self) -> float:
-        return self.pages / self.seconds if self.pages else 0
+        return self.figures.harvest
 
     @property
     def outcomes(self) -> list[OutcomeCount]:
@@ -125,84 +114,108 @@ class Summary:
         return sorted(self._outcomes.values(), key=lambda group: -group.count)
 
     @property
-    def gaps(self) -> dict[Gap, list[OutcomeCount]]:
-        gaps = defaultdict(list)
+    def missing(self) -> dict[str, list[OutcomeCount]]:
+        """By the reason under which the frontier counts them."""
+        groups = defaultdict(list)
         for group in self.outcomes:
-            gaps[gap_of(group.outcome, group.reason)].append(group)
-        return {gap: gaps[gap] for gap in Gap if gaps[gap]}
+            if group.missing:
+                groups[group.missing].append(group)
+        return dict(groups)
 
     def best_sites(self, most: int) -> list[SiteRow]:
         return list(self.sites.ranked(most))
 
-    def _add(self, lines: list[LogLine], timeline: Timeline) -> None:
-        success, failed = Outcome.SUCCESS.value, Outcome.FAILED.value
-        times = np.array([line.time for line in lines])
-        # A page that is fetched again only for its links was counted the first time.
-        is_page = np.array([n.outcome == success and n.reason != "links_only" for n in lines])
-        has_failed = np.array([line.outcome == failed for line in lines])
-        depths = np.array([line.depth or 0 for line in lines], float)
-        scores = np.array([line.score or 0.0 for line in lines]) * is_page
-        is_relevant = (scores >= self.threshold) & is_page
-        counts = np.array([np.ones(len(lines)), is_page, is_relevant, has_failed])
-        indices = self.sites.locate([line.url for line in lines])
+    def _read(self, paths: list[Path], index: LogIndex) -> None:
+        end = 0
+        for worker, (path, length) in enumerate(zip(paths, index.lengths, strict=True)):
+            start, end = end, end + length
+            for batch, _ in read_log(path):
+                if lines := batch[: end - start]:
+                    self._add(worker, lines, index.flags[start : start + len(lines)])
+                    start += len(lines)
 
-        timeline.add(times, counts)
-        self.sites.add(indices, counts, depths, scores)
-        self.requests += len(lines)
-        self.pages += int(is_page.sum())
+    def _add(self, worker: int, lines: list[LogLine], flags: np.ndarray) -> None:
+        indices = self.sites.locate([line.url for line in lines])
+        is_latest, is_new = flags & LATEST > 0, flags & FIRST_ITEM > 0
+        is_stored, has_failed = self._count_outcomes(lines, indices, flags)
+        is_scored, thresholds = self._thresholds(lines)
+        is_scored &= is_new
+        scores = np.array([line.score or 0.0 for line in lines]) * is_scored
+        is_relevant = (scores >= thresholds) & is_scored
+        depths = np.array([line.depth or 0 for line in lines], float)
+
+        times = np.array([line.time for line in lines])
+        self.timeline.add(worker, times, np.array([is_new, is_scored, is_relevant, has_failed]))
+        weights = scores * scores * is_relevant
+        sums = [is_latest, is_stored, is_relevant, has_failed, is_scored, scores, weights]
+        self.sites.add(indices, np.array(sums), depths * is_latest)
+        self.urls += int(is_latest.sum())
+        self.pages += int(is_stored.sum())
+        self.scored += int(is_scored.sum())
         self.relevant += int(is_relevant.sum())
         self.failed += int(has_failed.sum())
         self.total_score += float(scores.sum())
-        self.first, self.last = min(self.first, times.min()), max(self.last, times.max())
-        self.by_score += _histogram(scores[is_page] * SCORE_BANDS, SCORE_BANDS)
-        self.by_depth += _histogram(depths[is_page], LAST_DEPTH + 1)
-        self.strategies.update([line.strategy_used for line in compress(lines, is_page.tolist())])
-        self._keep_best(lines, scores)
-        self._count_outcomes(lines, indices, is_page)
+        self.by_score += _histogram(scores[is_scored] * SCORE_BANDS, SCORE_BANDS)
+        self.by_depth += _histogram(depths[is_stored], LAST_DEPTH + 1)
+        self.strategies.update([line.strategy_used for line in compress(lines, is_new.tolist())])
+        self._list_pages(lines, scores, np.where(is_new, depths, np.inf))
 
-    def _keep_best(self, lines: list[LogLine], scores: Numbers) -> None:
-        floor = self.best_pages[-1].score if len(self.best_pages) == _BEST_PAGES else 0
-        better = np.flatnonzero(scores > floor).tolist()
-        if better:
-            pages = [
-                ScoredPage(float(scores[n]), lines[n].url, lines[n].depth or 0) for n in better
+    def _thresholds(self, lines: list[LogLine]) -> tuple[np.ndarray, Numbers | float]:
+        """Whether each line has a score, and from which it is relevant."""
+        own = np.array([-1 if line.threshold is None else line.threshold for line in lines], float)
+        is_scored = own >= 0
+        if is_scored.any() and not self.is_rejudged:
+            last = np.flatnonzero(is_scored)[-1]
+            if lines[last].time >= self._judged_at:
+                self._judged_at, self.threshold = lines[last].time, float(own[last])
+        thresholds = np.where(is_scored & (not self.is_rejudged), own, self._usual_threshold)
+        if self._has_old_scores:
+            is_scored |= np.array([line.since is None for line in lines])
+        return is_scored, thresholds
+
+    def _list_pages(self, lines: list[LogLine], scores: Numbers, depths: Numbers) -> None:
+        def pages(are_wanted: np.ndarray) -> list[ListedPage]:
+            return [
+                ListedPage(float(scores[n]), lines[n].url, int(depths[n]), lines[n].title or "")
+                for n in np.flatnonzero(are_wanted).tolist()
             ]
-            # A page that was crawled again is listed once, with its best score.
-            by_url = {page.url: page for page in sorted(self.best_pages + pages)}
-            self.best_pages = heapq.nlargest(_BEST_PAGES, by_url.values())
 
-    def _count_outcomes(self, lines: list[LogLine], indices: Indices, is_page: np.ndarray) -> None:
-        usual = is_page & np.array([line.reason is None for line in lines])
-        if pages := int(usual.sum()):
-            self._outcome_count(
-                Outcome.SUCCESS.value, None, lines[usual.argmax()].url
-            ).count += pages
-        others = defaultdict(list)
-        for n in np.flatnonzero(~usual).tolist():
-            others[lines[n].outcome, lines[n].reason].append(n)
-        for (outcome, reason), numbers in others.items():
-            group = self._outcome_count(outcome, reason, lines[numbers[0]].url)
+        best, first = self.best_pages, self.first_pages
+        better = pages(scores > (best[-1].score if len(best) == _LISTED_PAGES else 0))
+        nearer = pages(depths < (first[-1].depth if len(first) == _LISTED_PAGES else 2))
+        self.best_pages = heapq.nlargest(_LISTED_PAGES, best + better)
+        self.first_pages = heapq.nsmallest(_LISTED_PAGES, first + nearer, key=lambda p: p.depth)
+
+    def _count_outcomes(
+        self, lines: list[LogLine], indices: Indices, flags: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Gives which lines stand for a stored URL, as in lua/lib/seen.lua, and a failed one."""
+        is_stored, has_failed = np.zeros((2, len(lines)), bool)
+        alike = defaultdict(list)
+        for n in np.flatnonzero(flags & LATEST).tolist():
+            alike[lines[n].outcome, lines[n].reason].append(n)
+        for (outcome, reason), numbers in alike.items():
+            missing = why_missing(outcome, reason)
+            new = OutcomeCount(printable(outcome), printable(reason or ""), missing)
+            group = self._outcomes.setdefault((outcome, reason), new)
             group.count += len(numbers)
-            if gap_of(outcome, reason or ""):
+            group.examples += [lines[n].url for n in numbers[: EXAMPLES - len(group.examples)]]
+            if missing:
                 group.by_site.update(indices[numbers].tolist())
-
-    def _outcome_count(self, outcome: str, reason: str | None, url: str) -> OutcomeCount:
-        if (outcome, reason) not in self._outcomes:
-            group = OutcomeCount(printable(outcome), printable(reason or ""), url)
-            self._outcomes[outcome, reason] = group
-        return self._outcomes[outcome, reason]
+                has_failed[numbers] = outcome == "failed"
+            elif outcome != "redirected":
+                is_stored[numbers] = (flags[numbers] & HAS_ITEM > 0) | (outcome == "not_modified")
+        return is_stored, has_failed
 
 
 def _histogram(values: Numbers, bands: int) -> np.ndarray:
     return np.bincount(values.clip(0, bands - 1).astype(int), minlength=bands)
 
 
-def _name_workers(logs: Iterable[Path]) -> list[tuple[str, Path]]:
+def _name_workers(logs: Iterable[Path]) -> dict[str, Path]:
     """By file name, or by path where names repeat. A file that is given twice counts once."""
     paths = list({path.resolve(): path for path in logs}.values())
-    repeats = len({path.name for path in paths}) < len(paths)
-    names = [str(path) if repeats else path.name for path in paths]
-    return [
-        (printable(name.removesuffix(".gz").removesuffix(".jl").removesuffix(".log")), path)
-        for name, path in zip(names, paths, strict=True)
-    ]
+    names = [p.name.removesuffix(".gz").removesuffix(".jl").removesuffix(".log") for p in paths]
+    if len(set(names)) < len(paths):
+        names = list(map(str, paths))
+    return dict(zip(names, paths, strict=True))

@@ -1,21 +1,22 @@
 """A summary as tables of text, which the terminal and the HTML page both show."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dd_crawler.reports.summary import OutcomeCount, Summary
-from dd_crawler.reports.wording import counted, duration, printable, rate, readable_url, share
+from dd_crawler.export.runs import RunLine
+from dd_crawler.reports.summary import Summary
+from dd_crawler.reports.wording import duration, printable, rate, readable_host, readable_url, share
 
 
 class Link(str):
-    """A cell that shows a crawled URL."""
+    """A cell that shows a crawled URL, under its page's title if that is known."""
 
     url: str
+    heading: str
 
-    def __new__(cls, url: str) -> "Link":
+    def __new__(cls, url: str, title: str = "") -> "Link":
         link = super().__new__(cls, readable_url(url))
-        link.url = url
+        link.url, link.heading = url, printable(title)
         return link
 
 
@@ -36,64 +37,69 @@ def scaled(values: Sequence[float]) -> list[float]:
 
 
 def workers(summary: Summary) -> Table:
-    rows = []
-    for worker in summary.workers:
-        _, pages, relevant, failed = worker.timeline.counts.sum(axis=1)
-        seconds = worker.timeline.seconds
-        row = [worker.name, f"{pages:,.0f}", rate(pages / seconds), duration(seconds)]
-        rows.append([*row, f"{failed:,.0f}", *[share(relevant, pages)] * summary.is_scored])
+    rows, is_scored = [], bool(summary.scored)
+    for name, number, seconds in summary.workers:
+        pages, scored, relevant, failed = summary.timeline.counts[number].sum(axis=1)
+        timing = [rate(pages / seconds), duration(seconds)] if seconds else ["", ""]
+        row = [printable(name), f"{pages:,.0f}", *timing, f"{failed:,.0f}"]
+        rows.append(row + [share(relevant, scored)] * is_scored)
     columns = ["Worker", ">Pages", ">Pages/s", ">Time", ">Failed"]
-    return Table("Workers", columns + [">Harvest"] * summary.is_scored, rows)
+    return Table("Workers", columns + [">Harvest"] * is_scored, rows)
 
 
 def best_sites(summary: Summary, most: int) -> Table:
-    sites = summary.best_sites(most)
+    sites, is_scored = summary.best_sites(most), bool(summary.scored)
     rows = [
         [
-            site.site,
-            *[f"{site.relevant:,}"] * summary.is_scored,
+            readable_host(site.site),
+            *[f"{site.relevant:,}"] * is_scored,
             f"{site.pages:,}",
-            *[f"{site.mean_score:.2f}"] * summary.is_scored,
             f"{site.failed:,}",
-            str(site.max_depth),
+            f"{site.weight:,.1f}" if is_scored else str(site.max_depth),
         ]
         for site in sites
     ]
-    counts = [">Relevant", ">Pages", ">Mean score"] if summary.is_scored else [">Pages"]
-    title = "Best sites" if summary.is_scored else "Largest sites"
+    if is_scored:
+        title, counts = "Best sites", [">Relevant", ">Pages", ">Failed", ">Weight"]
+    else:
+        title, counts = "Largest sites", [">Pages", ">Failed", ">Depth"]
     if len(sites) < len(summary.sites):
         title += f" ({len(sites)} of {len(summary.sites):,})"
-    bars = scaled([site.relevant if summary.is_scored else site.pages for site in sites])
-    return Table(title, ["Site", *counts, ">Failed", ">Depth"], rows, 1, bars)
+    bars = scaled([site.weight if is_scored else site.pages for site in sites])
+    return Table(title, ["Site", *counts], rows, 4 if is_scored else 1, bars)
 
 
 def best_pages(summary: Summary, most: int) -> Table:
     pages = summary.best_pages[:most]
-    rows = [[Link(page.url), f"{page.score:.3f}", str(page.depth)] for page in pages]
+    rows = [[Link(page.url, page.title), f"{page.score:.3f}", str(page.depth)] for page in pages]
     return Table("Best pages", ["Page", ">Score", ">Depth"], rows)
 
 
+def first_pages(summary: Summary, most: int) -> Table:
+    rows = [[Link(page.url, page.title), str(page.depth)] for page in summary.first_pages[:most]]
+    return Table("First pages", ["Page", ">Depth"], rows)
+
+
 def outcomes(summary: Summary, most: int) -> Table:
-    outcomes, rest = summary.outcomes[:most], sum(group.count for group in summary.outcomes[most:])
-    rows = [
-        [e.outcome, e.reason, f"{e.count:,}", share(e.count, summary.requests), Link(e.example)]
-        for e in outcomes
-    ]
+    groups, rest = summary.outcomes[:most], sum(group.count for group in summary.outcomes[most:])
+    rows = [[g.outcome, g.reason, f"{g.count:,}", share(g.count, summary.urls)] for g in groups]
     if rest:
-        rows.append(["others", "", f"{rest:,}", share(rest, summary.requests), ""])
-    return Table("Outcomes", ["Outcome", "Reason", ">URLs", ">Share", "Example"], rows)
+        rows.append(["others", "", f"{rest:,}", share(rest, summary.urls)])
+    return Table(
+        "Latest outcomes of the URLs taken", ["Outcome", "Reason", ">URLs", ">Share"], rows
+    )
 
 
-def gap(summary: Summary, title: str, outcomes: list[OutcomeCount], most: int) -> Table:
-    """The sites that lost most URLs to these outcomes."""
-    totals: Counter[int] = Counter()
-    for group in outcomes:
-        totals.update(group.by_site)
-    worst = totals.most_common(most)
-    rows = []
-    for index, count in worst:
-        reasons = Counter({e.reason or e.outcome: e.by_site[index] for e in outcomes})
-        shown = ", ".join(reason for reason, _ in (+reasons).most_common(3))
-        rows.append([printable(summary.sites.names[index]), f"{count:,}", shown])
-    title = f"{title}: {counted(totals.total(), 'URL')} on {counted(len(totals), 'site')}"
-    return Table(title, ["Site", ">URLs", "Reasons"], rows, 1, scaled([n for _, n in worst]))
+def runs(lines: list[RunLine], most: int) -> Table:
+    """The latest ones."""
+    rows = [
+        [
+            f"{number:,}",
+            printable(run["started"][:19].replace("T", " ")),
+            str(run["settings"].get("MAX_PAGES") or ""),
+            str(run["workers"]),
+        ]
+        for number, run in list(enumerate(lines, 1))[-most:]
+    ]
+    title = "Runs" if len(rows) == len(lines) else f"Runs (the last {most} of {len(lines):,})"
+    return Table(title, ["Run", "Started (UTC)", ">Page limit", ">Workers"], rows)

@@ -9,43 +9,32 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from dd_crawler.reports import tables
-from dd_crawler.reports.summary import Summary
+from dd_crawler.reports.report import Report
 from dd_crawler.reports.timeline import PAGES
-from dd_crawler.reports.wording import counted, duration, rate, share
+from dd_crawler.reports.wording import duration, percent, rate
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _CHART_LINES = 5
 
 
-def print_summary(summary: Summary, console: Console, top: int, *, charts: bool) -> None:
+def print_report(report: Report, console: Console, top: int, *, charts: bool) -> None:
     """`top` bounds the rows of the table by site."""
-    console.print(
-        Text(
-            f"{counted(summary.pages, 'page')} from {counted(len(summary.sites), 'site')} in "
-            f"{duration(summary.seconds)}: {rate(summary.pages_per_second)} pages a second.\n"
-            f"{summary.failed:,} of {counted(summary.requests, 'URL')} failed."
-        )
-    )
-    if summary.is_scored:
-        console.print(
-            Text(
-                f"{summary.relevant:,} relevant (score {summary.threshold:g} or more): harvest "
-                f"{share(summary.relevant, summary.pages)}, "
-                f"mean score {summary.total_score / summary.pages:.3f}."
-            )
-        )
-    if charts and not console.options.ascii_only:
-        timeline = summary.timeline
+    summary, account = report.summary, report.account
+    console.out(*account.figures.sentences(summary.sites.with_pages), sep="\n", highlight=False)
+    if summary.scored:
+        mean = summary.total_score / summary.scored
+        scores = f"A page is relevant from {summary.threshold:g} up; the mean score is {mean:.3f}."
+        console.print(Text(scores))
+    console.print(Text(account.verdict))
+    timeline = summary.timeline
+    if charts and timeline.seconds and not console.options.ascii_only:
         _print_chart(console, "Pages a second", timeline.rate(PAGES), timeline.seconds, rate)
-        if summary.is_scored:
+        if summary.scored:
             harvest = timeline.harvest(so_far=False)
-            _print_chart(console, "Harvest", harvest, timeline.seconds, "{:.0%}".format)
+            _print_chart(console, "Harvest", harvest, timeline.seconds, percent)
     print_table(tables.workers(summary), console)
     print_table(tables.best_sites(summary, top), console)
-    outcomes = tables.outcomes(summary, 15)
-    # Its last column, of example URLs, is too wide for a terminal.
-    rows = [row[:-1] for row in outcomes.rows]
-    print_table(tables.Table(outcomes.title, outcomes.columns[:-1], rows), console)
+    print_table(tables.outcomes(summary, 15), console)
 
 
 def print_table(table: tables.Table, console: Console) -> None:
@@ -56,8 +45,15 @@ def print_table(table: tables.Table, console: Console) -> None:
         else:
             shown.add_column(column, overflow="fold")
     for row in table.rows:
-        shown.add_row(*map(Text, row))  # as Text, a crawled "[red]" is not markup
+        shown.add_row(*map(_text, row))
     console.print(Text(f"\n{table.title}", "bold"), shown, sep="\n")
+
+
+def _text(cell: str) -> Text:
+    """As Text, a crawled "[red]" is not markup."""
+    if isinstance(cell, tables.Link) and cell.heading:
+        return Text.assemble(f"{cell.heading}\n", (cell, "dim"))
+    return Text(cell)
 
 
 def _print_chart(

@@ -68,6 +68,11 @@ def rate(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def percent(fraction: float) -> str:
+    """With as many digits as tell the marks of an axis apart."""
+    return f"{fraction * 100:.3g}%"
+
+
 def share(part: float, whole: float) -> str:
     if not whole:
         return ""

@@ -3,10 +3,11 @@
 import contextlib
 import sys
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dd_crawler.frontier.overview import Overview
-from dd_crawler.reports.wording import printable, rate, share
+from dd_crawler.reports.figures import figures_of
+from dd_crawler.reports.wording import counted, printable, rate, readable_host, share
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -19,6 +20,8 @@ class ProgressDisplay:
         self._max_pages = max_pages
         self._interval = interval  # between plain lines; 0 turns all progress off
         self._shown_at = time.monotonic()
+        self._started = time.time()
+        self._logged_in: set[str] = set()
         self._live: Live | None = None
         self._has_bar = bool(interval) and sys.stderr.isatty()
 
@@ -36,17 +39,32 @@ class ProgressDisplay:
             else:
                 print(printable(text), file=sys.stderr, flush=True)
 
+    def announce_logins(self, logins: dict[str, Any]) -> None:
+        """Those that worked in this run, once each. Workers warn of the others."""
+        for site, login in logins.items():
+            is_new = login["time"] >= self._started and site not in self._logged_in
+            if is_new and login["state"] == "logged_in":
+                self._logged_in.add(site)
+                self.say(f"Logged in to {readable_host(site)}")
+
     def show(self, now: Overview, speed: float) -> None:
-        whole = self._max_pages or now.items + now.leased + now.queued
-        pages = f"{now.items:,}/{whole:,} pages" if self._max_pages else f"{now.items:,} pages"
-        figures = [pages, "paused" if now.paused else f"{rate(speed)} pages/s"]
-        if now.counts["scored"]:
-            figures.append(f"harvest {share(now.counts['relevant'], now.counts['scored'])}")
-        failed = sum(n for name, n in now.counted("outcome").items() if name.startswith("failed"))
-        line = ", ".join([*figures, f"{now.queued:,} queued", f"{failed:,} failed"])
+        figures, limit = figures_of(now), self._max_pages
+        whole = limit or figures.stored + figures.queued
+        pages = (
+            f"{figures.stored:,}/{counted(limit, 'page')}"
+            if limit
+            else counted(figures.stored, "page")
+        )
+        parts = [pages, "paused" if now.paused else f"{rate(speed)} pages/s"]
+        if figures.scored:
+            parts.append(f"harvest {share(figures.relevant, figures.scored)}")
+        parts += [f"{figures.queued:,} queued", f"{figures.failed:,} failed"]
+        if now.revisits:
+            parts.append(f"{now.revisits:,} to visit again")
+        line = ", ".join(parts)
         if self._has_bar:
             with contextlib.suppress(OSError):
-                self._draw(line, now.items, whole)
+                self._draw(line, max(0, figures.stored - now.revisits), whole)
         elif self._interval and time.monotonic() - self._shown_at >= self._interval:
             self._shown_at = time.monotonic()
             self.say(line)

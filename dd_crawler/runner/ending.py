@@ -6,13 +6,14 @@ import sys
 
 from rich.console import Console
 
+from dd_crawler.control.account import full_account
+from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.overview import Overview
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.reports import tables
 from dd_crawler.reports.files import write_report
-from dd_crawler.reports.summary import Summary
 from dd_crawler.reports.terminal import print_table
-from dd_crawler.reports.wording import counted, duration, rate, share
+from dd_crawler.reports.wording import readable_host
 from dd_crawler.runner.plan import Plan
 from dd_crawler.worker.missing import ending_lines, stop_sentence
 
@@ -26,9 +27,9 @@ _FLAGS_BY_REASON = {
 }
 
 
-def print_summary(
+async def print_summary(
     plan: Plan,
-    name: str,
+    crawl: Crawl,
     options: CrawlOptions,
     before: Overview,
     after: Overview,
@@ -40,21 +41,24 @@ def print_summary(
 
     `refresh` is "done" or "stopped" if this run was one.
     """
-    stopped = stop_sentence(0 if refresh == "stopped" else options.max_pages, after)
+    name, max_pages = crawl.name, 0 if refresh == "stopped" else options.max_pages
+    stopped = stop_sentence(max_pages, after)
     wanted = "--changes -o changes.jsonl" if refresh else "-o corpus.parquet"
     export = f"Corpus: dd-crawler export {shlex.quote(str(plan.folder))} {wanted}"
     if has_failed and not stopped:  # as when the last upload fails
         stopped = "Stopped by an error: the same command resumes."
-    summary = write_report(plan.folder, options.page_relevancy_threshold)
+    account = await full_account(crawl, after, max_pages, _FLAGS_BY_REASON)
+    summary = write_report(plan.folder, account=account)
     console = Console(file=sys.stderr if plan.prints_urls else sys.stdout, highlight=False)
     with contextlib.suppress(OSError):  # the terminal may have hung up
         if summary.pages:
             print_table(tables.best_sites(summary, _TABLE_ROWS), console)
-        if summary.is_scored:
+        if summary.best_pages:
             print_table(tables.best_pages(summary, _TABLE_ROWS), console)
         console.out(
             "",
-            *_figures(summary),
+            *account.figures.sentences(summary.sites.with_pages),
+            *(f"{readable_host(site)}: {words}." for site, words in account.logins.items()),
             *([_refresh_figures(before, after)] if refresh else []),
             f"Items:  {plan.folder / '*_items.jl.gz'}",
             f"Report: {plan.folder / 'report.html'}",
@@ -72,16 +76,3 @@ def _refresh_figures(before: Overview, after: Overview) -> str:
     new = after.items - before.items
     changed = max(0, counts["outcome/success"] - new)
     return f"This run: {unchanged:,} unchanged, {changed:,} changed, {new:,} new."
-
-
-def _figures(summary: Summary) -> list[str]:
-    if not summary.requests:
-        return []
-    lines = [
-        f"{counted(summary.pages, 'page')} from {counted(len(summary.sites), 'site')} in "
-        f"{duration(summary.seconds)}, {rate(summary.pages_per_second)} a second."
-    ]
-    if summary.is_scored:
-        harvest = share(summary.relevant, summary.pages)
-        lines.append(f"{summary.relevant:,} relevant: a harvest of {harvest}.")
-    return lines

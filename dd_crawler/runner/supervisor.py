@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl, delete_crawl
 from dd_crawler.frontier.history import current_speed
-from dd_crawler.frontier.overview import overview_of
+from dd_crawler.frontier.overview import overview_of, site_table
 from dd_crawler.frontier.steering import declare_dead
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.declare import Source
@@ -31,6 +31,7 @@ from dd_crawler.runner.resuming import ResumedRun
 
 _TICK = 0.05
 _STATUS_INTERVAL = 0.25
+_WATCHED_LOGINS = 20
 # Imported before the first fork, so that all workers share the time and the memory.
 _SHARED_MODULES = ("dd_crawler.scheduler", "dd_crawler.fetch.http", "dd_crawler.spiders.base")
 
@@ -120,9 +121,9 @@ class _Supervisor:
             if self._listener.wants_report:
                 from dd_crawler.runner.ending import print_summary
 
-                name, has_failed = self._crawl.name, bool(pool.error)
-                print_summary(
-                    plan, name, options, before, after, has_failed=has_failed, refresh=refresh
+                crawl, has_failed = self._crawl, bool(pool.error)
+                await print_summary(
+                    plan, crawl, options, before, after, has_failed=has_failed, refresh=refresh
                 )
             await self._listener.on_ended(self._crawl, after)
         finally:
@@ -201,6 +202,7 @@ class _Supervisor:
         if now.paused and not self._was_paused:
             self._warn("The crawl is paused; `dd-crawler resume` lets it go on")
         self._was_paused = now.paused
+        self._display.announce_logins(await site_table(self._crawl, "logins", _WATCHED_LOGINS))
         self._display.show(now, await current_speed(self._crawl))
 
     @contextlib.contextmanager

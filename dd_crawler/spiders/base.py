@@ -16,6 +16,7 @@ from dd_crawler.extract.page import Page
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.network import NetworkOptions
 from dd_crawler.options.output import OutputOptions
+from dd_crawler.options.persistence import PIPELINES
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.records import Candidate, Lease, Outcome
 from dd_crawler.scope.seeds import read_seeds
@@ -32,6 +33,8 @@ from dd_crawler.worker.request_state import lease_of, state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.runtime import WorkerHooks, overriding, runtime_of
 from dd_crawler.worker.services import Services
+
+_LONGEST_TITLE = 120
 
 
 class BaseSpider(Spider, Feature):
@@ -53,6 +56,7 @@ class BaseSpider(Spider, Feature):
     _traps: TrapDetector
     _dead_routes: DeadRoutes
     _has_middlewares: bool
+    _has_pipelines: bool
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -79,6 +83,7 @@ class BaseSpider(Spider, Feature):
             )
         use_our_stack(crawler.settings)
         spider._has_middlewares = bool(crawler.settings.getwithbase("SPIDER_MIDDLEWARES"))
+        spider._has_pipelines = any(crawler.settings.get(name) for name in PIPELINES)
         return spider
 
     def prepare(self) -> None:
@@ -141,6 +146,9 @@ class BaseSpider(Spider, Feature):
                 return None
         for hooks in self._page_hooks:
             hooks.on_page(lease, page, response)
+        may_be_listed = lease.result.score is not None or lease.candidate.depth <= 1
+        if may_be_listed and not self._has_pipelines:  # a pipeline may be there to hide text
+            lease.result.title = page.title[:_LONGEST_TITLE]
         return await self._item(lease, page, response)
 
     def _links(self, lease: Lease, page: Page, response: Response) -> list[str]:

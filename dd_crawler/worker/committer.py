@@ -63,6 +63,8 @@ class Committer:
 
     async def advance(self, *, hurry: bool) -> float:
         """Take each lease as far as it can go now. Gives seconds until there is more to do."""
+        if not self.tally.since or (self._leases.totals["paused"] and not self.held):
+            self.tally.since = round(time.time(), 3)
         if self._done or self.pending:
             await self._add_links()
         if self._flushing and self._flushing[0].done():
@@ -118,7 +120,7 @@ class Committer:
         for lease in filter(_is_final, leases):
             self.tally.count(lease, threshold)
             if self._log:
-                self._log.write_json(self.tally.log_line(lease))
+                self._log.write_json(self.tally.log_line(lease, threshold))
             if not lease.candidate.parent and lease.result.outcome in (
                 Outcome.FAILED,
                 Outcome.SKIPPED,

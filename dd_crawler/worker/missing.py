@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dd_crawler.frontier.overview import Overview
-from dd_crawler.frontier.reasons import RETRIED, reason_named
+from dd_crawler.frontier.reasons import reason_named
+from dd_crawler.reports.account import SURELY_EXACT, queue_in_words
+from dd_crawler.reports.explanations import Advice, advice_on
 from dd_crawler.reports.wording import counted, printable
 
-_SURELY_EXACT = 20  # an estimate of more links than this may be a little out
 _LISTED_FAILURES = 3
 
 
@@ -33,12 +34,12 @@ def ending_lines(
     gaps = [reason for reason, _ in counts.most_common() if reason not in rules]
 
     def amount(*reasons: str) -> str:
-        is_estimate = any(crawl.left_out[reason] > _SURELY_EXACT for reason in reasons)
+        is_estimate = any(crawl.left_out[reason] > SURELY_EXACT for reason in reasons)
         return "about " * is_estimate + counted(sum(counts[reason] for reason in reasons), "URL")
 
     def line(reason: str) -> str:
         details = _failures(crawl) if reason == "failed" else reason
-        advice = _advice(reason, name, (own_flags or {}).get(reason))
+        advice = _advice(advice_on(reason, name, (own_flags or {}).get(reason)))
         told = f"  {amount(reason)} {reason_named(reason).words} ({details}){advice}"
         return printable(told)
 
@@ -69,25 +70,17 @@ def _failures(crawl: Overview) -> str:
     return ", ".join(causes[:_LISTED_FAILURES]) + ", and more" * (len(causes) > _LISTED_FAILURES)
 
 
-def _advice(name: str, crawl: str, own_flags: str | None) -> str:
-    reason = reason_named(name)
-    if own_flags:
-        return f": run again with {own_flags}"
-    if reason.flags:
-        return f": run again with {' '.join(map(shlex.quote, reason.flags.split()))}"
-    if reason.is_rule and not reason.first:
-        return ""
-    command = ["dd-crawler", "retry", crawl]
-    command += [] if name in ("failed", *RETRIED) else ["--reason", name]
-    return f": {reason.first}{', ' * bool(reason.first)}run `{shlex.join(command)}`, then run again"
+def _advice(advice: Advice) -> str:
+    if advice.flags:
+        return f": run again with {advice.flags}"
+    first = advice.first and f"{advice.first}, "
+    return advice.retry and f": {first}run `{advice.retry}`, then run again"
 
 
 def stop_sentence(max_pages: int, crawl: Overview) -> str | None:
-    left = counted(crawl.queued + crawl.leased, "URL")
+    left = queue_in_words(crawl)
     if (crawl.queued or crawl.leased) and 0 < max_pages <= crawl.items:
-        return (
-            f"Reached {counted(max_pages, 'page')}, with {left} queued: raise --max-pages to go on."
-        )
+        return f"Reached {counted(max_pages, 'page')}, with {left}: raise --max-pages to go on."
     if crawl.queued or crawl.leased or not crawl.done:
-        return f"Stopped with {left} queued: the same command resumes."
+        return f"Stopped with {left}: the same command resumes."
     return None

@@ -14,8 +14,9 @@ local function sample_history(at_once)
   local kept = call('HMGET', KEYS[1], 'sampled', 'clock', 'beats', 'stride')
   local silence = kept[1] and math.max(0, now - tonumber(kept[1])) or 0
   local recent, history, workers = prefix .. 'recent', prefix .. 'history', prefix .. 'workers'
-  local was_running = (tonumber(call('ZSCORE', workers, args.worker)) or 0) > now
-    or (silence <= LONGEST_SILENCE and call('ZCOUNT', workers, now, '+inf') > 0)
+  -- A worker that joins may find a killed one still listed, so it trusts only a short silence.
+  local longest = call('ZSCORE', workers, args.worker) and rules.lease_timeout or LONGEST_SILENCE
+  local was_running = silence <= longest and call('ZCOUNT', workers, now, '+inf') > 0
   if kept[1] and state.paused == 1 and state.leased == 0 then
     call('DEL', recent)
     return call('HSET', KEYS[1], 'sampled', math.floor(now))
