@@ -9,7 +9,7 @@ import scrapy.commands
 
 _GROUPS = {
     "Crawl": ("run", "export", "scrape", "crawl"),
-    "Watch": ("serve", "queue_stats", "response_stat", "fate"),
+    "Watch": ("serve", "queue_stats", "response_stat", "missing", "fate"),
     "Steer": ("add_seeds", "pause", "resume", "ban", "retry", "login", "reset"),
     "Focus": ("label", "explain", "train"),
     "Set up and connect": ("doctor", "mcp", "url_store"),
