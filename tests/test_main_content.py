@@ -106,6 +106,16 @@ def test_a_list_that_is_all_of_its_section_is_kept():
     assert "input row description" in content_of((MANUAL / "spi-spi-fnumber.html").read_text()).text
 
 
+def test_a_heading_is_no_template_for_having_the_words_of_a_menu_entry():
+    def blocks(name):
+        menu = "<nav><ul><li><a href=/terns>Terns</a><li><a href=/gulls>Gulls</a></ul></nav>"
+        body = f"<main><h1><a href=#top>{name}</a></h1>{paragraph(len(name))}</main>"
+        return PageBlocks(turbohtml.parse(f"<title>{name}</title>{menu}{body}"))
+
+    template = set(blocks("Auks").hashes())
+    assert blocks("Terns").main_content(template).markdown(URL).startswith("# Terns\n")
+
+
 def test_a_list_of_files_is_kept_whole():
     names = ["blob", "broken.pdf", "crc-doc.1.0.pdf", "gpl.txt", "libtasn1.pdf", "mislabelled"]
     entries = "".join(f'<li><a href="{name}">{name}</a></li>' for name in names)

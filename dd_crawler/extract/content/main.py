@@ -51,8 +51,13 @@ class PageBlocks:
         return features_of(self.blocks, self._containers, self.title)
 
     def hashes(self) -> list[int]:
-        """One for each block, by which a site's template is recognised."""
-        return [xxh3_64_intdigest(block.text.encode(errors="replace")) for block in self.blocks]
+        """One for each block, by which a site's template is recognised.
+
+        The tag counts, as a page's heading often has the words of its entry in the site's menu.
+        """
+        tags = [container.element.tag for container in self._containers]
+        named = (f"{tags[block.container]} {block.text}" for block in self.blocks)
+        return [xxh3_64_intdigest(name.encode(errors="replace")) for name in named]
 
     def main_content(
         self, template: Lookup[int] = (), weights: Weights | None = None

@@ -8,6 +8,7 @@ from turbohtml import Element, Markdown, Node, Text
 _MARKS = {"em": "*", "i": "*", "b": "**", "strong": "**", "s": "~~", "del": "~~", "strike": "~~"}
 _CODE = ("code", "kbd", "samp")
 _BLOCKS = ("p", "div", "li", "dt", "dd", "td", "th", "caption", "blockquote")
+_HEADING_LINK = ":is(h1, h2, h3, h4, h5, h6) > a"
 _WIDEST_SPAN = 20  # cells
 
 
@@ -21,7 +22,9 @@ def markdown_of(root: Element, base_url: str) -> str:
         tag = element.tag
         if tag == "a":
             element.attrs.pop("title", None)  # a tooltip, which mostly repeats the link's text
-            if (element.attr("href") or "").lstrip().lower().startswith("javascript:"):
+            href = (element.attr("href") or "").lstrip().lower()
+            is_permalink = href.startswith("#") and element.matches(_HEADING_LINK)
+            if is_permalink or href.startswith("javascript:"):
                 element.unwrap()
         elif tag == "table":
             _split_spans(element)
@@ -34,9 +37,9 @@ def markdown_of(root: Element, base_url: str) -> str:
         root.resolve_links(base_url)
     except ValueError:  # one malformed URL, such as `http://[x`, stops the library
         for link in root.iter_elements("a"):
-            if href := link.attr("href"):
+            if target := link.attr("href"):
                 with suppress(ValueError):
-                    link.attrs["href"] = urljoin(base_url, href)
+                    link.attrs["href"] = urljoin(base_url, target)
     # These rules set the content apart from what has been pruned.
     return root.to_markdown(_OPTIONS).removeprefix("---\n\n").removesuffix("\n\n---")
 
