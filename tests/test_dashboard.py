@@ -251,6 +251,7 @@ def test_nothing_is_cut_off_on_a_narrow_page(stage, tab, media):
     heights = "parts => parts.map(p => p.getBoundingClientRect().height)"
     buttons = tab.locator("button:visible").evaluate_all(heights)
     assert min(buttons) >= 44 if media == "screen" else buttons == []
+    assert min(tab.locator(".chart text:visible").evaluate_all(heights)) >= 10
 
 
 def test_another_page_cannot_steer_a_server_that_has_no_token(stage):
@@ -278,6 +279,7 @@ def test_the_empty_page_starts_a_crawl_and_shows_its_documents(stage, cli):
         expect(tab.locator(".figure strong").first).not_to_have_text("0")
         button(tab, "Stop").click()
         expect(tab.locator("#state")).to_have_text("stopped")
+        expect(tab.locator("#verdict code")).to_contain_text("dd-crawler run -o crawls/api-")
         button(tab, "Show documents").click()
         tab.locator("summary").get_by_text("/first", exact=True).click()
         expect(tab.locator("details[open] pre")).to_contain_text("img src=x")

@@ -201,6 +201,18 @@ def test_a_seed_that_a_worker_would_skip_is_refused_and_can_be_added_later(on_cr
     on_crawl(scenario)
 
 
+def test_the_operator_can_seed_an_address_that_a_worker_refused(on_crawl):
+    async def scenario(crawl):
+        await queue_seeds(crawl, ["127.0.0.7"])
+        leases, [lease] = await take_all(crawl)
+        lease.result.end(Outcome.SKIPPED, "address_refused")
+        await leases.finish([lease])
+        assert (await queue_seeds(crawl, ["127.0.0.7"]))["queued"] == 0
+        assert (await queue_urls(crawl, ["http://127.0.0.7/"], Role.SEED))["queued"] == 1
+
+    on_crawl(scenario)
+
+
 def test_a_ban_is_lifted_by_its_listed_name(on_crawl):
     async def scenario(crawl):
         for typed in ("http://intranet/", "intranet:81/wiki/", "http://[::1]/"):

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import re
 import secrets
+import shlex
 import shutil
 import time
 from collections.abc import AsyncIterator
@@ -136,10 +137,18 @@ class HostedCrawls:
             "cursor": cursor,
             "is_running": is_running,
             "is_done": not (is_running or has_more),
-            "problem": self.problem_of(name),
+            "problem": self._problem_of(name),
         }
 
-    def problem_of(self, name: str) -> str | None:
+    def verdict_on(self, name: str, verdict: str) -> str:
+        """The status's verdict, reworded for a crawl that nobody started with a command."""
+        if not self.state_of(name):
+            return verdict
+        folder = shlex.quote(f"{self._options.api_crawls_folder}/{name}")
+        resumable = verdict.replace("The same command", f"`dd-crawler run -o {folder}`")
+        return self._problem_of(name) or resumable
+
+    def _problem_of(self, name: str) -> str | None:
         """Why it failed or was cut short, if this process ran it."""
         return self._jobs[name].problem if name in self._jobs else None
 

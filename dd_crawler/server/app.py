@@ -195,7 +195,7 @@ class _Views:
         status = await crawl_status(crawl, panels.ROWS)
         is_silent = bool(status["workers"]) and await are_workers_silent(crawl)
         hosted = self._hosted.state_of(crawl.name)
-        status["verdict"] = self._hosted.problem_of(crawl.name) or status["verdict"]
+        status["verdict"] = self._hosted.verdict_on(crawl.name, status["verdict"])
         html = panels.panels(status, await history_of(crawl), hosted, is_silent=is_silent)
         return web.Response(text=str(html), content_type="text/html")
 

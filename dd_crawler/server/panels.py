@@ -34,15 +34,15 @@ def panels(status: Status, history: list[Interval], hosted: str | None, *, is_si
     """`hosted` is the state of a crawl that a caller started. `is_silent` says that the listed
     workers have stopped sending heartbeats."""
     sites = [_relevant_sites(status), _queues(status), _workers(status)]
-    others = [_logins(status), _escalations(status), _bans(status)]
+    others = [_absences(status), _logins(status), _escalations(status), _bans(status)]
     return tag(
         "div",
-        tag("p", _SILENT if is_silent else _verdict(status), class_="card", id="verdict"),
+        _verdict(_SILENT if is_silent else "" if status["workers"] else status["verdict"]),
         _figures(status),
         grid(*_charts(status, history)),
         *(
             tag("div", *(table_card(table) for table in row if table.rows), class_="grid tables")
-            for row in (sites, [_absences(status)], others)
+            for row in (sites, others)
         ),
         data_state="not responding" if is_silent and not status["paused"] else status["state"],
         data_hosted=hosted,
@@ -59,8 +59,9 @@ def _why_idle(status: Status, is_silent: bool) -> str:
     return ""
 
 
-def _verdict(status: Status) -> str:
-    return "" if status["workers"] else status["verdict"]
+def _verdict(text: str) -> Html:
+    parts = [tag("code", part) if n % 2 else part for n, part in enumerate(text.split("`"))]
+    return tag("p", *parts, class_="card", id="verdict")
 
 
 def _figures(status: Status) -> Html:
@@ -135,16 +136,17 @@ def _queues(status: Status) -> Table:
 
 def _absences(status: Status) -> Table:
     rows = [
-        [absence["words"], f"{'~' * absence['is_estimate']}{absence['urls']:,}", _advice(absence)]
+        [_explained(absence), f"{'~' * absence['is_estimate']}{absence['urls']:,}"]
         for absence in status["absences"][:_REASONS]
     ]
     title = _of("Not stored", len(rows), len(status["absences"]))
-    return Table(title, ["Why", ">URLs", "To get them"], rows)
+    return Table(title, ["Why", ">URLs"], rows)
 
 
-def _advice(absence: dict[str, Any]) -> str:
+def _explained(absence: dict[str, Any]) -> str:
     command = absence["command"] and tag("code", printable(absence["command"]))
-    return tag("span", absence["advice"], " ", command)
+    advice = tag("small", absence["advice"], " ", command, class_="muted")
+    return tag("div", absence["words"], advice if command else "")
 
 
 def _workers(status: Status) -> Table:
