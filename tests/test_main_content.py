@@ -93,6 +93,7 @@ def test_the_date_and_author_come_from_meta_tags_or_json_ld(head):
         ("rules-materializedviews", ["REFRESH MATERIALIZED VIEW sales_summary", "file_fdw;"]),
         ("sql-comment", ["COMMENT ON\n{\n  ACCESS METHOD", "COMMENT ON VIEW my_view IS"]),
         ("rules-materializedviews", ["ORDER BY word <-> 'caterpiler'", "cost=11583.61"]),
+        ("infoschema-sql-features", ["contains information about which formal features"]),
         ("functions-math", ["| Operator Description Example(s) |"]),
     ],
 )

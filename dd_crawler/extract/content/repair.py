@@ -17,6 +17,7 @@ _IN_ROOT = 0.95  # of the kept text
 _LEAST_OF_MANUAL = 0.4  # of the root's text that is kept, or else the root is more than the content
 _LEAST_CODE = 3  # elements by which a page is taken for a manual
 _LEAST_OF_STRUCTURE = 0.25  # of its blocks, for all to be kept
+_SHORTEST_LEAD = 150  # characters
 _TITLE_REACH = 4  # blocks before the content
 
 
@@ -140,7 +141,15 @@ def _keep_title(
         text = blocks[n].text.rstrip("¶# ")
         if is_heading and text and text in title and _is_plain(blocks[n : n + 1]):
             kept[n] = True
+            if _is_manual(containers[0]):  # an article may have a teaser there
+                _keep_lead(blocks, containers, kept, n + 1)
             return
+
+
+def _keep_lead(blocks: list[Block], containers: list[Container], kept: list[bool], n: int) -> None:
+    """A paragraph just after the title, unless it is as short as a byline."""
+    if n < len(blocks) and containers[blocks[n].container].element.tag == "p":
+        kept[n] = kept[n] or (len(blocks[n].text) >= _SHORTEST_LEAD and _is_plain([blocks[n]]))
 
 
 def _is_plain(blocks: list[Block]) -> bool:
