@@ -135,7 +135,7 @@ def test_commands_steer_a_live_crawl_whose_workers_end_with_the_run(cli, web, re
     asked = len(first.hits)
     cli.run("ban", "dd_crawler", first.host, second("/b/"))
     added = cli.run("add_seeds", second("/1"), second("/b/1"), first("/9"))
-    assert "2 queued, 0 known already, 1 refused (banned)" in added.stdout
+    assert "1 queued, 0 known already, 2 refused (banned)" in added.stdout
     for _ in range(2):  # the second begins after the first has applied the bans
         wait_for_a_heartbeat_of_each_worker(redis_server)
     assert second.hits == []
