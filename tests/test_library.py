@@ -17,7 +17,7 @@ from dd_crawler.launcher.command import load
 from dd_crawler.launcher.keywords import Keywords
 from dd_crawler.library import keywords, scraping
 from dd_crawler.library.child import plain
-from dd_crawler.library.stored import SavedCursor, lines_after, pages_after
+from dd_crawler.library.stored import SavedCursor, each_page_after, lines_after
 from tests.support.cli import ROOT, Cli, read_lines
 from tests.support.members import LOGIN, PASSWORD, Members
 from tests.support.web import page, tree
@@ -284,12 +284,12 @@ def test_a_cursor_gives_each_line_once_however_files_grow(steps):
 def test_pages_are_given_from_a_cursor(tmp_path):
     items = [{"url": f"http://a.localhost/{n}", "raw_content": f"<p>Page {n}"} for n in range(3)]
     append(tmp_path, 1, gzip.compress("".join(f"{json.dumps(item)}\n" for item in items).encode()))
-    first, cursor = pages_after(tmp_path, limit=2)
-    rest, end = pages_after(tmp_path, cursor)
-    assert [page.markdown for page in first + rest] == ["Page 0", "Page 1", "Page 2"]
-    assert pages_after(tmp_path, end) == ([], end)
+    pages, cursors = zip(*each_page_after(tmp_path, ""), strict=True)
+    assert [page.markdown for page in pages] == ["Page 0", "Page 1", "Page 2"]
+    assert [page.markdown for page, _ in each_page_after(tmp_path, cursors[1])] == ["Page 2"]
+    assert not list(each_page_after(tmp_path, cursors[2]))
     with pytest.raises(dd_crawler.UserError, match="no cursor"):
-        pages_after(tmp_path, "1.-2")
+        list(each_page_after(tmp_path, "1.-2"))
 
 
 def test_the_saved_cursor_begins_at_the_end_and_belongs_to_one_crawl(tmp_path):

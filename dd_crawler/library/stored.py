@@ -9,7 +9,6 @@ import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,13 +25,8 @@ _PLACE = re.compile(r"(\d{1,4})\.(\d{1,18})\.(\d{1,9})", re.ASCII)
 Places = dict[int, tuple[int, int]]  # by worker
 
 
-def pages_after(folder: Path, cursor: str = "", limit: int = 20) -> tuple[list["Page"], str]:
-    """The next pages, and the cursor for those after them. The empty cursor is the start."""
-    found = list(islice(each_page_after(folder, cursor), limit))
-    return [page for page, _ in found], found[-1][1] if found else cursor
-
-
 def each_page_after(folder: Path, cursor: str) -> Iterator[tuple["Page", str]]:
+    """Each page with the cursor for those after it. The empty cursor is the start."""
     from dd_crawler.library.extraction import page_of
 
     for line, after in lines_after(folder, cursor):
