@@ -3,15 +3,20 @@
 import os
 import resource
 import signal
+from types import SimpleNamespace
+
+import pytest
 
 from tests.support.servers import RedisServer, wait_until
+from tests.support.shared_crawl import shared_crawl
 from tests.support.storm import Storm
 from tests.support.web import Reply, page, tree
 
 
 def test_killed_workers_lose_nothing(cli, web):
     storm = Storm(cli, web, 500, REDIS_PARTITIONS=3)
-    storm.start(2)
+    for seed in ("1", "2"):  # forked workers would share one hash seed
+        storm.start(env={"PYTHONHASHSEED": seed})
     for _ in range(2):
         storm.let_run(100)
         storm.kill_worker()
@@ -25,22 +30,37 @@ def test_killed_workers_lose_nothing(cli, web):
     assert twice < 100
 
 
-def test_a_frozen_worker_does_no_harm_and_a_slow_download_keeps_its_lease(cli, web, redis_server):
-    storm = Storm(cli, web, 300)
-    slow = web.site({"/": Reply(page(), delay=5)})
-    storm.start()
-    storm.let_run(50)
+@pytest.fixture(scope="module")
+def frozen(tmp_path_factory, shared_redis):
+    """A worker is stopped until another, with a download slower than a lease, has its leases."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        storm = Storm(cli, web, 300)
+        slow = web.site({"/": Reply(page(), delay=5)})
+        storm.start()
+        storm.let_run(50)
 
-    def until_its_leases_are_taken():
-        storm.workers.append(cli.worker([slow("/")], **storm.settings | {"output": "out/items.jl"}))
-        wait_until(lambda: redis_server.client.hget("dd:{dd_crawler:0}:counts", "lapsed"))
-        wait_until(lambda: slow.paths)
+        def until_its_leases_are_taken():
+            storm.workers.append(
+                cli.worker([slow("/")], **storm.settings | {"output": "out/items.jl"})
+            )
+            wait_until(lambda: shared_redis.client.hget("dd:{dd_crawler:0}:counts", "lapsed"))
+            wait_until(lambda: slow.paths)
 
-    storm.freeze_worker(until_its_leases_are_taken)
-    assert storm.finish()[0] == 0
-    assert slow.paths == ["/"]
-    stats = cli.stats()
-    assert (stats["items"], stats["leased"], stats["len"]) == (301, 0, 0)
+        storm.freeze_worker(until_its_leases_are_taken)
+        lost, _ = storm.finish()
+        return SimpleNamespace(lost=lost, slow=slow, stats=cli.stats())
+
+
+def test_a_frozen_worker_loses_no_page(frozen):
+    assert frozen.lost == 0
+
+
+def test_a_frozen_worker_that_wakes_leaves_the_counts_right(frozen):
+    assert (frozen.stats["items"], frozen.stats["leased"], frozen.stats["len"]) == (301, 0, 0)
+
+
+def test_a_slow_download_keeps_its_lease(frozen):
+    assert frozen.slow.paths == ["/"]
 
 
 def test_workers_wait_out_a_restart_of_redis(cli, web, tmp_path):
@@ -113,24 +133,46 @@ def test_an_emptied_redis_is_an_error(cli, web, redis_server):
     assert "emptied" in worker.error()
 
 
-def test_a_full_redis_drains_and_what_it_could_not_queue_is_recovered(cli, web, tmp_path):
-    with RedisServer(tmp_path / "redis") as server:
-        storm = Storm(cli, web, 300, REDIS_URL=server.url)
-        worker = storm.start()
+@pytest.fixture(scope="module")
+def full_redis(tmp_path_factory):
+    """Redis fills during a crawl, then has room but may evict, and then is set right."""
+    with (
+        RedisServer(tmp_path_factory.mktemp("redis")) as server,
+        shared_crawl(tmp_path_factory, server) as (cli, web),
+    ):
+        storm = Storm(cli, web, 300)
+        seen = SimpleNamespace(worker=storm.start())
         storm.let_run(30)
         server.client.config_set("maxmemory", 1)
-        assert storm.finish()[0] > 0
-        assert "maxmemory" in worker.stderr
-        stats = cli.stats(REDIS_URL=server.url)
-        assert (stats["len"], stats["dropped"]["redis_full"] > 0) == (0, True)
+        seen.lost, _ = storm.finish()
+        seen.stats = cli.stats()
 
         server.client.config_set("maxmemory", 10**9, "maxmemory-policy", "allkeys-lru")
-        assert "noeviction" in cli.worker(REDIS_URL=server.url).error()
+        seen.refused = cli.worker().wait(status=None)
 
         server.client.config_set("maxmemory-policy", "noeviction")
-        cli.run("retry", "dd_crawler", REDIS_URL=server.url)
+        cli.run("retry", "dd_crawler")
         storm.start()
-        assert storm.finish() == (0, 0)
+        seen.lost_and_twice_after_retry = storm.finish()
+    return seen
+
+
+def test_a_full_redis_drains_its_queue(full_redis):
+    assert full_redis.stats["len"] == 0
+
+
+def test_what_a_full_redis_cannot_queue_is_counted_and_explained(full_redis):
+    assert full_redis.lost > 0
+    assert full_redis.stats["dropped"]["redis_full"] > 0
+    assert "maxmemory" in full_redis.worker.stderr
+
+
+def test_a_redis_that_may_evict_is_refused(full_redis):
+    assert "noeviction" in full_redis.refused.error()
+
+
+def test_what_a_full_redis_could_not_queue_is_recovered(full_redis):
+    assert full_redis.lost_and_twice_after_retry == (0, 0)
 
 
 def test_a_full_disk_stops_the_worker_with_its_leases_unfinished(cli, web):

@@ -5,6 +5,8 @@ import os
 import re
 import resource
 import signal
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,9 +14,11 @@ from dd_crawler.options.persistence import NEEDED, declarations, is_followed
 from dd_crawler.runner.history import HIDDEN, last_run, without_secrets
 from tests.support.cli import Cli, read_lines
 from tests.support.servers import wait_until
+from tests.support.shared_crawl import shared_crawl
 from tests.support.web import page, tree
 
 REDACTS = "def process_item(item):\n    return item | {'raw_content': 'redacted'}\n"
+AGENT = "Bot (+http://a.test; me@a.test)"
 STATE = "dd:{dd_crawler:0}:state"
 
 
@@ -22,49 +26,71 @@ def agents(site):
     return {hit.headers["User-Agent"] for hit in site.hits}
 
 
-def test_a_run_keeps_everything_until_it_is_lifted(cli, web, tmp_path):
-    outside = web.site(tree(2))
-    site = web.site(tree(12))
-    site.pages["/1"] = page("/private", *(f"/{n}" for n in range(12)), outside("/0"))
-    site.pages["/private"] = page()
-    (tmp_path / "redact.py").write_text(REDACTS)
-    agent = "Bot (+http://a.test; me@a.test)"
-    flags = ("--max-pages", 1, "--deny", "/private", "--scope", "web", "--text", "--warc")
-    # On the private Redis of the first working folder.
-    first, elsewhere = Cli(tmp_path), tmp_path / "elsewhere"
-    elsewhere.mkdir()
-    second = Cli(elsewhere)
-    try:
-        first.run(
-            *("run", site("/0"), *flags, "--delay", 0.01),
-            PIPELINE_FILE="redact.py",
-            USER_AGENT=agent,
-            ALLOWED_NETWORKS="127.0.0.0/8",
-        )
-        warc = tmp_path / "out/worker-1.warc.gz"
-        size = warc.stat().st_size
-        said = second.run("run", site("/0"), "--max-pages", 8, "-o", "../out").stderr
-        assert "Changed: MAX_PAGES from 1 to 8\n" in said
-        assert re.search(r"Kept: .*DENY_URLS.*DOMAIN_LIMIT=0, DOWNLOAD_DELAY=0.01", said)
-        kept = cli.items()
-        assert [(item["raw_content"], "text" in item) for item in kept] == [("redacted", True)] * 8
-        assert warc.stat().st_size > size
-        assert agents(site) == {agent}
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory, shared_redis):
+    """Three runs of one crawl: settings are given, then left out, and then lifted."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        outside = web.site(tree(2))
+        site = web.site(tree(12))
+        site.pages["/1"] = page("/private", *(f"/{n}" for n in range(12)), outside("/0"))
+        site.pages["/private"] = page()
+        (cli.folder / "redact.py").write_text(REDACTS)
+        flags = ("--max-pages", 1, "--deny", "/private", "--scope", "web", "--text", "--warc")
+        warc = cli.folder / "out/worker-1.warc.gz"
 
-        size = warc.stat().st_size
-        lifts = ("--max-pages", 0, "--no-text", "--no-warc", "--unset", "PIPELINE_FILE,user_agent")
-        said = first.run("run", *lifts).stderr
-    finally:
-        first.close()
-        second.close()
-    assert "USER_AGENT from 'Bot (+http://a.test; me@a.test)' to the default" in said
-    later = cli.items()[8:]
+        def after(run):
+            size = warc.stat().st_size
+            return SimpleNamespace(
+                said=run.stderr, items=cli.items(), warc=size, agents=agents(site)
+            )
+
+        # On the private Redis of the first working folder.
+        (cli.folder / "elsewhere").mkdir()
+        with closing(Cli(cli.folder)) as here, closing(Cli(cli.folder / "elsewhere")) as elsewhere:
+            settings = {
+                "PIPELINE_FILE": "redact.py",
+                "USER_AGENT": AGENT,
+                "ALLOWED_NETWORKS": "127.0.0.0/8",
+            }
+            given = after(here.run("run", site("/0"), *flags, "--delay", 0.01, **settings))
+            kept = after(elsewhere.run("run", site("/0"), "--max-pages", 8, "-o", "../out"))
+            lifts = (
+                "--max-pages",
+                0,
+                "--no-text",
+                "--no-warc",
+                "--unset",
+                "PIPELINE_FILE,user_agent",
+            )
+            lifted = after(here.run("run", *lifts))
+    return SimpleNamespace(site=site, outside=outside, given=given, kept=kept, lifted=lifted)
+
+
+def test_a_run_says_what_it_changed_and_what_it_kept(runs):
+    assert "Changed: MAX_PAGES from 1 to 8\n" in runs.kept.said
+    assert re.search(r"Kept: .*DENY_URLS.*DOMAIN_LIMIT=0, DOWNLOAD_DELAY=0.01", runs.kept.said)
+    assert f"USER_AGENT from '{AGENT}' to the default" in runs.lifted.said
+
+
+def test_the_pipeline_and_the_text_are_kept_until_they_are_lifted(runs):
+    kept, later = runs.kept.items, runs.lifted.items[8:]
+    assert [(item["raw_content"], "text" in item) for item in kept] == [("redacted", True)] * 8
     assert len(later) == 6
     assert not any("text" in item or item["raw_content"] == "redacted" for item in later)
-    assert warc.stat().st_size == size
-    assert len(agents(site)) == 2
-    assert "/private" not in site.paths
-    assert "/0" in outside.paths
+
+
+def test_the_archive_is_kept_until_it_is_lifted(runs):
+    assert runs.given.warc < runs.kept.warc == runs.lifted.warc
+
+
+def test_the_user_agent_is_kept_until_it_is_lifted(runs):
+    assert runs.kept.agents == {AGENT}
+    assert len(runs.lifted.agents) == 2
+
+
+def test_the_scope_outlasts_the_lifting_of_other_settings(runs):
+    assert "/private" not in runs.site.paths
+    assert "/0" in runs.outside.paths
 
 
 def test_workers_keep_the_settings_and_stop_without_the_pipeline(cli, web, redis_server):

@@ -5,10 +5,14 @@ import os
 import pty
 import signal
 import stat
+from types import SimpleNamespace
+
+import pytest
 
 from tests.support.members import KEY, LOGIN, PASSWORD, Members, self_signed, write_credentials
 from tests.support.proxies import Socks5
 from tests.support.servers import wait_until
+from tests.support.shared_crawl import shared_crawl
 from tests.support.web import Reply, page, redirect
 
 
@@ -127,27 +131,43 @@ def test_relogin_opens_a_page_that_wants_a_fresh_login(cli, web):
     assert len(members.submissions) == 2
 
 
-def test_a_session_keeps_to_https_and_to_its_proxy(cli, web):
-    host = "127.0.9.1"
-    plain = web.site(lambda hit: page(), host=host)
-    tls = self_signed(cli.folder)
-    members = Members(web, host=host, tls=tls, extra=lambda *_: page(plain("/clear")))
-    leaky_plain = web.site(lambda hit: page(), host="127.0.9.2")
-    leaky = Members(web, host="127.0.9.2", tls=tls, action=leaky_plain("/login"))
-    arguments = write_credentials(cli, members("/"), leaky("/"))
-    cli.settings["DOWNLOAD_VERIFY_CERTIFICATES"] = 0
-    (cli.folder / "headers.txt").write_text("X-Key: secret")
-    cli.crawl([members("/"), leaky("/")], *arguments, HEADERS_FILE="headers.txt", env=KEY)
-    assert members.private_urls <= set(cli.urls())
-    assert plain.paths == ["/clear"]
-    assert {(hit.headers["Cookie"], hit.headers["X-Key"]) for hit in plain.hits} == {(None, None)}
-    assert {hit.headers["X-Key"] for hit in members.site.hits} == {"secret"}
-    assert leaky_plain.hits == []
+@pytest.fixture(scope="module")
+def secure(tmp_path_factory, shared_redis):
+    """Logins over HTTPS, on sites whose links or forms lead to plain HTTP."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        host = "127.0.9.1"
+        plain = web.site(lambda hit: page(), host=host)
+        tls = self_signed(cli.folder)
+        members = Members(web, host=host, tls=tls, extra=lambda *_: page(plain("/clear")))
+        leaky_plain = web.site(lambda hit: page(), host="127.0.9.2")
+        leaky = Members(web, host="127.0.9.2", tls=tls, action=leaky_plain("/login"))
+        arguments = write_credentials(cli, members("/"), leaky("/"))
+        cli.settings["DOWNLOAD_VERIFY_CERTIFICATES"] = 0
+        (cli.folder / "headers.txt").write_text("X-Key: secret")
+        cli.crawl([members("/"), leaky("/")], *arguments, HEADERS_FILE="headers.txt", env=KEY)
+    return SimpleNamespace(urls=cli.urls(), members=members, plain=plain, leaky_plain=leaky_plain)
 
+
+def test_a_login_works_over_https(secure):
+    assert secure.members.private_urls <= set(secure.urls)
+    assert {hit.headers["X-Key"] for hit in secure.members.site.hits} == {"secret"}
+
+
+def test_a_sessions_cookies_and_headers_keep_to_https(secure):
+    assert secure.plain.paths == ["/clear"]
+    sent = {(hit.headers["Cookie"], hit.headers["X-Key"]) for hit in secure.plain.hits}
+    assert sent == {(None, None)}
+
+
+def test_a_form_on_https_is_not_sent_over_plain_http(secure):
+    assert secure.leaky_plain.hits == []
+
+
+def test_a_session_keeps_to_its_proxy(cli, web):
     proxied = Members(web)
     with Socks5({proxied.site.host: (proxied.site.host, proxied.site.port)}) as socks:
         arguments = write_credentials(cli, proxied("/"))
-        cli.crawl([proxied("/")], *arguments, env=KEY | {"http_proxy": socks.url}, HEADERS_FILE="")
+        cli.crawl([proxied("/")], *arguments, env=KEY | {"http_proxy": socks.url})
         socks.asked.clear()
         cli.crawl([proxied("/m/later")], env=KEY, UNSET="HTTPPROXY_ENABLED")
         assert socks.asked == [proxied.site.host]

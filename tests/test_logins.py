@@ -69,15 +69,23 @@ def member_items(crawl, members):
 
 
 @pytest.mark.parametrize("name", ["plain", "by_get", "no_logout", "chatty", "staff"])
-def test_one_login_serves_both_workers(crawl, name):
-    members = getattr(crawl, name)
-    assert member_items(crawl, members) == members.private_urls
-    ((path, fields),) = members.submissions
-    assert (path, fields["go"]) == ("/login", ["Log in"])
-    assert members.logouts == 0
-    assert crawl.logins[members.site.host]["state"] == "logged_in"
-    lines = [line for line in crawl.cli.log() if line["url"] in members.private_urls]
-    assert [line["login_success"] for line in lines] == [True] * members.size
+class TestASessionThatLasts:
+    def test_every_private_page_is_stored(self, crawl, name):
+        members = getattr(crawl, name)
+        assert member_items(crawl, members) == members.private_urls
+
+    def test_one_login_serves_both_workers(self, crawl, name):
+        ((path, fields),) = getattr(crawl, name).submissions
+        assert (path, fields["go"]) == ("/login", ["Log in"])
+
+    def test_the_crawl_never_logs_out(self, crawl, name):
+        assert getattr(crawl, name).logouts == 0
+
+    def test_the_statistics_and_the_log_show_the_login(self, crawl, name):
+        members = getattr(crawl, name)
+        assert crawl.logins[members.site.host]["state"] == "logged_in"
+        lines = [line for line in crawl.cli.log() if line["url"] in members.private_urls]
+        assert [line["login_success"] for line in lines] == [True] * members.size
 
 
 @pytest.mark.parametrize(
@@ -117,22 +125,31 @@ def test_a_wall_that_a_live_session_meets_is_final(crawl):
 
 
 @pytest.mark.parametrize("name", ["refusing", "refusing_quietly"])
-def test_wrong_credentials_are_sent_twice_over_all_workers_and_runs(crawl, name):
-    members = getattr(crawl, name)
-    assert len(members.submissions) == 2
-    status = crawl.logins[members.site.host]
-    assert (status["state"], status["reason"]) == ("failed", "wrong_credentials")
-    assert any(f"Cannot log in to {members.site.host} " in p.stderr for p in crawl.cli.processes)
-    log = {line["url"]: line for line in crawl.cli.log()}
-    assert log[members("/about")]["outcome"] == "success"
-    assert log[members("/m/0")]["outcome"] == "auth_wall"
-    assert log[members("/m/0")]["login_success"] is False
+class TestWrongCredentials:
+    def test_they_are_sent_twice_over_all_workers_and_runs(self, crawl, name):
+        assert len(getattr(crawl, name).submissions) == 2
+
+    def test_the_user_is_told(self, crawl, name):
+        host = getattr(crawl, name).site.host
+        status = crawl.logins[host]
+        assert (status["state"], status["reason"]) == ("failed", "wrong_credentials")
+        assert any(f"Cannot log in to {host} " in p.stderr for p in crawl.cli.processes)
+
+    def test_public_pages_are_stored_and_private_ones_are_walls(self, crawl, name):
+        members = getattr(crawl, name)
+        log = {line["url"]: line for line in crawl.cli.log()}
+        assert log[members("/about")]["outcome"] == "success"
+        assert log[members("/m/0")]["outcome"] == "auth_wall"
+        assert log[members("/m/0")]["login_success"] is False
 
 
 def test_credentials_go_to_no_other_site(crawl):
     assert crawl.thief.hits == []
     assert crawl.logins[crawl.exporting.site.host]["reason"] == "unsafe_form"
     assert crawl.logins[crawl.forwarding.site.host]["state"] != "logged_in"
+
+
+def test_a_site_with_no_login_form_is_reported(crawl):
     assert crawl.logins[crawl.formless.site.host]["reason"] == "no_login_form"
 
 

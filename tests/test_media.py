@@ -3,6 +3,7 @@ import itertools
 import signal
 import threading
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -16,6 +17,7 @@ from dd_crawler.media.stores import open_store
 from tests.support.proxies import Socks5
 from tests.support.rclone import ENV, KEYS, Rclone
 from tests.support.servers import wait_until
+from tests.support.shared_crawl import shared_crawl
 from tests.support.web import Reply, page, redirect
 
 
@@ -42,52 +44,80 @@ def objects(cli):
     }
 
 
-def test_two_workers_save_each_file_once_and_politely(cli, web):
-    private = web.site({"/a.png": file(b"private")})
-    tries = itertools.count()
-    odd = ["/copy.png", "/moved.png", "/flaky.png", "/secret.png", "/large.png", "/wall.png"]
-    odd += ["/to-private.png", "/loop.png", "/denied.png", private("/a.png"), "file:///a.png"]
-    others = [f"/{n}" for n in range(6)]
-    site = web.site(
-        {
-            "/robots.txt": Reply("User-agent: *\nDisallow: /secret"),
-            "/": showing(*odd, links=["/Paper.PDF?v=1", "/a.zip", "/nofollow", *others]),
-            **dict.fromkeys(others, showing("/logo.png", "/gone.png")),
-            "/nofollow": '<meta name="robots" content="nofollow">' + page("/hidden.pdf"),
-            "/logo.png": file(b"logo", **{"Set-Cookie": "id=secret"}),
-            "/copy.png": file(b"logo"),
-            "/moved.png": redirect("/new.png"),
-            "/new.png": file(b"new"),
-            "/flaky.png": lambda _: file(b"flaky") if next(tries) else Reply("", 500),
-            "/large.png": file(b"x" * 101),
-            "/wall.png": page(text="Log in"),
-            "/to-private.png": redirect(private("/a.png")),
-            "/loop.png": redirect("/loop.png"),
-            "/Paper.PDF?v=1": file(b"%PDF", "application/pdf"),
+@pytest.fixture(scope="module")
+def crawl(tmp_path_factory, shared_redis):
+    """Two workers save the files of a site that serves them in many ways."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        private = web.site({"/a.png": file(b"private")})
+        tries = itertools.count()
+        odd = ["/copy.png", "/moved.png", "/flaky.png", "/secret.png", "/large.png", "/wall.png"]
+        odd += ["/to-private.png", "/loop.png", "/denied.png", private("/a.png"), "file:///a.png"]
+        others = [f"/{n}" for n in range(6)]
+        site = web.site(
+            {
+                "/robots.txt": Reply("User-agent: *\nDisallow: /secret"),
+                "/": showing(*odd, links=["/Paper.PDF?v=1", "/a.zip", "/nofollow", *others]),
+                **dict.fromkeys(others, showing("/logo.png", "/gone.png")),
+                "/nofollow": '<meta name="robots" content="nofollow">' + page("/hidden.pdf"),
+                "/logo.png": file(b"logo", **{"Set-Cookie": "id=secret"}),
+                "/copy.png": file(b"logo"),
+                "/moved.png": redirect("/new.png"),
+                "/new.png": file(b"new"),
+                "/flaky.png": lambda _: file(b"flaky") if next(tries) else Reply("", 500),
+                "/large.png": file(b"x" * 101),
+                "/wall.png": page(text="Log in"),
+                "/to-private.png": redirect(private("/a.png")),
+                "/loop.png": redirect("/loop.png"),
+                "/Paper.PDF?v=1": file(b"%PDF", "application/pdf"),
+            }
+        )
+        settings = {
+            "FILES_MAXSIZE": 100,
+            "DENY_URLS": "denied",
+            "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
         }
-    )
-    settings = {"FILES_MAXSIZE": 100, "DENY_URLS": "denied", "CONCURRENT_REQUESTS_PER_DOMAIN": 1}
-    cli.crawl([site("/")], workers=2, FILES_STORE="files", CONCURRENT_REQUESTS=2, **settings)
+        cli.crawl([site("/")], workers=2, FILES_STORE="files", CONCURRENT_REQUESTS=2, **settings)
+    return SimpleNamespace(cli=cli, site=site, private=private, others=others)
 
+
+def test_each_file_is_saved_once_under_its_hash(crawl):
     bodies = [b"logo", b"new", b"flaky", b"%PDF"]
-    assert stored(cli.folder / "files") == {name_of(body): body for body in bodies}
-    found = objects(cli)
+    assert stored(crawl.cli.folder / "files") == {name_of(body): body for body in bodies}
+
+
+def test_an_item_lists_the_files_that_were_saved(crawl):
+    site, found = crawl.site, objects(crawl.cli)
     assert {url: entry["obj_stored_url"] for url, entry in found[site("/")].items()} == {
         site("/Paper.PDF?v=1"): name_of(b"%PDF"),
         site("/copy.png"): name_of(b"logo"),
         site("/moved.png"): name_of(b"new"),
         site("/flaky.png"): name_of(b"flaky"),
     }
-    assert [list(found[site(path)]) for path in others] == [[site("/logo.png")]] * 6
-    logo = found[site("/0")][site("/logo.png")]
+    assert [list(found[site(path)]) for path in crawl.others] == [[site("/logo.png")]] * 6
+
+
+def test_an_entry_has_its_type_its_time_and_no_cookies_value(crawl):
+    logo = objects(crawl.cli)[crawl.site("/0")][crawl.site("/logo.png")]
     assert (logo["content_type"], logo["response_headers"]["Set-Cookie"]) == ("image/png", "id=")
     assert logo["timestamp_crawl"].endswith("Z")
 
-    asked = Counter(site.paths)
+
+def test_a_file_is_asked_for_once_by_all_workers(crawl):
+    asked = Counter(crawl.site.paths)
     assert {path: n for path, n in asked.items() if n > 1} == {"/flaky.png": 2, "/loop.png": 6}
-    assert not asked.keys() & {"/secret.png", "/denied.png", "/hidden.pdf", "/a.zip"}
-    assert private.hits == []
-    assert all(one.ended <= other.started for one, other in itertools.pairwise(site.hits))
+
+
+@pytest.mark.parametrize("path", ["/secret.png", "/denied.png", "/hidden.pdf", "/a.zip"])
+def test_a_file_that_the_rules_leave_out_is_not_asked_for(crawl, path):
+    assert path not in crawl.site.paths
+
+
+def test_no_file_is_fetched_from_a_private_address(crawl):
+    assert crawl.private.hits == []
+
+
+def test_files_keep_to_the_sites_concurrency(crawl):
+    assert all(one.ended <= other.started for one, other in itertools.pairwise(crawl.site.hits))
 
 
 def test_domain_limit_lets_in_images_but_not_other_sites_documents(cli, web):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,6 +14,7 @@ from tests.support.members import KEY, Members, self_signed, write_credentials
 from tests.support.proxies import Privoxy, Socks5, privoxy_program
 from tests.support.raw import RawServer
 from tests.support.servers import free_port
+from tests.support.shared_crawl import shared_crawl
 from tests.support.web import Reply, page, redirect
 
 SHOP, CLUB, SECURE, GONE = (f"{letter * 56}.onion" for letter in "abcd")
@@ -28,73 +30,100 @@ sys.addaudithook(watch)
 """
 
 
-@pytest.fixture
-def watched(cli):
+def watch_look_ups(cli):
     (cli.folder / "sitecustomize.py").write_text(WATCH)
     cli.settings["ASYNCIO_EVENT_LOOP"] = "asyncio.SelectorEventLoop"
-    return cli
 
 
 def address(site):
     return site.host, site.port
 
 
-@pytest.mark.parametrize("proxy", ["socks5", "privoxy"])
-def test_everything_for_an_onion_site_goes_through_the_proxy(watched, web, proxy):
+@pytest.fixture(scope="module", params=["socks5", "privoxy"])
+def crawl(request, tmp_path_factory, shared_redis):
+    proxy = request.param
     if proxy == "privoxy" and not privoxy_program():
         pytest.skip("Privoxy is not installed")
-    cli, club = watched, Members(web)
-    clear = web.site({"/": page(), "/linked": page()}, host="127.0.0.1")
-    clear_url = f"http://clear.localhost:{clear.port}"
-    secure = web.site({"/": page()}, tls=self_signed(cli.folder))
-    onward = [f"{clear_url}/linked", f"http://{GONE}/", f"https://{SECURE}/"]
-    shop = web.site(
-        {
-            "/robots.txt": "User-agent: *\nDisallow: /barred",
-            "/": page("/moved", "/barred", "/missing", "/slow", *onward),
-            "/moved": redirect(f"http://{CLUB.upper()}/"),
-            "/slow": Reply(page(), delay=0.3),
-        }
-    )
-    hosts = {SHOP: address(shop), CLUB: address(club.site), SECURE: address(secure)}
-    (cli.folder / "headers.txt").write_text(f"Referer: http://{SHOP}/")
-    with contextlib.ExitStack() as stack:
-        credentials = ("tor", "pr0xysecret") if proxy == "socks5" else None
-        socks = first = stack.enter_context(Socks5(hosts, credentials))
-        if proxy == "privoxy":
-            first = stack.enter_context(Privoxy(cli.folder, socks))
-        worker = cli.crawl(
-            [f"http://{SHOP}/", f"{clear_url}/"],
-            *write_credentials(cli, f"http://{CLUB}/"),
-            HTTP_PROXY=first.url,
-            HEADERS_FILE="headers.txt",
-            DOWNLOAD_VERIFY_CERTIFICATES=0,
-            SITE_COOLDOWN=0.05,
-            DOWNLOAD_DELAY_MAX=0.05,
-            LOG_LEVEL="DEBUG",
-            env=KEY,
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        watch_look_ups(cli)
+        club = Members(web)
+        clear = web.site({"/": page(), "/linked": page()}, host="127.0.0.1")
+        clear_url = f"http://clear.localhost:{clear.port}"
+        secure = web.site({"/": page()}, tls=self_signed(cli.folder))
+        onward = [f"{clear_url}/linked", f"http://{GONE}/", f"https://{SECURE}/"]
+        shop = web.site(
+            {
+                "/robots.txt": "User-agent: *\nDisallow: /barred",
+                "/": page("/moved", "/barred", "/missing", "/slow", *onward),
+                "/moved": redirect(f"http://{CLUB.upper()}/"),
+                "/slow": Reply(page(), delay=0.3),
+            }
         )
+        hosts = {SHOP: address(shop), CLUB: address(club.site), SECURE: address(secure)}
+        (cli.folder / "headers.txt").write_text(f"Referer: http://{SHOP}/")
+        with contextlib.ExitStack() as stack:
+            credentials = ("tor", "pr0xysecret") if proxy == "socks5" else None
+            socks = first = stack.enter_context(Socks5(hosts, credentials))
+            if proxy == "privoxy":
+                first = stack.enter_context(Privoxy(cli.folder, socks))
+            worker = cli.crawl(
+                [f"http://{SHOP}/", f"{clear_url}/"],
+                *write_credentials(cli, f"http://{CLUB}/"),
+                HTTP_PROXY=first.url,
+                HEADERS_FILE="headers.txt",
+                DOWNLOAD_VERIFY_CERTIFICATES=0,
+                SITE_COOLDOWN=0.05,
+                DOWNLOAD_DELAY_MAX=0.05,
+                LOG_LEVEL="DEBUG",
+                env=KEY,
+            )
+    return SimpleNamespace(
+        cli=cli, worker=worker, socks=socks, shop=shop, clear=clear, clear_url=clear_url
+    )
 
-    outcomes = cli.outcomes()
-    fetched = {f"http://{SHOP}/slow", f"http://{CLUB}/m/5", f"https://{SECURE}/", onward[0]}
-    assert fetched <= set(cli.urls())
-    assert outcomes[f"http://{SHOP}/missing"] == ("failed", "http_404")
-    assert outcomes[f"http://{GONE}/"][0] == "failed"
-    assert socks.asked.count(GONE) > 1
-    assert not any("Privoxy" in item["raw_content"] for item in cli.items())
-    assert "/barred" not in shop.paths
-    assert set(socks.asked) == {SHOP, CLUB, SECURE, GONE}
-    assert "look-up 127.0.0.1" in worker.stdout and "onion" not in worker.stdout
-    assert not any("onion" in str(hit.headers) for hit in clear.hits)
-    assert "pr0xysecret" not in worker.stderr
+
+def test_onion_pages_logins_and_links_outward_are_crawled(crawl):
+    fetched = {f"http://{SHOP}/slow", f"http://{CLUB}/m/5", f"https://{SECURE}/"}
+    assert fetched | {f"{crawl.clear_url}/linked"} <= set(crawl.cli.urls())
 
 
-def test_without_a_proxy_onion_links_are_dropped_and_an_onion_seed_is_an_error(watched, web):
+def test_an_onion_sites_own_error_is_its_outcome(crawl):
+    assert crawl.cli.outcomes()[f"http://{SHOP}/missing"] == ("failed", "http_404")
+
+
+def test_an_onion_site_that_is_gone_is_retried_and_the_proxys_page_is_no_item(crawl):
+    assert crawl.cli.outcomes()[f"http://{GONE}/"][0] == "failed"
+    assert crawl.socks.asked.count(GONE) > 1
+    assert not any("Privoxy" in item["raw_content"] for item in crawl.cli.items())
+
+
+def test_an_onion_sites_robots_txt_is_obeyed(crawl):
+    assert "/barred" not in crawl.shop.paths
+
+
+def test_onion_sites_and_no_others_go_through_tor(crawl):
+    assert set(crawl.socks.asked) == {SHOP, CLUB, SECURE, GONE}
+
+
+def test_no_onion_name_is_looked_up(crawl):
+    assert "look-up 127.0.0.1" in crawl.worker.stdout and "onion" not in crawl.worker.stdout
+
+
+def test_no_onion_name_is_sent_to_another_site(crawl):
+    assert not any("onion" in str(hit.headers) for hit in crawl.clear.hits)
+
+
+def test_the_proxys_password_is_not_logged(crawl):
+    assert "pr0xysecret" not in crawl.worker.stderr
+
+
+def test_without_a_proxy_onion_links_are_dropped_and_an_onion_seed_is_an_error(cli, web):
+    watch_look_ups(cli)
     site = web.site({"/": page(f"http://{SHOP}/", "/out"), "/out": redirect(f"http://{CLUB}./")})
-    worker = watched.crawl([site("/")])
+    worker = cli.crawl([site("/")])
     assert "onion" not in worker.stdout
-    assert watched.stats()["dropped"] == {"onion_without_proxy": 2}
-    assert "HTTP_PROXY" in watched.worker([f"http://{SHOP}/"]).error()
+    assert cli.stats()["dropped"] == {"onion_without_proxy": 2}
+    assert "HTTP_PROXY" in cli.worker([f"http://{SHOP}/"]).error()
 
 
 def reason_for(url, **settings):

@@ -7,12 +7,14 @@ allow for one late arrival by looking at runs of requests.
 import time
 from email.utils import formatdate
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
 from dd_crawler.politeness.health import retry_after
 from dd_crawler.politeness.robots import forbids_following
 from tests.support.servers import free_port, wait_until
+from tests.support.shared_crawl import shared_crawl
 from tests.support.web import Reply, page, redirect, tree
 
 LATE = 0.08  # how long a loaded test server may take to notice a request
@@ -34,34 +36,73 @@ def most_in_flight(hits):
     return max(sum(o.started <= hit.started < o.ended for o in hits) for hit in hits)
 
 
-def test_robots_rules_hold_for_all_workers_and_are_fetched_once(cli, web):
-    rules = "\ufeffUser-agent: dd-crawler\nDisallow: /1\nAllow: /10\n\nUser-agent: *\nDisallow: /\n"
-    with_rules = web.site(star(12) | robots(rules, delay=0.5))
-    moved = web.site(
-        star(3) | {"/robots.txt": redirect("/rules"), "/rules": "User-agent: *\nDisallow: /2"}
+@pytest.fixture(scope="module")
+def ruled(tmp_path_factory, shared_redis):
+    """Three workers crawl sites whose robots.txt is served in different ways."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        rules = (
+            "\ufeffUser-agent: dd-crawler\nDisallow: /1\nAllow: /10\n\nUser-agent: *\nDisallow: /\n"
+        )
+        with_rules = web.site(star(12) | robots(rules, delay=0.5))
+        moved = web.site(
+            star(3) | {"/robots.txt": redirect("/rules"), "/rules": "User-agent: *\nDisallow: /2"}
+        )
+        forbidden = web.site(star(2) | robots("User-agent: *\nDisallow: /", status=403))
+        recovers = web.site(
+            star(1) | {"/robots.txt": lambda _: Reply("", 503 if len(recovers.hits) < 3 else 200)}
+        )
+        down = web.site(star(1) | robots("", status=500))
+        nofollow = web.site(
+            star(2)
+            | {"/0": '<meta name="ROBOTS" content="noindex, nofollow"><a href="/no">no</a>'}
+            | {"/1": Reply(page("/nor"), headers={"X-Robots-Tag": "nofollow"})}
+        )
+        seeds = [site("/") for site in web.sites] + [with_rules(f"/{n}") for n in range(12)]
+        cli.crawl(seeds, workers=3)
+    return SimpleNamespace(
+        outcomes=cli.outcomes(),
+        with_rules=with_rules,
+        moved=moved,
+        forbidden=forbidden,
+        recovers=recovers,
+        down=down,
+        nofollow=nofollow,
     )
-    forbidden = web.site(star(2) | robots("User-agent: *\nDisallow: /", status=403))
-    recovers = web.site(
-        star(1) | {"/robots.txt": lambda _: Reply("", 503 if len(recovers.hits) < 3 else 200)}
-    )
-    down = web.site(star(1) | robots("", status=500))
-    nofollow = web.site(
-        star(2)
-        | {"/0": '<meta name="ROBOTS" content="noindex, nofollow"><a href="/no">no</a>'}
-        | {"/1": Reply(page("/nor"), headers={"X-Robots-Tag": "nofollow"})}
-    )
-    seeds = [site("/") for site in web.sites] + [with_rules(f"/{n}") for n in range(12)]
-    cli.crawl(seeds, workers=3)
 
-    assert [hit.path for hit in with_rules.hits].count("/robots.txt") == 1
-    assert set(with_rules.pages) - set(with_rules.paths) == {"/1", "/11", "/robots.txt"}
-    assert cli.outcomes()[with_rules("/1")] == ("skipped", "robots_denied")
-    assert sorted(moved.paths) == ["/", "/0", "/1", "/rules"]
-    assert sorted(forbidden.paths) == sorted(nofollow.paths) == ["/", "/0", "/1"]
-    assert [hit.path for hit in recovers.hits] == ["/robots.txt"] * 3 + ["/", "/0"]
-    assert down.paths == []
-    assert cli.outcomes()[down("/")] == ("failed", "robots_unavailable")
-    assert all("dd-crawler" in hit.headers["User-Agent"] for hit in with_rules.hits)
+
+def test_robots_txt_is_fetched_once_for_all_workers(ruled):
+    assert [hit.path for hit in ruled.with_rules.hits].count("/robots.txt") == 1
+
+
+def test_the_rules_for_our_agent_hold_for_all_workers(ruled):
+    site = ruled.with_rules
+    assert set(site.pages) - set(site.paths) == {"/1", "/11", "/robots.txt"}
+    assert ruled.outcomes[site("/1")] == ("skipped", "robots_denied")
+
+
+def test_a_robots_txt_that_has_moved_is_obeyed(ruled):
+    assert sorted(ruled.moved.paths) == ["/", "/0", "/1", "/rules"]
+
+
+def test_a_forbidden_robots_txt_has_no_rules(ruled):
+    assert sorted(ruled.forbidden.paths) == ["/", "/0", "/1"]
+
+
+def test_nofollow_is_obeyed_in_a_tag_and_in_a_header(ruled):
+    assert sorted(ruled.nofollow.paths) == ["/", "/0", "/1"]
+
+
+def test_pages_wait_until_robots_txt_answers(ruled):
+    assert [hit.path for hit in ruled.recovers.hits] == ["/robots.txt"] * 3 + ["/", "/0"]
+
+
+def test_a_site_whose_robots_txt_stays_down_is_not_crawled(ruled):
+    assert ruled.down.paths == []
+    assert ruled.outcomes[ruled.down("/")] == ("failed", "robots_unavailable")
+
+
+def test_every_request_names_the_crawler(ruled):
+    assert all("dd-crawler" in hit.headers["User-Agent"] for hit in ruled.with_rules.hits)
 
 
 def test_robots_rules_expire(cli, web):
@@ -70,18 +111,43 @@ def test_robots_rules_expire(cli, web):
     assert 2 <= len(site.hits) - len(site.paths) < 8
 
 
-def test_delay_and_concurrency_hold_across_workers_by_default(cli, web):
-    quick = web.site(star(14))
-    slow = web.site(star(9), delay=2)
-    asks_for_more = web.site(star(4) | robots("User-agent: *\nCrawl-delay: 0.9"))
-    its_other_host = web.site(star(3), host=asks_for_more.host)
-    cli.crawl([site("/") for site in web.sites], workers=3, DOWNLOAD_DELAY=None)
-    assert len(cli.items()) == 34
-    assert min(gaps(its_other_host.page_hits)) < 0.9 - LATE
-    for site, delay in ((quick, 0.25), (slow, 0.25), (asks_for_more, 0.9)):
-        assert min(gaps(site.hits)) > delay - LATE
-        assert sum(gaps(site.hits)) > delay * (len(site.hits) - 1)
-    assert most_in_flight(slow.page_hits) == 4
+@pytest.fixture(scope="module")
+def paced(tmp_path_factory, shared_redis):
+    """Three workers at the default politeness."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        quick = web.site(star(14))
+        slow = web.site(star(9), delay=2)
+        asks_for_more = web.site(star(4) | robots("User-agent: *\nCrawl-delay: 0.9"))
+        its_other_host = web.site(star(3), host=asks_for_more.host)
+        cli.crawl([site("/") for site in web.sites], workers=3, DOWNLOAD_DELAY=None)
+    return SimpleNamespace(
+        items=cli.items(),
+        quick=quick,
+        slow=slow,
+        asks_for_more=asks_for_more,
+        its_other_host=its_other_host,
+    )
+
+
+def test_pacing_loses_no_page(paced):
+    assert len(paced.items) == 34
+
+
+@pytest.mark.parametrize(
+    ("name", "delay"), [("quick", 0.25), ("slow", 0.25), ("asks_for_more", 0.9)]
+)
+def test_the_delay_holds_across_workers(paced, name, delay):
+    hits = getattr(paced, name).hits
+    assert min(gaps(hits)) > delay - LATE
+    assert sum(gaps(hits)) > delay * (len(hits) - 1)
+
+
+def test_a_crawl_delay_does_not_slow_the_sites_other_hosts(paced):
+    assert min(gaps(paced.its_other_host.page_hits)) < 0.9 - LATE
+
+
+def test_concurrency_holds_across_workers_by_default(paced):
+    assert most_in_flight(paced.slow.page_hits) == 4
 
 
 def test_a_page_that_must_wait_an_hour_does_not_hold_up_the_budget(cli, web):
@@ -127,26 +193,48 @@ def test_retries_back_off_and_then_fail(cli, web):
     assert len(cli.items()) == 4
 
 
-def test_a_dead_site_is_given_up_cheaply_and_can_be_retried(cli, web):
-    dying = web.site(
-        lambda hit: star(300)["/"] if hit.path in ("/", "/robots.txt") else Reply("", 502)
-    )
-    never_up = f"http://127.0.9.1:{free_port()}"
-    healthy = web.site(star(5) | {"/": page("/0"), "/0": Reply(page("/1", "/2"), delay=0.5)})
-    its_dead_host = f"http://{healthy.host}:{free_port()}"
-    seeds = [f"{origin}/{n}" for origin in (its_dead_host, never_up) for n in range(25)]
-    seeds += [dying("/"), healthy("/")]
-    cli.crawl(seeds, SITE_FAILURE_LIMIT=2, SITE_COOLDOWN=0.5, DOWNLOAD_DELAY_MAX=0.05)
-    assert len(dying.hits) < 30
-    assert max(gaps(dying.hits)) > 0.5 - LATE
-    assert [line["outcome"] for line in cli.log()].count("failed") == 350
-    assert cli.outcomes()[dying("/299")] == ("failed", "site_dead")
-    assert sorted(healthy.paths) == ["/", "/0", "/1", "/2"]
+@pytest.fixture(scope="module")
+def deaths(tmp_path_factory, shared_redis):
+    """A crawl of failing sites, and another after one of them has recovered."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        dying = web.site(
+            lambda hit: star(300)["/"] if hit.path in ("/", "/robots.txt") else Reply("", 502)
+        )
+        never_up = f"http://127.0.9.1:{free_port()}"
+        healthy = web.site(star(5) | {"/": page("/0"), "/0": Reply(page("/1", "/2"), delay=0.5)})
+        its_dead_host = f"http://{healthy.host}:{free_port()}"
+        seeds = [f"{origin}/{n}" for origin in (its_dead_host, never_up) for n in range(25)]
+        seeds += [dying("/"), healthy("/")]
+        cli.crawl(seeds, SITE_FAILURE_LIMIT=2, SITE_COOLDOWN=0.5, DOWNLOAD_DELAY_MAX=0.05)
+        first = SimpleNamespace(
+            hits=list(dying.hits),
+            log=cli.log(),
+            outcomes=cli.outcomes(),
+            healthy_paths=healthy.paths,
+        )
 
-    dying.pages = star(300)
-    cli.run("retry", "dd_crawler")
-    cli.crawl(SITE_FAILURE_LIMIT=2)
-    assert len(cli.items()) == 305
+        dying.pages = star(300)
+        cli.run("retry", "dd_crawler")
+        cli.crawl(SITE_FAILURE_LIMIT=2)
+    return SimpleNamespace(first=first, dying=dying, items=cli.items())
+
+
+def test_a_dead_site_is_given_up_after_a_few_requests_and_a_rest(deaths):
+    assert len(deaths.first.hits) < 30
+    assert max(gaps(deaths.first.hits)) > 0.5 - LATE
+
+
+def test_each_url_of_a_dead_site_is_logged_as_failed(deaths):
+    assert [line["outcome"] for line in deaths.first.log].count("failed") == 350
+    assert deaths.first.outcomes[deaths.dying("/299")] == ("failed", "site_dead")
+
+
+def test_a_dead_host_does_not_end_the_rest_of_its_site(deaths):
+    assert sorted(deaths.first.healthy_paths) == ["/", "/0", "/1", "/2"]
+
+
+def test_a_dead_site_can_be_retried(deaths):
+    assert len(deaths.items) == 305
 
 
 def test_a_site_that_only_refuses_is_given_up_and_one_that_relents_is_not(cli, web):

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 from scrapy.cmdline import execute
@@ -18,6 +19,7 @@ from scrapy.settings import Settings
 from dd_crawler.commands.menu import command_line
 from tests.support.cli import ROOT, read_lines
 from tests.support.servers import wait_until
+from tests.support.shared_crawl import shared_crawl
 from tests.support.web import page, tree
 
 
@@ -43,59 +45,109 @@ def runs(cli, folder="out"):
     return read_lines(cli.folder / folder / "runs.jl")
 
 
-def test_a_run_survives_a_dead_worker_and_ctrl_c_and_then_resumes(cli, web, redis_server):
-    outside = web.site(tree(3))
-    site = web.site(tree(60))
-    site.pages["/0"] = page("/1", "/2", "/3", "/4", "/missing", outside("/0"))
-    released, held = threading.Event(), site.pages["/3"]
-    site.pages["/3"] = lambda hit: released.wait(120) and held
-    other = web.site({"/a,b": page()})
-    (cli.folder / "seeds.csv").write_text(f'name,url\nOther,"{other("/a,b")}"\n')
-    command = ("run", site("/0"), "seeds.csv", "--workers", 2, "--print-urls")
-    settings = {"LEASE_TIMEOUT": 600, "PROGRESS_INTERVAL": 0.01, "MY_API_KEY": "hunter2"}
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory, shared_redis):
+    """A run whose workers are killed, which Ctrl-C stops, and which is then run to its end."""
+    with shared_crawl(tmp_path_factory, shared_redis) as (cli, web):
+        outside = web.site(tree(3))
+        site = web.site(tree(60))
+        site.pages["/0"] = page("/1", "/2", "/3", "/4", "/missing", outside("/0"))
+        released, held = threading.Event(), site.pages["/3"]
+        site.pages["/3"] = lambda hit: released.wait(120) and held
+        other = web.site({"/a,b": page()})
+        (cli.folder / "seeds.csv").write_text(f'name,url\nOther,"{other("/a,b")}"\n')
+        command = ("run", site("/0"), "seeds.csv", "--workers", 2, "--print-urls")
+        settings = {"LEASE_TIMEOUT": 600, "PROGRESS_INTERVAL": 0.01, "MY_API_KEY": "hunter2"}
 
-    first = cli.start(*command, **settings)
-    wait_until(lambda: len(worker_pids(redis_server)) == 2 and site("/2") in first.stdout)
-    wait_until(lambda: "/3" in site.paths)
-    pids = worker_pids(redis_server)
-    for pid in pids:
-        os.kill(pid, signal.SIGKILL)
-    # Long before LEASE_TIMEOUT, as the run knows that they are dead.
-    wait_until(lambda: site.paths.count("/3") == 2 and len(worker_pids(redis_server) - pids) == 2)
-    pids = worker_pids(redis_server)
-    first.popen.send_signal(signal.SIGINT)
-    first.wait(130)
-    assert not any(map(is_running, pids))
-    assert "Worker 2 died (Killed" in first.stderr
-    assert "pages/s, " in first.stderr
-    assert "the same command resumes" in first.stderr
-    assert "\x1b" not in first.stderr
+        first = cli.start(*command, **settings)
+        wait_until(lambda: len(worker_pids(shared_redis)) == 2 and site("/2") in first.stdout)
+        wait_until(lambda: "/3" in site.paths)
+        pids = worker_pids(shared_redis)
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+        # Long before LEASE_TIMEOUT, as the run knows that they are dead.
+        wait_until(
+            lambda: site.paths.count("/3") == 2 and len(worker_pids(shared_redis) - pids) == 2
+        )
+        pids = worker_pids(shared_redis)
+        first.popen.send_signal(signal.SIGINT)
+        first.wait(130)
+        left_running = list(filter(is_running, pids))
 
-    released.set()
-    second = cli.run(*command, **settings)
-    expected = {site(path) for path in site.pages} | {other("/a,b")}
-    assert set(cli.urls()) == expected
-    assert outside.hits == []
-    listed = [line.split("\t") for line in (first.stdout + second.stdout).splitlines()]
-    assert {url for _, _, url in listed} == expected
-    assert {url: depth for _, depth, url in listed}[site("/59")] == "3"
+        released.set()
+        second = cli.run(*command, **settings)
+        (packed := cli.folder / "packed").mkdir()
+        for log in cli.folder.glob("out/*.log.jl"):
+            (packed / f"{log.name}.gz").write_bytes(gzip.compress(log.read_bytes()))
+        fates = [
+            cli.run("fate", site("/missing"), "--json", *logs) for logs in ((), ("--logs", packed))
+        ]
+    return SimpleNamespace(
+        cli=cli,
+        site=site,
+        outside=outside,
+        first=first,
+        second=second,
+        left_running=left_running,
+        expected={site(path) for path in site.pages} | {other("/a,b")},
+        fates=[json.loads(fate.stdout) for fate in fates],
+    )
+
+
+def test_dead_workers_and_ctrl_c_lose_no_page(resumed):
+    assert set(resumed.cli.urls()) == resumed.expected
+
+
+def test_a_dead_worker_is_reported(resumed):
+    assert "Worker 2 died (Killed" in resumed.first.stderr
+
+
+def test_ctrl_c_ends_the_workers_and_says_how_to_resume(resumed):
+    assert resumed.left_running == []
+    assert "the same command resumes" in resumed.first.stderr
+
+
+def test_progress_is_plain_text_without_a_terminal(resumed):
+    assert "pages/s, " in resumed.first.stderr
+    assert "\x1b" not in resumed.first.stderr
+
+
+def test_a_run_keeps_to_its_seeds_sites(resumed):
+    assert resumed.outside.hits == []
+
+
+def test_each_url_is_printed_with_its_number_and_depth(resumed):
+    printed = resumed.first.stdout + resumed.second.stdout
+    listed = [line.split("\t") for line in printed.splitlines()]
+    assert {url for _, _, url in listed} == resumed.expected
+    assert {url: depth for _, depth, url in listed}[resumed.site("/59")] == "3"
     assert (listed[0][0], listed[-1][0]) == ("1", "61")
-    for said in ("Resuming crawl", "Largest sites", "Ended with 1 URL missing"):
-        assert said in second.stderr
-    assert "1 URL failed (1 http_404)" in second.stderr
-    assert site.host in (cli.folder / "out/report.html").read_text()
-    assert len(list(cli.folder.glob("out/worker-[12]_items.jl.gz"))) == 2
 
-    earlier, later = runs(cli)
+
+@pytest.mark.parametrize(
+    "said",
+    ["Resuming crawl", "Largest sites", "Ended with 1 URL missing", "1 URL failed (1 http_404)"],
+)
+def test_a_resumed_run_gives_its_summary(resumed, said):
+    assert said in resumed.second.stderr
+
+
+def test_the_folder_has_a_report_and_each_workers_items(resumed):
+    assert resumed.site.host in (resumed.cli.folder / "out/report.html").read_text()
+    assert len(list(resumed.cli.folder.glob("out/worker-[12]_items.jl.gz"))) == 2
+
+
+def test_each_run_is_recorded_with_its_parent_and_without_secrets(resumed):
+    earlier, later = runs(resumed.cli)
     assert (earlier["parent"], later["parent"]) == (None, earlier["id"])
     assert later["settings"]["LEASE_TIMEOUT"] == "600"
     assert later["settings"]["REDIS_URL"] == later["settings"]["MY_API_KEY"] == "***"
-    fate = json.loads(cli.run("fate", site("/missing"), "--json").stdout)
+
+
+def test_fate_reads_a_runs_logs_plain_or_gzipped(resumed):
+    fate, from_gzipped = resumed.fates
     assert (fate["state"], fate["reason"], fate["status"]) == ("failed", "http_404", 404)
-    (packed := cli.folder / "packed").mkdir()
-    for log in cli.folder.glob("out/*.log.jl"):
-        (packed / f"{log.name}.gz").write_bytes(gzip.compress(log.read_bytes()))
-    assert json.loads(cli.run("fate", site("/missing"), "--json", "--logs", packed).stdout) == fate
+    assert from_gzipped == fate
 
 
 def test_a_folder_holds_one_crawl(cli, web, redis_server):
