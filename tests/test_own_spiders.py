@@ -2,10 +2,19 @@
 
 import json
 
+from scrapy import Request, Spider
+
+from dd_crawler.worker.stored_requests import pack_request, unpack_request
 from tests.support.cli import ROOT, read_lines
 from tests.support.web import Reply, page, redirect, tree
 
 SCRAPY = {"program": ("-m", "scrapy"), "TELNETCONSOLE_ENABLED": 0, "REMOTE_CONTROL_ENABLED": 0}
+
+
+def test_requests_that_two_processes_gave_one_id_are_told_apart():
+    spider = Spider("mine")
+    packed = pack_request(Request("http://a.test/"), spider)
+    assert unpack_request(packed, spider).id != unpack_request(packed, spider).id
 
 
 def test_the_example_is_shared_between_two_processes(cli, web):

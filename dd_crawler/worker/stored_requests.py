@@ -40,6 +40,8 @@ def pack_request(request: Request, spider: Spider) -> bytes:
 
 def unpack_request(packed: bytes, spider: Spider) -> Request:
     stored = _unpack(packed)
+    # An id is unique only in the process that gave it, and the scheduler finds a lease by it.
+    stored.pop("id", None)
     if "_class" in stored:
         _loaded_class(stored["_class"], lambda kind: issubclass(kind, Request))
     return request_from_dict(stored, spider=spider)
