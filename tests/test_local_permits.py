@@ -12,7 +12,7 @@ from dd_crawler.records import FetchError, Health
 
 
 def permits_with(**options):
-    return LocalPermits(PolitenessOptions(**{"download_delay": 0, **options}), patience=5)
+    return LocalPermits(PolitenessOptions(**{"download_delay": 0, **options}), max_wait=5)
 
 
 def test_the_delay_counts_from_when_a_request_left():
@@ -63,7 +63,7 @@ def test_failures_in_a_row_cool_a_site_down():
 def test_sites_on_one_address_share_its_room_and_its_rate():
     async def main():
         options = PolitenessOptions(concurrent_requests_per_address=2)
-        permits, flight, seen = LocalPermits(options, patience=5), set(), []
+        permits, flight, seen = LocalPermits(options, max_wait=5), set(), []
 
         async def request(site):
             permit = await permits.take(site)
