@@ -6,7 +6,8 @@ most backtracking, and can be stopped where it does not.
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
@@ -36,14 +37,24 @@ class Pattern:
 
     def search(self, text: str) -> bool | None:
         """Whether it finds a match, or None if it ran out of time."""
-        allowed = min(self._seconds + _SECONDS_PER_SEARCH, _MOST_SECONDS)
-        start = time.thread_time()
-        try:
-            return bool(self._search(text, timeout=allowed, concurrent=False))
-        except TimeoutError:
-            return None
-        finally:
-            self._seconds = max(0, allowed - (time.thread_time() - start))
+        return self.search_each((text,))[0]
+
+    def search_each(self, texts: Sequence[str]) -> list[bool | None]:
+        """Reading the CPU's clock costs more than most searches, so quick ones share a reading."""
+        found: list[bool | None] = []
+        while (first := len(found)) < len(texts):
+            allowed = min(self._seconds + _SECONDS_PER_SEARCH, _MOST_SECONDS)
+            start, until = time.thread_time(), time.perf_counter() + _SECONDS_PER_SEARCH
+            for text in islice(texts, first, None):
+                try:
+                    found.append(bool(self._search(text, timeout=allowed, concurrent=False)))
+                except TimeoutError:
+                    found.append(None)
+                if time.perf_counter() > until:
+                    break
+            earned = _SECONDS_PER_SEARCH * (len(found) - first - 1)
+            self._seconds = max(0, allowed + earned - (time.thread_time() - start))
+        return found
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Pattern) and other.pattern == self.pattern

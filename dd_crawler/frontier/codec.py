@@ -2,7 +2,7 @@
 
 import struct
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgpack
@@ -60,6 +60,15 @@ def decode_record(record: bytes, depth: int = 0, priority: int = 0) -> Candidate
         fingerprint=known_as,
         no_referrer=url.endswith(_NO_REFERRER),
     )
+
+
+def urls_of(records: Iterable[bytes]) -> list[str]:
+    start = _HEADER.size
+    return [r[start:].partition(b"\n")[0].removesuffix(_NO_REFERRER).decode() for r in records]
+
+
+def fingerprint_of(record: bytes) -> bytes:
+    return record[:8]
 
 
 def decode_lease(claimed: list[Any]) -> tuple[Lease, list[Any]]:

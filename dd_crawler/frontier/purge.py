@@ -6,7 +6,7 @@ because the pattern ran out of time.
 """
 
 import asyncio
-from collections import defaultdict
+from itertools import chain, compress
 from typing import Any
 
 from dd_crawler.frontier import codec
@@ -14,82 +14,91 @@ from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
 from dd_crawler.patterns import Pattern
 
-_FIFOS_AT_ONCE = 200
-_SEARCHES_AT_ONCE = 100
+_KEYS_AT_ONCE = 1000
+_RECORDS_AT_ONCE = 2000
+_SEARCHES_AT_ONCE = 250
 
 
 async def purge_matching(crawl: Crawl, pattern: Pattern) -> int:
     """Gives the number of URLs that were discarded."""
-    purge = _Purge(crawl, pattern)
-    await crawl.connection.ask(purge.run)
-    return purge.discarded
+    return sum([await _Purge(crawl, partition, pattern).run() for partition in crawl.partitions])
 
 
 class _Purge:
-    def __init__(self, crawl: Crawl, pattern: Pattern) -> None:
-        self.discarded = 0
+    def __init__(self, crawl: Crawl, partition: int, pattern: Pattern) -> None:
         self._crawl = crawl
-        self._client = crawl.connection.client
+        self._partition = partition
         self._pattern = pattern
+        self._discarded = 0
 
-    async def run(self) -> None:
-        for partition in self._crawl.partitions:
-            await self._ranked(partition)
-        # One pass over the keys finds the FIFO lists of all partitions.
-        start, _, _ = self._crawl.key(0, "").rpartition("0")
-        fifos: defaultdict[int, list[bytes]] = defaultdict(list)
-        async for key in self._client.scan_iter(match=f"{start}*}}:L*", count=2000, _type="list"):
-            number, _, suffix = key[len(start) :].partition(b"}:")
-            if suffix.startswith(b"L"):
-                fifos[partition := int(number)].append(key)
-                if len(fifos[partition]) == _FIFOS_AT_ONCE:
-                    await self._fifos(partition, fifos.pop(partition))
-        for partition, keys in fifos.items():
-            await self._fifos(partition, keys)
+    async def run(self) -> int:
+        await self._ranked()
+        # The next lists are read while these are judged.
+        reading = asyncio.create_task(self._read_fifos(b"0", []))
+        try:
+            while True:
+                cursor, keys, heads = await reading
+                unread = keys[len(heads) :]
+                if not (is_last := cursor == b"0" and not unread):
+                    reading = asyncio.create_task(self._read_fifos(cursor, unread))
+                await self._fifos(keys, heads)
+                if is_last:
+                    return self._discarded
+        finally:
+            if not reading.cancel() and not reading.cancelled():
+                reading.exception()  # or asyncio would log it
 
-    async def _verdicts(self, records: list[bytes]) -> dict[bytes, bool]:
-        verdicts = {}
-        for number, candidate in enumerate(map(codec.decode_record, records)):
-            if number % _SEARCHES_AT_ONCE == 0:
-                await asyncio.sleep(0)  # a server keeps answering meanwhile
-            verdicts[candidate.fingerprint] = bool(self._pattern.search(candidate.url))
-        return verdicts
+    async def _read_fifos(self, cursor: bytes, unread: list[bytes]) -> Any:
+        sizes = {"keys": _KEYS_AT_ONCE, "most": BATCH, "budget": _RECORDS_AT_ONCE}
+        return await self._run("fifos", cursor=cursor, unread=unread, **sizes)
 
-    async def _discard(self, partition: int, **args: Any) -> None:
-        self.discarded += await self._crawl.run("purge", partition, **args)
+    async def _run(self, script: str, **args: Any) -> Any:
+        return await self._crawl.run(script, self._partition, **args)
 
-    async def _ranked(self, partition: int) -> None:
-        key, cursor = self._crawl.key(partition, "ranked"), None
+    async def _banned(self, records: list[bytes]) -> set[bytes]:
+        banned: set[bytes] = set()
+        for start in range(0, len(records), _SEARCHES_AT_ONCE):
+            await asyncio.sleep(0)  # a server keeps answering meanwhile
+            some = records[start : start + _SEARCHES_AT_ONCE]
+            banned.update(compress(some, self._pattern.search_each(codec.urls_of(some))))
+        return banned
+
+    async def _discard(self, records: list[bytes], banned: set[bytes], **args: Any) -> None:
+        verdicts = {codec.fingerprint_of(record): record in banned for record in records}
+        self._discarded += await self._run("purge", verdicts=verdicts, **args)
+
+    async def _ranked(self) -> None:
+        key, cursor = self._crawl.key(self._partition, "ranked"), None
         while cursor != 0:
-            cursor, entries = await self._client.hscan(key, cursor or 0, count=BATCH * 2)
-            verdicts = await self._verdicts(
-                [codec.unpack(packed)[2] for packed in entries.values()]
+            cursor, entries = await self._crawl.connection.read(
+                "HSCAN", key, cursor or 0, "COUNT", BATCH * 2
             )
-            if banned := {known_as: True for known_as, is_banned in verdicts.items() if is_banned}:
-                await self._discard(partition, verdicts=banned)
+            if banned := await self._banned([codec.unpack(each)[2] for each in entries.values()]):
+                await self._discard(list(banned), banned)
 
-    async def _fifos(self, partition: int, keys: list[bytes]) -> None:
-        """Most FIFO lists are short, and share a round trip and a script."""
-        pipeline = self._client.pipeline(transaction=False)
-        for key in keys:
-            pipeline.lrange(key, 0, BATCH - 1)
+    async def _fifos(self, keys: list[bytes], heads: list[list[bytes]]) -> None:
+        """Most FIFO lists are short, and share a script."""
+        banned = await self._banned(list(chain.from_iterable(h for h in heads if len(h) < BATCH)))
         fifos: list[tuple[bytes, bytes]] = []
-        verdicts: dict[bytes, bool] = {}
-        for key, head in zip(keys, await pipeline.execute(), strict=True):
+        records: list[bytes] = []
+        for key, head in zip(keys, heads, strict=False):
             if len(head) == BATCH:
-                await self._long_fifo(partition, key)
-            elif any((judged := await self._verdicts(head)).values()):
+                await self._long_fifo(key)
+            elif not banned.isdisjoint(head):
                 fifos.append(_site_and_priority(key))
-                verdicts |= judged
-            if len(verdicts) >= BATCH or (fifos and key is keys[-1]):
-                await self._discard(partition, fifos=fifos, verdicts=verdicts)
-                fifos, verdicts = [], {}
+                records += head
+                if len(records) >= BATCH:
+                    await self._discard(records, banned, fifos=fifos)
+                    fifos, records = [], []
+        if fifos:
+            await self._discard(records, banned, fifos=fifos)
 
-    async def _long_fifo(self, partition: int, key: bytes) -> None:
-        for left in range(await self._client.llen(key), 0, -BATCH):
-            if head := await self._client.lrange(key, 0, min(left, BATCH) - 1):
+    async def _long_fifo(self, key: bytes) -> None:
+        read = self._crawl.connection.read
+        for left in range(await read("LLEN", key), 0, -BATCH):
+            if head := await read("LRANGE", key, 0, min(left, BATCH) - 1):
                 fifos = [_site_and_priority(key)]
-                await self._discard(partition, fifos=fifos, verdicts=await self._verdicts(head))
+                await self._discard(head, await self._banned(head), fifos=fifos)
 
 
 def _site_and_priority(fifo: bytes) -> tuple[bytes, bytes]:

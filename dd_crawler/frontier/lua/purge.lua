@@ -6,6 +6,9 @@
 -- Result: how many were discarded.
 --include state seen sites queue
 local verdicts, discarded = args.verdicts, 0
+local judged = 0
+for _ in pairs(verdicts) do judged = judged + 1 end
+local last = tostring(judged) -- one record more than can have a verdict, to see if a list goes on
 
 local function drop(entry)
   local site = site_named(entry[1])
@@ -15,18 +18,17 @@ end
 
 local function purge_fifo(name, priority)
   local fifo = prefix .. 'L' .. priority .. ':' .. name
-  while true do
-    local record = call('LINDEX', fifo, 0)
-    if not record then return call('ZREM', prefix .. 'queue:' .. name, 'L' .. priority) end
+  local head, kept, taken = call('LRANGE', fifo, '0', last), {}, 0
+  for _, record in ipairs(head) do
     local is_banned = verdicts[fingerprint_of(record)]
-    if is_banned == nil then return end
-    verdicts[fingerprint_of(record)] = nil
-    if is_banned then
-      drop({name, priority, call('LPOP', fifo)})
-    else
-      call('LMOVE', fifo, fifo, 'LEFT', 'RIGHT')
-    end
+    if is_banned == nil then break end
+    verdicts[fingerprint_of(record)], taken = nil, taken + 1
+    if is_banned then drop({name, priority, record}) else kept[#kept + 1] = record end
   end
+  if #kept > 0 then call('RPUSH', fifo, unpack(kept)) end
+  if #kept > 0 or taken < #head then return call('LTRIM', fifo, taken, -1) end
+  call('DEL', fifo)
+  call('ZREM', prefix .. 'queue:' .. name, 'L' .. priority)
 end
 
 local function purge_ranked(fingerprint)

@@ -41,14 +41,17 @@ local reasons, values = {}, {} -- of the fingerprints that this call has met; fa
 
 -- Gives depth, status, has_item and any reason; nothing for a new fingerprint.
 local function look_up(fingerprint)
-  local text = call('HGET', bucket_of(fingerprint), fingerprint)
-  local value, reason = tonumber(text), nil
-  if text and not value then
-    value, reason = string.match(text, '^(%d+) (.*)')
-    value = tonumber(value)
+  local value, reason = values[fingerprint], reasons[fingerprint]
+  if reason == nil then
+    local text = call('HGET', bucket_of(fingerprint), fingerprint)
+    value = tonumber(text)
+    if text and not value then
+      value, reason = string.match(text, '^(%d+) (.*)')
+      value = tonumber(value)
+    end
+    reasons[fingerprint], values[fingerprint] = reason or false, value
   end
-  reasons[fingerprint], values[fingerprint] = reason or false, value
-  if value then return math.floor(value / 16), value % 8, value % 16 >= 8, reason end
+  if value then return (value - value % 16) / 16, value % 8, value % 16 >= 8, reason or nil end
 end
 
 local function count_url(value, reason, amount)
