@@ -1,4 +1,4 @@
-"""What a crawl asks of Redis: round trips, commands and CPU a page, with one worker and with two."""
+"""What a crawl asks of Redis: round trips, commands and CPU a page, with one worker and two."""
 
 import argparse
 from contextlib import ExitStack
