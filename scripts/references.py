@@ -87,6 +87,8 @@ def commands_page():
                     if action.nargs == 0
                     else action.metavar or "|".join(action.choices or ["VALUE"])
                 )
+                if isinstance(value, tuple):
+                    value = " ".join(value)
                 spelling = _cell(f"{', '.join(action.option_strings)} {value}")
                 lines.append(f"| `{spelling}` | {_cell((action.help or '') % vars(action))} |")
             lines.append("")

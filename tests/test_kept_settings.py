@@ -159,6 +159,10 @@ def test_redis_chooses_no_code_and_no_path(cli, web, redis_server):
     assert not [*cli.folder.glob("ran"), *cli.folder.glob("written*")]
 
 
+def test_a_servers_limits_on_its_callers_are_no_settings_of_a_crawl():
+    assert not [name for name in declarations() if name.startswith("API_") and is_followed(name)]
+
+
 def test_no_setting_that_names_a_file_or_a_server_is_taken_from_redis():
     risky = re.compile(r"_(FILE|FOLDER|BIN|STORE|SCORES_LOG|URL|HOST|ADDR|KEY|PROXY|SANDBOX)$")
     assert not [name for name in declarations() if risky.search(name) and is_followed(name)]

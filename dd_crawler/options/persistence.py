@@ -28,7 +28,7 @@ _PER_COMMAND = ("REDIS_", "LOG_", "CRAWL_NAME", "PROGRESS_", "PROFILE", "SCHEDUL
 # Prefixes of those that describe a machine. The folder keeps them, and Redis does not.
 _PER_MACHINE = (
     *("STALLED_REQUESTS", "QUEUE_BATCH_SIZE", "RENDER_CONTEXT", "BROWSER_SANDBOX"),
-    *("HTTPPROXY_ENABLED", "STATSD_", "GRPC_", "SCRAPE_"),
+    *("HTTPPROXY_ENABLED", "STATSD_", "GRPC_", "SCRAPE_", "API_"),
 )
 # Text may name a file, a program or a server, so it is followed only if it is known not to.
 _SHARED_TEXT = (
