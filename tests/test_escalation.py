@@ -143,7 +143,7 @@ def test_no_page_of_the_postgresql_manual_is_escalated():
 
 
 def test_the_manual_shows_the_table_of_back_ends_as_it_is():
-    manual = (Path(__file__).parents[1] / "docs/backends.md").read_text()
+    manual = (Path(__file__).parents[1] / "docs/browser.md").read_text()
     for can in BACKENDS.values():
         flags = can.javascript, can.interaction, can.conditional_get, can.cookies
         cells = " | ".join("yes" if flag else "no" for flag in flags)
