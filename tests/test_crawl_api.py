@@ -159,3 +159,11 @@ def test_a_crawl_is_stopped_at_the_time_limit(cli, web):
 
     status, started = server.ask("/crawls", {"urls": [endless("/")]})
     assert "time limit" in (wait_until(problem) if status == 200 else started["error"])
+
+
+def test_a_started_crawl_has_its_folder_where_the_operator_says(cli, web):
+    site = web.site({"/": page()})
+    server = Server(cli, ALLOWED_NETWORKS=site.host, API_CRAWLS_FOLDER="hosted")
+    name = server.ask("/crawls", {"urls": [site("/")]})[1]["crawl"]
+    wait_until(lambda: not server.ask(f"/documents?crawl={name}")[1]["is_running"])
+    assert (cli.folder / "hosted" / name / "runs.jl").exists()

@@ -89,6 +89,12 @@ def test_the_user_can_choose_other_languages(chosen):
     assert "/de-DE/" in next(iter(link_scores(model, SWITCHERS["regions"])))
 
 
+def test_the_setting_chooses_the_language(cli, web):
+    site = web.site({"/": f"<html lang=en>{prose('birds')} {SWITCHERS['regions']}"})
+    shown = cli.run("explain", site("/"), "-a", "keywords=bird", FOCUS_LANGUAGES="de").stdout
+    assert shown.index("/de-DE/") < shown.index("/en-US/")
+
+
 def test_a_folder_that_only_looks_like_a_language_is_not_set_back():
     model = after_an_english_page()
     looks, plain = (max(link_scores(model, f"<a href=/{f}/x>X</a>").values()) for f in ("it", "zz"))

@@ -20,6 +20,9 @@ def stored(tmp_path):
     shutil.copytree(STORED / "out", tmp_path / "out")
     (tmp_path / "dump.rdb").write_bytes(gzip.decompress((STORED / "dump.rdb.gz").read_bytes()))
     with RedisServer(tmp_path) as redis:
+        # The crawl knows its folder by a path of the machine that made it.
+        (folder_key,) = redis.client.keys("*:output_folder")
+        redis.client.set(folder_key, bytes(tmp_path / "out"))
         cli = Cli(tmp_path, REDIS_URL=redis.url)
         yield cli
         cli.close()

@@ -28,14 +28,6 @@ def worker_pids(redis_server, crawl="dd_crawler"):
     return {int(name.split(b"-")[-2]) for name in names}
 
 
-def wait_for_a_heartbeat_of_each_worker(redis_server):
-    def deadlines():
-        return set(redis_server.client.zrange("dd:{dd_crawler:0}:workers", 0, -1, withscores=True))
-
-    before = deadlines()
-    wait_until(lambda: before.isdisjoint(deadlines()))
-
-
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
     return bool(state.strip()) and not state.strip().startswith(b"Z")
@@ -188,8 +180,6 @@ def test_commands_steer_a_live_crawl_whose_workers_end_with_the_run(cli, web, re
     cli.run("ban", "dd_crawler", first.host, second("/b/"))
     added = cli.run("add_seeds", second("/1"), second("/b/1"), first("/9"))
     assert "1 queued, 0 known already, 2 refused (banned)" in added.stdout
-    for _ in range(2):  # the second begins after the first has applied the bans
-        wait_for_a_heartbeat_of_each_worker(redis_server)
     assert second.hits == []
     cli.run("resume")
     wait_until(lambda: len(second.paths) > 3)
@@ -200,7 +190,7 @@ def test_commands_steer_a_live_crawl_whose_workers_end_with_the_run(cli, web, re
     assert worker_pids(redis_server) == set()  # they left in good order
     assert len(first.hits) == asked
     assert not [path for path in second.paths if path.startswith("/b/")]
-    assert cli.outcomes()[second("/b/1")] == ("skipped", "banned")
+    assert "banned" in cli.run("fate", second("/b/1")).stdout
 
 
 def test_a_terminal_gets_a_bar_and_a_closed_pipe_stops_the_run(cli, web, redis_server):

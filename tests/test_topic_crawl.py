@@ -41,6 +41,14 @@ def test_with_no_model_and_no_network_the_error_is_one_line(cli, web, tmp_path):
         assert "set EMBEDDING_MODEL to a folder" in worker.error()
 
 
+def test_a_downloaded_model_is_used_without_a_request_to_the_hub(cli, web, tmp_path):
+    hub, site = web.site({}), web.site({"/": prose("birds")})
+    cache = Embedder.load().files[1].parents[3]
+    env = {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(cache), "HF_ENDPOINT": hub.url}
+    cli.run("explain", site("/"), "--topic", TOPIC, env=env)
+    assert hub.hits == []
+
+
 def test_a_keyword_crawl_imports_no_embedding_library(cli, web):
     site = web.site(magazine(12))
     (cli.folder / "seeds.txt").write_text(site("/0"))

@@ -14,7 +14,6 @@ from scrapy.utils.conf import arglist_to_dict
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.commands.passwords import ask_password
 from dd_crawler.errors import UserError
-from dd_crawler.media.options import DOCUMENT_ENDINGS, IMAGE_ENDINGS
 from dd_crawler.options import option_groups
 from dd_crawler.options.declare import words
 from dd_crawler.options.persistence import PersistenceOptions
@@ -50,11 +49,6 @@ _SETTING_FLAGS = (
     ("--logins", "FILE", "LOGIN_CREDENTIALS", "JSON with `url`, `login` and `password` by site"),
 )
 _ENDING = r"(?!images?$|files?$|pdfs$|none$)(?:tar\.)?[a-z0-9]{1,7}"  # and no mistyped kind
-_FILE_KINDS = {
-    "images": IMAGE_ENDINGS,
-    "documents": DOCUMENT_ENDINGS,
-    "all": f"{DOCUMENT_ENDINGS} {IMAGE_ENDINGS}",
-}
 # What `--unset` takes besides the names of settings.
 _FLAGS_SETTINGS = {flag[2:].upper(): name for flag, _, name, _ in _SETTING_FLAGS} | {
     "ALLOW": "ALLOW_URLS",
@@ -177,13 +171,15 @@ def _given(opts: argparse.Namespace, flags: tuple[tuple[str, ...], ...]) -> dict
 
 
 def _file_kinds(typed: list[str]) -> dict[str, str]:
+    from dd_crawler.media.options import FILE_KINDS
+
     kinds = [kind.lower().lstrip("*.") for kind in words(",".join(typed))]
-    if not (kinds and all(k in _FILE_KINDS or re.fullmatch(_ENDING, k) for k in kinds)):
+    if not (kinds and all(k in FILE_KINDS or re.fullmatch(_ENDING, k) for k in kinds)):
         raise UserError(
             f"--files cannot be {','.join(typed)!r}: give images, documents, all, or endings "
             "such as pdf,csv"
         )
-    endings = " ".join(_FILE_KINDS.get(kind, kind) for kind in kinds).split()
+    endings = " ".join(FILE_KINDS.get(kind, kind) for kind in kinds).split()
     return {
         "FILES_ENDINGS": ",".join(dict.fromkeys(endings)),
         "FILES_IMAGES": str(int("images" in kinds or "all" in kinds)),

@@ -2,8 +2,9 @@ from dataclasses import dataclass
 
 from dd_crawler.options.declare import Components, OptionGroup, option
 
-DOCUMENT_ENDINGS = "pdf doc docx odt xls xlsx ods ppt pptx odp epub ps"
-IMAGE_ENDINGS = "avif gif jpeg jpg png svg tif webp"
+_DOCUMENTS = "pdf doc docx odt xls xlsx ods ppt pptx odp epub ps"
+_IMAGES = "avif gif jpeg jpg png svg tif webp"
+FILE_KINDS = {"documents": _DOCUMENTS, "images": _IMAGES, "all": f"{_DOCUMENTS} {_IMAGES}"}
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class MediaOptions(OptionGroup):
     )
     files_images: bool = option(True, "Save the images that a page shows.")
     files_endings: tuple[str, ...] = option(
-        tuple(f".{ending}" for ending in f"{DOCUMENT_ENDINGS} {IMAGE_ENDINGS}".split()),
+        tuple(f".{ending}" for ending in FILE_KINDS["all"].split()),
         "Save the target of a link if its path ends so, or it is served as such a file.",
     )
     files_per_page: int = option(500, "The most files from one page.", least=1)

@@ -150,6 +150,7 @@ class Worker:
         knows_crawl = self._has_seeds or self.leases.totals["seen"] > 0
         takes_work = self.accepts_work and knows_crawl and not self.committer.is_behind
         want = min(self._capacity.room(), options.queue_batch_size) if takes_work else 0
+        was_paused = self.leases.totals["paused"]
         claim = await self.leases.claim(
             want,
             seeding=bool(self._seeding or self.committer.pending or is_starting),
@@ -158,6 +159,8 @@ class Worker:
             ),
         )
         if claim.leases:
+            if was_paused:  # a ban that was made in the pause holds from the first request
+                await self._follow_shared_settings()
             for hooks in self._runtime.hooks:
                 await hooks.on_claimed(claim.leases)
         self._receive(claim)

@@ -1,6 +1,7 @@
 """A pretrained sentence-embedding model, run by onnxruntime."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
@@ -156,6 +157,8 @@ def _in_folder(folder: Path) -> tuple[Path, Path]:
 
 def _from_hub(name: str) -> tuple[Path, Path]:
     """A model that is in the hub's cache is used without any request."""
+    # Its telemetry would make a request even then.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
