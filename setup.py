@@ -47,6 +47,7 @@ setup(
         "onnxruntime>=1.32",
         "orjson>=3.10",
         "packaging>=24",
+        "propcache>=0.3",
         "publicsuffixlist>=1",
         "python-socks>=2.4",
         "pyarrow>=17",

@@ -1,6 +1,6 @@
 """URLs: resolving them as a browser does, and telling when two name the same page."""
 
-import base64
+import binascii
 import hashlib
 import re
 import string
@@ -57,8 +57,7 @@ def route_of(url: str) -> str:
 
     It starts with `#/` or `#!`. Only the page's scripts see it: it is never sent to the server.
     """
-    _, mark, route = url.partition("#")
-    return mark + route
+    return url[url.index("#") :] if "#" in url else ""
 
 
 def without_route(url: str) -> str:
@@ -130,6 +129,7 @@ def fingerprint(url: str) -> bytes:
     return xxh3_64_digest(canonical(url).encode())
 
 
+@lru_cache(maxsize=4096)  # a page's links, its item and its log line all ask
 def digest(url: str) -> bytes:
     """The URL's MD5, which items and logs show as its id."""
     return hashlib.md5(url.encode(), usedforsecurity=False).digest()
@@ -137,7 +137,7 @@ def digest(url: str) -> bytes:
 
 def shown_id(url_digest: bytes) -> str | None:
     """A digest as items and logs spell it; None for the parent of a seed."""
-    return base64.b64encode(url_digest).decode() if url_digest else None
+    return binascii.b2a_base64(url_digest, newline=False).decode() if url_digest else None
 
 
 def without_password(url: str) -> str:

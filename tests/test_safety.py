@@ -16,7 +16,6 @@ import pytest
 from scrapy.settings import Settings
 
 from dd_crawler.errors import UserError
-from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.fetch.addresses import is_allowed, look_up
 from dd_crawler.fetch.headers import read_headers
 from dd_crawler.fetch.http import HttpClient
@@ -54,8 +53,8 @@ def test_hostile_replies_end_with_a_reason_under_a_memory_cap(cli, web):
         "/drip": (lambda _: Reply(drip()), "timeout"),
         "/video": (endless("video/mp4"), "not_a_page"),
         "/untyped": (Reply(b"\x89PNG\0\0", headers={"Content-Type": None}), "not_a_page"),
-        "/nested": ("<div>" * 200_000, "too_nested"),
-        "/masked": ("<div></x>" * 200_000, "too_nested"),
+        "/nested": ("<div>" * 200_000, None),
+        "/masked": ("<div></x>" * 200_000, None),
         "/corrupt": (Reply(b"not gzip at all", headers=gzipped), "broken_reply"),
         "/cut": (Reply(iter([b"<p>"]), headers={"Content-Length": 99}), "broken_reply"),
         "/headers": (Reply("", headers={"X-Long": "x" * 200_000}), "broken_reply"),
@@ -207,12 +206,12 @@ def test_a_worker_listens_on_no_port(cli, web):
     assert "0A" not in states  # listening
 
 
-def test_scripts_and_tags_left_open_in_cells_are_not_nesting():
-    code = rb'if(a<b)c("<div><\/div>");' * 200
-    assert nests_deeper_than(code, 100)
-    assert not nests_deeper_than(b"<SCRIPT async>%s</SCRIPT>" % code, 100)
-    assert not nests_deeper_than(b"<table>" + b"<tr><td><font size=2><b>x</td>" * 200, 100)
-    assert nests_deeper_than(b"<table><tr><td>" * 200, 100)
+@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<table><tr><td>", "<b><blockquote>"])
+def test_a_deeply_nested_page_is_scored_followed_and_exported(cli, web, opening):
+    site = web.site({"/": opening * 20_000 + "A bird <a href=/next>nests</a>", "/next": page()})
+    cli.run("run", site("/"), "--keywords", "bird", "--text")
+    assert cli.urls() == [site("/"), site("/next")]
+    assert "A bird" in cli.run("export", "out", "--all", "-o", "-").stdout
 
 
 def test_slow_look_ups_do_not_wait_for_each_other(monkeypatch):
@@ -248,4 +247,4 @@ def test_a_burst_of_replies_goes_on_a_few_at_a_time():
 
     passed = asyncio.run(burst())
     assert passed[0] == 1
-    assert max(later - earlier for earlier, later in itertools.pairwise(passed)) == 4
+    assert max(later - earlier for earlier, later in itertools.pairwise(passed)) == 20

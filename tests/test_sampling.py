@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dd_crawler.browser.detection import may_have_scripts
+from dd_crawler.browser.detection import may_be_scripted
 from dd_crawler.browser.sampling import Template, additions
 from dd_crawler.browser.scripts import scripts_id
 from dd_crawler.extract.page import Page
@@ -116,7 +116,8 @@ def test_scripts_that_cannot_add_anything_start_no_browser(cli, web):
 
 def test_no_page_of_a_sphinx_manual_is_considered():
     pages = sorted(Path("/usr/share/doc").glob("python3.*/html/*.html"))
-    assert pages and not [path for path in pages if may_have_scripts(path.read_bytes())]
+    assert pages
+    assert not [p for p in pages if may_be_scripted(Page("http://a.test/", p.read_text()))]
 
 
 @pytest.mark.parametrize(

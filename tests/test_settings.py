@@ -77,7 +77,7 @@ def crawl(tmp_path_factory):
     ):
         statsd.bind(("127.0.0.1", 0))
         outside = web.site({"/far.csv": file("text/csv")})
-        links = "/best /mine /theirs /a.skip /a.exe /teapot /busy /nested /q?a=1&a=1&a=1 /q?a=1&b=1"
+        links = "/best /mine /theirs /a.skip /a.exe /teapot /busy /q?a=1&a=1&a=1 /q?a=1&b=1"
         front = page(*links.split(), "/" + "x" * 100, "/a.csv", "/a.odt", outside("/far.csv"))
         special = {
             "/robots.txt": "User-agent: otherbot\nDisallow: /mine\n\n"
@@ -85,7 +85,6 @@ def crawl(tmp_path_factory):
             "/": Reply(f"{front}<img src=/a.png>", headers={"Set-Cookie": "a=1"}),
             "/teapot": Reply("", 418),
             "/busy": Reply("", 500),
-            "/nested": "<div>" * 3000,
             "/a.csv": file("text/csv"),
             "/a.odt": file("application/vnd.oasis.opendocument.text"),
         }
@@ -119,7 +118,6 @@ def crawl(tmp_path_factory):
                 URLLENGTH_LIMIT=100,
                 MAX_DUPLICATE_QUERY_SEGMENTS=1,
                 COOKIES_ENABLED=0,
-                MAX_NESTING=1000,
                 CDR_CRAWLER="ours",
                 SITEMAPS_ENABLED=1,
                 SITEMAP_MAX_URLS=5,
@@ -178,10 +176,6 @@ def test_duplicate_query_segments(crawl):
 
 def test_cookies_off(crawl):
     assert {hit.headers["Cookie"] for hit in crawl.site.hits} == {None}
-
-
-def test_max_nesting(crawl):
-    assert crawl.cli.outcomes()[crawl.site("/nested")][1] == "too_nested"
 
 
 def test_login_credentials(crawl):

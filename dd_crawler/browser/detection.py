@@ -1,6 +1,7 @@
 """Detecting that a reply is not the real page: a script shell, a challenge, or a bot block."""
 
 import re
+from itertools import accumulate
 from typing import Literal
 
 from turbohtml import Element
@@ -79,6 +80,10 @@ def _is_empty_frame(page: Page, shell_text: int) -> bool:
     """Whether the page is only what stands around a place that its scripts are to fill."""
     if not page.has_scripts:
         return False
+    # Most pages show by their paragraphs that they are none, which spares a walk of the tree.
+    lengths = (len(node.text.strip()) for node in page.tree.select("p"))
+    if any(total > 2 * shell_text * _FRAMED for total in accumulate(lengths)):
+        return False
     bare = [node for node in page.tree.select(_MOUNTS) if not node.select_one(_CONTENT)]
     return (
         bool(bare)
@@ -98,7 +103,7 @@ def scripts_of(page: Page) -> list[Element]:
     ]
 
 
-def may_have_scripts(body: bytes) -> bool:
-    """A test without a parse, for every page. It leaves out Sphinx's pages, which are complete as
-    they are built: their scripts only add search, highlighting and menus of the same links."""
-    return (b"<script" in body or b"<SCRIPT" in body) and b"_static/doctools.js" not in body
+def may_be_scripted(page: Page) -> bool:
+    """Sphinx's pages are complete as they are built: their scripts only add search, highlighting
+    and menus of the same links."""
+    return page.has_scripts and "_static/doctools.js" not in page.html

@@ -1,10 +1,10 @@
 """Tries the strategies that strategies.py chooses for a page, until one gives the page."""
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
 
 from dd_crawler.browser.backends import NO_BROWSER, Backends
-from dd_crawler.browser.detection import BLANK_TEXT, REFUSALS, gained, may_have_scripts
+from dd_crawler.browser.detection import BLANK_TEXT, REFUSALS, gained, may_be_scripted
 from dd_crawler.browser.devtools.backend import UnusableError
 from dd_crawler.browser.devtools.job import Missing
 from dd_crawler.browser.devtools.recipes import RecipeStep
@@ -49,7 +49,8 @@ class Escalator:
             self._backends.require(request, mode, has_steps=bool(steps))
         elif route_of(request.url) and not history.has_gained:  # it may only look like a route
             fetched = fetched or await send(self._services, request)
-            if fetched.status == 200 and not may_have_scripts(fetched.body):
+            page = page_of(request, fetched) if isinstance(fetched, TextResponse) else None
+            if fetched.status == 200 and not (page and may_be_scripted(page)):
                 return fetched
             fetched = None if self._usable(state) else fetched
         advice = history.advice()

@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, TextResponse
 
 from dd_crawler.browser.capabilities import renderer_for, require
-from dd_crawler.browser.detection import REFUSALS, detect_obstacle, may_have_scripts
+from dd_crawler.browser.detection import REFUSALS, detect_obstacle, may_be_scripted
 from dd_crawler.browser.devtools.recipes import RecipeStep, read_recipes, read_steps
 from dd_crawler.browser.history import RenderHistory
 from dd_crawler.browser.options import MODES, BlockOptions, RenderOptions
@@ -61,29 +61,29 @@ class EscalationMiddleware(Component):
         return ScriptedPages(self._services, self._escalator)
 
     async def process_request(self, request: Request) -> Response | None:
-        meta = request.meta
-        state_of(request).is_escalated = False  # it may be a copy of a request that has been here
+        meta, state = request.meta, state_of(request)
+        state.is_escalated = False  # it may be a copy of a request that has been here
         if self._proxies and meta.get("proxy") in (None, *self._proxies):
             meta["proxy"] = await self._pool.proxy_for(site_of(request.url))
-        is_link = state_of(request).expects_page
+        is_link = state.expects_page
         if not (is_link or "render" in meta or "actions" in meta):
             return None
         mode, steps = self._plan(request, is_link=is_link)
         is_watched = is_link and self._history.is_watched(lease_of(request).site)
         is_route = mode == "auto" and route_of(request.url)
         if mode not in ("auto", "http") or steps or is_watched or is_route:
-            state_of(request).is_escalated = True
+            state.is_escalated = True
             return await self._escalator.escalate(request, mode, steps, None)
         return None
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        meta = request.meta
-        is_link = state_of(request).expects_page
-        if not state_of(request).is_escalated and (is_link or meta.get("render") == "auto"):
+        state = state_of(request)
+        is_link = state.expects_page
+        if not state.is_escalated and (is_link or request.meta.get("render") == "auto"):
             mode, _ = self._plan(request, is_link=is_link)
             if (mode == "auto" or self._proxies) and not self._is_ordinary(request, response):
                 response = await self._escalator.escalate(request, mode, (), response)
-        if state_of(request).page_lease and _may_be_scripted(request, response):
+        if state.page_lease and _may_be_scripted(request, response):
             mode, _ = self._plan(request, is_link=True)
             response = await self._scripted_pages.finish(request, response, mode)
         if is_link and lease_of(request).has_item:
@@ -143,4 +143,4 @@ class EscalationMiddleware(Component):
 def _may_be_scripted(request: Request, response: Response) -> bool:
     if response.status not in (200, 404) or not isinstance(response, HtmlResponse):
         return False
-    return may_have_scripts(response.body) or bool(route_of(request.url))
+    return may_be_scripted(page_of(request, response)) or bool(route_of(request.url))

@@ -25,13 +25,12 @@ from dd_crawler.browser.pools import ContextPools
 from dd_crawler.browser.solver import CapSolver
 from dd_crawler.browser.strategies import Strategy
 from dd_crawler.errors import UserError
-from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.walls import redirects_to_login
 from dd_crawler.fetch.headers import may_be_credential
 from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.options.politeness import PolitenessOptions
-from dd_crawler.records import FetchError, Lease, Outcome, Reply
+from dd_crawler.records import FetchError, Lease, Reply
 from dd_crawler.urls import digest, host_of, is_onion, resolve
 from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import response_from
@@ -88,10 +87,7 @@ class Renderer:
             job.on_sent = state.on_sent
             pool = await self._pools.of(backend)
             results.append(await pool.render(job))
-            reply = results[-1].reply
-            if nests_deeper_than(reply.body, self._services.http.options.max_nesting):
-                raise FetchError("too_nested", outcome=Outcome.SKIPPED, status=reply.status)
-            return response_from(reply, is_page=True)
+            return response_from(results[-1].reply, is_page=True)
 
         state.render = download
         try:

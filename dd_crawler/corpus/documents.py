@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime
 from html import unescape
 
 import msgspec
-import turbohtml
 from xxhash import xxh3_128_hexdigest
 
 from dd_crawler.corpus.items import NOT_HTML, Item
@@ -16,12 +15,9 @@ from dd_crawler.errors import Contained
 from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.extract.content.metadata import metadata_of
 from dd_crawler.extract.junk import is_noindex, is_soft_404
-from dd_crawler.extract.nesting import nests_deeper_than
 from dd_crawler.extract.nodes import parse_html
-from dd_crawler.options.network import NetworkOptions
 from dd_crawler.urls import resolve, site_of
 
-_MAX_NESTING = NetworkOptions.read({}).max_nesting
 _TAG = re.compile(r"(?is)<(script|style)[\s>].*?(?:</\1>|\Z)|<[a-z/!][^<>]*>")
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 
@@ -57,13 +53,6 @@ def is_html(item: Item) -> bool:
     return item.media_type not in NOT_HTML
 
 
-def parse(html: str) -> turbohtml.Document:
-    """Items from another program, or from a pipeline, have passed none of the crawler's checks."""
-    if nests_deeper_than(html.encode(), _MAX_NESTING):
-        raise ValueError("nested too deeply")
-    return parse_html(html)
-
-
 def document_of(item: Item, host: HostProfile) -> Document:
     content = item.content
     if not (content and is_html(item)):
@@ -79,7 +68,7 @@ def document_of(item: Item, host: HostProfile) -> Document:
 
 
 def _document(item: Item, host: HostProfile, *, html: str = "", plain_text: str = "") -> Document:
-    url, tree = resolve(item.url) or item.url, parse(html)
+    url, tree = resolve(item.url) or item.url, parse_html(html)
     declared, page = metadata_of(tree, url), PageBlocks(tree)
     if html:
         title, heading = page.title or page.heading, page.heading

@@ -16,7 +16,7 @@ import msgspec
 from cachetools import LRUCache
 
 from dd_crawler.corpus import items
-from dd_crawler.corpus.documents import Document, document_of, is_html, parse
+from dd_crawler.corpus.documents import Document, document_of, is_html
 from dd_crawler.corpus.folders import last_run_start, visits_in
 from dd_crawler.corpus.index import Extracted, Index, Sample, Version
 from dd_crawler.corpus.languages import sure_language
@@ -24,6 +24,7 @@ from dd_crawler.corpus.pool import map_on_all_cores
 from dd_crawler.corpus.templates import SAMPLED, HostProfile
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.extract.content.main import PageBlocks
+from dd_crawler.extract.nodes import parse_html
 from dd_crawler.urls import host_of, resolve
 
 _HOSTS_COUNTED = 100_000
@@ -188,7 +189,7 @@ def _sample(batch: Iterable[tuple[str, bytes]]) -> list[Sample]:
     for host, line in batch:
         if item := items.decode(line):
             with suppress(Exception), Contained():  # `document_of` deals with such a page
-                page = PageBlocks(parse(item.content))
+                page = PageBlocks(parse_html(item.content))
                 # Either of the two may be the site's name, and the same on all its pages.
                 name = f"{page.title}\n{page.heading}".strip() or item.url
                 language = sure_language(block.text for block in page.blocks)

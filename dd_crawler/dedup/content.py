@@ -26,6 +26,7 @@ _UNNUMBERED = re.compile(
     r"[?&](?:\w{0,20}(?:sid|sess)\w{0,20}=[^&\n]*|(?!(?:\w+=\d{1,7}|(?:\w*id|file|name|title|doc)=[^&\n]*)(?:&|$))[^&\n]*)",
     re.MULTILINE | re.IGNORECASE,
 )
+_PLACE_IN_A_PAGE = re.compile(r"#(?![/!]).*")  # a fragment that is no route
 _SHORTEST_HINTED = 200
 _LONGEST_LABEL = 2
 
@@ -40,7 +41,8 @@ def signature(site: str, page: Page) -> bytes:
         text = " ".join((_without_stamps(" ".join(start)), middle, _without_stamps(" ".join(end))))
     else:
         text = _without_stamps(text)
-    hrefs = "\n".join(node.attr("href") or "" for node in page.tree.select("a"))
+    given = "\n".join([node.attr("href") or "" for node in page.tree.select("a")])
+    hrefs = "\n".join(dict.fromkeys(_PLACE_IN_A_PAGE.sub("", given).split("\n")))
     links = without_tokens(_UNNUMBERED.sub("", hrefs).replace("&", "?"))
     targets = _ORIGIN.sub(
         lambda origin: "" if origin[1].endswith(site) else origin[0],

@@ -21,6 +21,7 @@ from dd_crawler.frontier import held
 from dd_crawler.records import Candidate, Lease, Outcome
 from dd_crawler.urls import site_of
 from dd_crawler.worker.feature import Component
+from dd_crawler.worker.headers import header_of
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.releasing import Steps, advance
 from dd_crawler.worker.request_state import state_of
@@ -74,7 +75,7 @@ class DedupExtension(Component):
         url = Url.parse(page.url) if site.rules.read else None
         is_suspect = url is not None and site.rules.rewritten(url, in_force=False)[0] != url
         sighting = self._copies.sight(lease.site, page, response.body, is_suspect=is_suspect)
-        tag = b",".join(response.headers.getlist(b"X-Robots-Tag")).decode("latin-1")
+        tag = header_of(response.headers, b"X-Robots-Tag").decode("latin-1")
         robots = page.meta.get("robots", "")
         junk = "noindex" if (robots or tag) and is_noindex(robots, tag) else None
         if is_error_page(page, may_read_text=sighting.first is not None):

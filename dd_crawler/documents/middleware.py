@@ -14,6 +14,7 @@ from dd_crawler.fetch.content_types import PDF, document_type, type_and_charset
 from dd_crawler.records import FetchError, Outcome
 from dd_crawler.worker.document_response import DocumentResponse
 from dd_crawler.worker.feature import Component
+from dd_crawler.worker.headers import header_of
 from dd_crawler.worker.request_state import state_of
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class ReadDocumentsMiddleware(Component):
         state = state_of(request)
         if not state.accepts_documents:
             return response
-        declared, charset = type_and_charset(b",".join(response.headers.getlist(b"Content-Type")))
+        declared, charset = type_and_charset(header_of(response.headers, b"Content-Type"))
         if not (kind := document_type(declared, response.body)):
             return response
         if kind == PDF:

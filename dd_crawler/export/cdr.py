@@ -35,9 +35,9 @@ def shown_headers(headers: RawHeaders) -> dict[str, str]:
     """Repeats are joined by commas, and cookies keep only their names."""
     shown = {}
     for name, values in headers:
-        if name.lower() == b"set-cookie":
+        if (spelling := _usual_spelling(name)) == "Set-Cookie":
             values = [without_cookie_value(value) for value in values]
-        shown[_usual_spelling(name)] = b",".join(values).decode(errors="replace")
+        shown[spelling] = b",".join(values).decode("utf-8", "replace")
     return shown
 
 

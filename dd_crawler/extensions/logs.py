@@ -14,8 +14,19 @@ from scrapy.utils.log import get_scrapy_root_handler
 from dd_crawler.export.disk import unwritable
 from dd_crawler.worker.runtime import runtime_of
 
+_engine_logger = logging.getLogger("scrapy.core.engine")
+_scraper_logger = logging.getLogger("scrapy.core.scraper")
+
 
 class Formatter(LogFormatter):
+    """The two lines for each page are made only if they will be shown."""
+
+    def crawled(self, *arguments: Any) -> Any:
+        return super().crawled(*arguments) if _engine_logger.isEnabledFor(logging.DEBUG) else None
+
+    def scraped(self, *arguments: Any) -> Any:
+        return super().scraped(*arguments) if _scraper_logger.isEnabledFor(logging.DEBUG) else None
+
     def item_error(
         self, item: Any, exception: BaseException, response: Any, spider: Spider
     ) -> LogFormatterResult:

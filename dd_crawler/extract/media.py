@@ -77,8 +77,9 @@ def shown_media(page: Page) -> list[str]:
     for node in page.tree.select(_MEDIA_ELEMENTS):
         if node.attr("width") not in ("0", "1"):  # which would be a tracking pixel
             sources += [source for name in _SOURCE_ATTRIBUTES if (source := node.attr(name))]
-    linked = (node.attr("href") or "" for node in page.tree.select("a"))
-    return [*map(_without_noise, sources), *filter(_MEDIA_FILE.search, linked)]
+    linked = [node.attr("href") or "" for node in page.tree.select("a")]
+    files = (href for href in linked if "." in href[-5:] and _MEDIA_FILE.search(href[-5:]))
+    return [*map(_without_noise, sources), *files]
 
 
 def _without_noise(source: str) -> str:

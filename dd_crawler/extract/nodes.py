@@ -10,7 +10,8 @@ INVISIBLE = "script, style, noscript"
 
 def parse_html(html: str) -> Document:
     """A shadow root's content takes its template's place. Other templates are emptied, as a
-    browser shows nothing of them."""
+    browser shows nothing of them. Like Chromium's, the parser nests at most 512 elements, and so
+    its time is linear."""
     tree = turbohtml.parse(html, positions=False, allow_declarative_shadow_roots=False)
     for template in reversed(tree.select("template")):  # inner ones first
         if (template.attr("shadowrootmode") or "").lower() in ("open", "closed"):

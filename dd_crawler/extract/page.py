@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
+from propcache.api import cached_property
 from turbohtml import Element
 
 from dd_crawler.extract.markup import xhtml_as_html

@@ -70,7 +70,6 @@ REASONS = {
     ),
     "too_long": _limit("too long", "URLLENGTH_LIMIT", "100000"),
     "too_large": _limit("too large", "DOWNLOAD_MAXSIZE"),
-    "too_nested": _limit("with elements nested too deep", "MAX_NESTING", "50000"),
     "pdf_too_long": _limit("with a PDF of too many pages", "PDF_MAX_PAGES"),
     "pdf_too_slow": _limit("with a PDF that took too long to read", "PDF_TIMEOUT", "600"),
     "pdf_broken": Reason("with a PDF that is damaged"),

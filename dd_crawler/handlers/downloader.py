@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
 from functools import partial
 
 from scrapy import Request, signals
@@ -11,6 +12,7 @@ from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from dd_crawler.handlers.http import HttpHandler
 from dd_crawler.handlers.middleware_chain import MiddlewareChain
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.health import health_of, retry_after
@@ -24,6 +26,7 @@ from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
 
 _LONGEST_WAIT = 5  # seconds for a page's first permit
+_HANDLER_KEYS = frozenset(("download_handler", "body_file"))
 
 
 class AddressBusyError(LeaseDone):
@@ -129,25 +132,27 @@ class Downloader(ScrapyDownloader, Feature):
     async def _take_permit(self, request: Request, permits: PermitSource) -> Permit:
         """A page whose robots.txt asks for a long delay waits in the frontier: here it would hold
         capacity in the worker, and one of MAX_PAGES."""
-        is_leased = self._services.worker and is_unsent(request)
-        may_leave = is_leased and not lease_of(request).attempts
+        site, worker = site_of(request.url), self._services.worker
+        if worker and (permit := worker.permits.take_spare(site)):
+            return permit
+        may_leave = worker and is_unsent(request) and not lease_of(request).attempts
         try:
             async with asyncio.timeout(_LONGEST_WAIT if may_leave else None):
-                return await permits.take(site_of(request.url))
+                return await permits.take(site)
         except TimeoutError:
             raise PostponedError("site_paused", retry=True) from None
 
     async def _wait_for_address(
         self, request: Request, permits: PermitSource, permit: Permit
     ) -> None:
-        if not request.url.startswith(("http:", "https:")):
+        if not (url := request.url).startswith(("http:", "https:")):
             return
         state, proxy = state_of(request), request.meta.get("proxy")
-        address = await self._services.http.server_address(request.url, proxy, state.seed_host)
+        address = await self._services.http.server_address(url, proxy, state.seed_host)
         if state.render:
             # Each of the browser's requests takes its own slot, and its page must not starve them.
             address = f"browser {address}"
-        may_leave = is_unsent(request) or state_of(request).for_unsent_page
+        may_leave = is_unsent(request) or state.for_unsent_page
         options = self._services.options(PolitenessOptions)
         if not await permits.admit(permit, address, options, may_leave=may_leave):
             raise AddressBusyError
@@ -155,15 +160,21 @@ class Downloader(ScrapyDownloader, Feature):
     async def _download_now(self, request: Request) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider
         send(signals.request_reached_downloader, request=request, spider=spider)
-        began = time.monotonic()
+        began, render = time.monotonic(), state_of(request).render
         try:
-            render = state_of(request).render
-            response = await (render() if render else self.handlers.download_request_async(request))
+            response = await (render() if render else self._handle(request))
         finally:
             request.meta["download_latency"] = time.monotonic() - began
             send(signals.request_left_downloader, request=request, spider=spider)
         send(signals.response_downloaded, response=response, request=request, spider=spider)
         return response
+
+    def _handle(self, request: Request) -> Awaitable[Response]:
+        """Ours is called directly once it is loaded, as Scrapy parses each URL to choose one."""
+        handler = self.handlers._handlers.get(request.url.partition(":")[0])  # noqa: SLF001
+        if type(handler) is HttpHandler and _HANDLER_KEYS.isdisjoint(request.meta):
+            return handler.download_request(request)
+        return self.handlers.download_request_async(request)
 
     async def stop(self) -> int:
         self._accepting_requests = False

@@ -7,13 +7,10 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from dd_crawler.extract.nesting import nests_deeper_than
-from dd_crawler.fetch.content_types import is_page, type_and_charset
 from dd_crawler.fetch.http import Fetch
-from dd_crawler.records import FetchError, Outcome, Reply
 from dd_crawler.urls import host_of
 from dd_crawler.worker.request_state import state_of
-from dd_crawler.worker.requests import headers_of, response_from
+from dd_crawler.worker.requests import response_from
 from dd_crawler.worker.runtime import runtime_of
 
 logger = logging.getLogger("dd_crawler")
@@ -31,18 +28,20 @@ class HttpHandler(BaseDownloadHandler):
         self._has_warned = False
 
     async def download_request(self, request: Request) -> Response:
-        meta, state = request.meta, state_of(request)
-        headers = request.headers.to_tuple_list()
-        if isinstance(request.cookies, dict) and request.cookies:
-            headers.append(
-                ("Cookie", "; ".join(f"{k!s}={v!s}" for k, v in request.cookies.items()))
-            )
+        url, meta, state = request.url, request.meta, state_of(request)
+        headers = [
+            (name.decode(errors="replace"), value.decode(errors="replace"))
+            for name, values in dict.items(request.headers)
+            for value in values
+        ]
+        if (cookies := request.cookies) and isinstance(cookies, dict):
+            headers.append(("Cookie", "; ".join(f"{k!s}={v!s}" for k, v in cookies.items())))
         fetch = Fetch(
-            request.url,
+            url,
             request.method,
             headers,
             request.body,
-            on_seed_host=state.seed_host == host_of(request.url),
+            on_seed_host=state.seed_host == host_of(url),
             proxy=meta.get("proxy"),
             pages_only=state.expects_page,
             accepts_documents=state.accepts_documents,
@@ -60,19 +59,8 @@ class HttpHandler(BaseDownloadHandler):
             if not self._has_warned:
                 self._has_warned = True
                 logger.warning(_CUT_SHORT, reply.url)
-        if (fetch.accepts_documents or fetch.accepts_other) and _is_not_html(reply):
-            return Response(reply.url, reply.status, headers_of(reply), reply.body)
-        if fetch.pages_only and nests_deeper_than(reply.body, self._client.options.max_nesting):
-            raise FetchError("too_nested", outcome=Outcome.SKIPPED, status=reply.status)
-        return response_from(reply, is_page=fetch.pages_only)
+        may_be_other = bool(fetch.accepts_documents or fetch.accepts_other)
+        return response_from(reply, is_page=fetch.pages_only, may_be_other=may_be_other)
 
     async def close(self) -> None:
         await self._client.close()
-
-
-def _is_not_html(reply: Reply) -> bool:
-    """For a reply that the client has let through."""
-    if reply.status >= 300 or reply.status in (204, 205):
-        return False
-    types = b",".join([value for name, value in reply.headers if name.lower() == b"content-type"])
-    return not is_page(type_and_charset(types)[0], reply.body)

@@ -1,5 +1,6 @@
 """Scrapy's chain of downloader middlewares, with less work around each call."""
 
+from functools import cached_property, partial, wraps
 from inspect import isawaitable
 from types import CoroutineType
 from typing import Any
@@ -20,27 +21,48 @@ class MiddlewareChain(DownloaderMiddlewareManager):
     def _count_response_size(self, response: Response, request: Request) -> None:
         pass
 
+    @cached_property
+    def _request_methods(self) -> list[tuple[int, Any]]:
+        return self._methods_named("process_request")
+
+    @cached_property
+    def _response_methods(self) -> list[tuple[int, Any]]:
+        return self._methods_named("process_response")
+
+    def _methods_named(self, name: str) -> list[tuple[int, Any]]:
+        """Each with its place in the chain. One of the old style is given its spider."""
+        return [
+            (place, wraps(method)(partial(self._handle_mw_method, method)))
+            if method in self._mw_methods_requiring_spider
+            else (place, method)
+            for place, method in enumerate(self.methods[name])
+            if method
+        ]
+
     async def _process_request(self, request: Request, download_func: Any) -> Any:
-        for method in self.methods["process_request"]:
-            assert method
-            result = self._handle_mw_method(method, request=request)
-            if result is not None and (result := await _awaitable(result)) is not None:
-                return _checked(result, method)
+        for _, method in self._request_methods:
+            result = method(request=request)
+            if result is not None:
+                result = await (result if type(result) is CoroutineType else _awaitable(result))
+                if result is not None:
+                    return _checked(result, method)
         return await download_func(request)
 
     async def _process_response(self, response: Any, request: Request, index: int = 0) -> Any:
-        methods = self.methods["process_response"]
-        while index < len(methods) and isinstance(response, Response):
-            method, index = methods[index], index + 1
-            if method is None:
+        """`index` is the number of middlewares that the response has passed."""
+        for place, method in self._response_methods:
+            if place < index:
                 continue
+            if not isinstance(response, Response):
+                break
             try:
-                result = self._handle_mw_method(method, request=request, response=response)
-                result = result if result is response else await _awaitable(result)
+                result = method(request=request, response=response)
+                if result is not response:
+                    result = await (result if type(result) is CoroutineType else _awaitable(result))
             except Exception as error:
                 if not self._response_exceptions:
                     raise
-                response, index = await self._process_exception(error, request, index)
+                response, index = await self._process_exception(error, request, place + 1)
             else:
                 response = result if result is response else _checked(result, method)
         return response
@@ -65,8 +87,6 @@ class MiddlewareChain(DownloaderMiddlewareManager):
 
 def _awaitable(result: Any) -> Any:
     """Something to await, whether the method was plain, asynchronous, or gave a Deferred."""
-    if type(result) is CoroutineType:
-        return result
     if isinstance(result, Deferred):
         return maybe_deferred_to_future(result)
     is_pending = isawaitable(result) and not isinstance(result, Request)  # awaiting one sends it

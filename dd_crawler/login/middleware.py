@@ -88,15 +88,14 @@ class LoginMiddleware(Component):
     async def process_response(self, request: Request, response: Response) -> Response:
         if self._manager:
             self._manager.on_download_ended(request)
-        if not (lease := state_of(request).page_lease):
+        state = state_of(request)
+        if not (lease := state.page_lease):
             return response
         options = self._services.options(LoginOptions)
         if self._manager:
             response = await self._manager.after_response(request, response)
         wall = wall_of(request, response)
-        if not state_of(request).session_id and (
-            wall or self._may_refetch_after_login(lease, options)
-        ):
+        if not state.session_id and (wall or self._may_refetch_after_login(lease, options)):
             lease.result.requeue_lists.append(requeue_list_of(lease.site))
         if options.autologin_enabled:
             await self._look_for_form(lease, request, response, wall)

@@ -42,10 +42,10 @@ class OutcomeMiddleware(Component):
         return await self._gates.on_heartbeat() if self._gates else False
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
-        if not (lease := state_of(request).deciding_lease):
+        state, status = state_of(request), response.status
+        if not (lease := state.deciding_lease):
             return response
-        status = response.status
-        is_link = state_of(request).expects_page  # as opposed to a request that a spider yielded
+        is_link = state.expects_page  # as opposed to a request that a spider yielded
         if status in _REDIRECTS and not is_link and not _is_handled(request, status):
             return self._redirected_request(request, response)
         lease.result.status, lease.result.latency = status, request.meta.get("download_latency")

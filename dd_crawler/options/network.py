@@ -50,7 +50,6 @@ class NetworkOptions(OptionGroup):
         10 * 2**20, "The largest body in bytes, after decompression. 0 is no limit."
     )
     max_links_per_page: int = option(50_000, "Links beyond this many are dropped.", least=1)
-    max_nesting: int = option(5000, "A page with elements nested deeper is refused.", least=1)
     httpproxy_enabled: bool = option(
         True, "Use the proxies in the environment (`http_proxy`, `https_proxy`, `no_proxy`)."
     )

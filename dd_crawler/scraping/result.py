@@ -26,7 +26,6 @@ _ADVICE = {
     "robots_unavailable": "the site's robots.txt cannot be read just now; try later",
     "timeout": "the site took too long; see DOWNLOAD_TIMEOUT",
     "too_large": "it is larger than DOWNLOAD_MAXSIZE",
-    "too_nested": "its elements nest deeper than MAX_NESTING",
 }
 
 

@@ -38,11 +38,10 @@ class SitemapMiddleware(Component):
             state.accepts_other = SitemapOrFeed(request.url)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if response.status != 200 or not state_of(request).expects_page:
-            return response
         options = self._services.options(SitemapOptions)
         is_on = (options.sitemaps_enabled or options.rss_enabled) and self._services.worker
-        if is_on and isinstance(response, TextResponse):
+        is_page = is_on and isinstance(response, TextResponse) and state_of(request).expects_page
+        if is_page and response.status == 200:
             await self._links.add_links(request, response)
         return response
 
@@ -53,8 +52,9 @@ class SitemapMiddleware(Component):
 class SitemapSeedMiddleware(Component):
     async def process_response(self, request: Request, response: Response) -> Response:
         state = state_of(request)
-        wanted, lease = state.accepts_other, state.page_lease
-        if not (wanted and lease and response.status == 200 and wanted.matches(response.body)):
+        if not ((wanted := state.accepts_other) and (lease := state.page_lease)):
+            return response
+        if not (response.status == 200 and wanted.matches(response.body)):
             return response
         from dd_crawler.sitemaps.seeds import queue_listed_urls
 

@@ -108,29 +108,31 @@ class BaseSpider(Spider, Feature):
         raise NotImplementedError
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[dict[str, Any]]:
-        item = await self._read(response)
-        if not self._has_middlewares:
-            # A parsed page takes a megabyte or more, so free it before the response is released.
-            assert response.request
-            state_of(response.request).parsed = None
-        if item:
-            assert response.request
-            for hooks in self._item_hooks:
-                await hooks.on_item(lease_of(response.request), item)
-            yield item
-
-    async def _read(self, response: Response) -> dict[str, Any] | None:
         assert response.request
         lease = lease_of(response.request)
-        page = page_of(response.request, response)
+        item = await self._read(lease, page_of(response.request, response), response)
+        if not self._has_middlewares:
+            # A parsed page takes a megabyte or more, so free it before the response is released.
+            state_of(response.request).parsed = None
+        if item:
+            for hooks in self._item_hooks:
+                await hooks.on_item(lease, item)
+            yield item
+
+    async def _read(self, lease: Lease, page: Page, response: Response) -> dict[str, Any] | None:
         links = self._links(lease, page, response)
         urls = links_in_scope(self._services, links, lease.candidate.depth + 1, lease)
-        candidates = await self.rank(lease, page, urls)
+        harmless = without_actions(self._services, page, urls)
+        if len(harmless) < len(urls):
+            leave_out(self._services, lease, "action", set(urls) - set(harmless))
+        candidates = await self.rank(lease, page, harmless)
         if candidates is None:
             return None
-        if self._services.options(ScopeOptions).trap_pages:
+        options = self._services.options(ScopeOptions)
+        if options.trap_pages:
             self._mark_suspects(lease, page, candidates)
-        if self._services.options(ScopeOptions).autopager:
+        if options.autopager:
+            links = without_actions(self._services, page, links)
             candidates = await prioritise_pagination(self._services, lease, page, links, candidates)
         self._dead_routes.mark_links(lease, page, candidates)
         self._dead_routes.check(lease, page)
@@ -159,10 +161,6 @@ class BaseSpider(Spider, Feature):
         if is_nofollow(self._services, response.request, response):
             leave_out(self._services, lease, "nofollow", links)
             return []
-        harmless = without_actions(self._services, page, links)
-        if len(harmless) < len(links):
-            leave_out(self._services, lease, "action", set(links) - set(harmless))
-            links = harmless
         limit = self._services.options(NetworkOptions).max_links_per_page
         if len(links) > limit:
             leave_out(self._services, lease, "too_many_links", links[limit:])
@@ -195,10 +193,9 @@ class BaseSpider(Spider, Feature):
 
     async def _item(self, lease: Lease, page: Page, response: Response) -> dict[str, Any]:
         options = self._services.options(OutputOptions)
-        content_type = (response.headers.get(b"Content-Type") or b"").decode(errors="replace")
-        item = cdr_item(
-            lease, page.url, content_type, dict.items(response.headers), page.html, options
-        )
+        headers = response.headers
+        content_type = (headers.get(b"Content-Type") or b"").decode(errors="replace")
+        item = cdr_item(lease, page.url, content_type, dict.items(headers), page.html, options)
         if options.item_text:
             item |= {"title": page.title, "text": (await content_of(page)).text}
         assert response.request

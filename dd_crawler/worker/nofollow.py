@@ -14,5 +14,6 @@ def is_nofollow(services: Services, request: Request, response: Response) -> boo
     options = services.options(PolitenessOptions)
     if not options.robotstxt_obey or state_of(request).ignores_nofollow:
         return False
-    meta, headers = page_of(request, response).meta, response.headers.getlist(b"X-Robots-Tag")
-    return forbids_following(options.robotstxt_user_agent, meta, headers)
+    meta, headers = page_of(request, response).meta, response.headers
+    tags = headers.getlist(b"X-Robots-Tag") if b"X-Robots-Tag" in headers else []
+    return forbids_following(options.robotstxt_user_agent, meta, tags)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 _BYTES_PER_ROUND = 200_000
 _BYTES_PER_PAUSE = 500_000
-_LEAST_SIZE = 50_000  # the parser's own cost, as a page's size
+_LEAST_SIZE = 10_000  # the parser's own cost, as a page's size
 
 
 class Pacer:

@@ -15,7 +15,7 @@ from scrapy import Request, signals
 from scrapy.core.engine import ExecutionEngine
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
-from scrapy.http.request import _active_crawler_scope
+from scrapy.http.request import _active_crawler
 from scrapy.utils.log import logformatter_adapter
 from twisted.python.failure import Failure
 
@@ -44,22 +44,23 @@ class RequestFlow:
             self._engine.signals.send_catch_log(signals.scheduler_empty)
             return False
         slot.add_request(request)
-        self._tasks.add(asyncio.create_task(self._process(request)))
+        task = asyncio.create_task(self._process(request))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         return True
 
     async def _process(self, request: Request) -> None:
         engine, slot = self._engine, self._engine._slot
+        _active_crawler.set(engine.crawler)  # for this task alone
         try:
-            with _active_crawler_scope(engine.crawler):
-                result = await self._downloaded(request)
-                if isinstance(result, Request):
-                    engine.crawl(result)
-                elif result is not None:
-                    await engine.scraper._scrape(result, request)
+            result = await self._downloaded(request)
+            if isinstance(result, Request):
+                engine.crawl(result)
+            elif result is not None:
+                await engine.scraper._scrape(result, request)
         except Exception:
             logger.exception("Error processing %s", request)
         finally:
-            self._tasks.discard(asyncio.current_task())
             slot.remove_request(request)
             if not slot.inprogress and not slot.closing:  # the engine may now be idle
                 slot.nextcall.schedule()
@@ -75,7 +76,7 @@ class RequestFlow:
         if isinstance(result, Response):
             result.request, spider = result.request or request, engine.spider
             line = engine.logformatter.crawled(result.request, result, spider)
-            if line and logger.isEnabledFor(line.get("level", logging.INFO)):
+            if line:
                 logger.log(*logformatter_adapter(line), extra={"spider": spider})
             engine.signals.send_catch_log(
                 signals.response_received, response=result, request=result.request, spider=spider

@@ -79,7 +79,7 @@ def lease_of(request: Request) -> Lease:
 
 def is_unsent(request: Request) -> bool:
     """Whether this is a lease's page, and nothing has been asked of its site for it yet."""
-    return bool(state_of(request).deciding_lease) and "download_latency" not in request.meta
+    return "download_latency" not in request.meta and bool(state_of(request).deciding_lease)
 
 
 def meta_with(request: Request, **changes: Any) -> dict[str, Any]:

@@ -4,17 +4,19 @@ import os
 from typing import Any
 
 from scrapy import Request, Spider
-from scrapy.http import Headers, HtmlResponse, Response, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy.responsetypes import responsetypes
 from w3lib.encoding import html_encoding
 
 from dd_crawler.extract.document import DocumentPage
 from dd_crawler.extract.page import Page
+from dd_crawler.fetch import content_types
 from dd_crawler.fetch.content_types import type_and_charset
 from dd_crawler.fetch.headers import location_text
 from dd_crawler.records import Candidate, Lease, Outcome, Reply, Role
 from dd_crawler.urls import digest, fingerprint, host_of, origin_of, resolve, route_of
 from dd_crawler.worker.document_response import DocumentResponse
+from dd_crawler.worker.headers import IndexedHeaders, header_of
 from dd_crawler.worker.request_state import STATE_KEY, RequestKind, RequestState, state_of
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.stored_requests import pack_request, unpack_request
@@ -36,7 +38,7 @@ def request_for(lease: Lease, spider: Spider) -> Request:
     if candidate.parent and not candidate.no_referrer:
         http = runtime_of(spider.crawler).http
         if "Referer" not in http.default_headers(candidate.url, on_seed_host=lease.on_seed_host):
-            request.headers[b"Referer"] = f"{origin_of(candidate.url)}/"
+            dict.update(request.headers, {b"Referer": [f"{origin_of(candidate.url)}/".encode()]})
     return request
 
 
@@ -83,19 +85,20 @@ def side_request(url: str, beside: Request, **meta: Any) -> Request:
 
 def page_of(request: Request, response: Response) -> Page:
     """The parsed response. It is cached, so that all components share one parse."""
-    state = state_of(request)
+    state, body = state_of(request), id(response.body)
     parsed = state.parsed
-    if parsed is None or parsed[0] != id(response.body):
+    if parsed is None or parsed[0] != body:
         assert isinstance(response, TextResponse)
-        parsed = state.parsed = id(response.body), _parse(response)
+        parsed = state.parsed = body, _parse(response)
     return parsed[1]
 
 
 def _parse(response: TextResponse) -> Page:
     if isinstance(response, DocumentResponse):
         return DocumentPage(response.url, response.text, response.info)
-    kind, _ = type_and_charset(b",".join(response.headers.getlist(b"Content-Type")))
-    refresh = response.headers.get(b"Refresh")
+    headers = response.headers
+    kind, _ = type_and_charset(header_of(headers, b"Content-Type"))
+    refresh = b"Refresh" in headers and headers[b"Refresh"]
     return Page(
         response.url,
         response.text,
@@ -115,30 +118,22 @@ def redirect_target(response: Response) -> str | None:
     return resolve(href if "#" in href else href + route_of(response.url), response.url)
 
 
-def headers_of(reply: Reply) -> Headers:
-    grouped: dict[bytes, list[bytes]] = {}
-    spellings: dict[bytes, bytes] = {}
-    for name, value in reply.headers:
-        grouped.setdefault(spellings.setdefault(name.lower(), name), []).append(value)
-    headers = Headers()
-    dict.update(headers, grouped)  # Headers.update takes time quadratic in their number
-    return headers
-
-
-def response_from(reply: Reply, *, is_page: bool) -> Response:
-    headers = headers_of(reply)
-    kind = HtmlResponse if is_page else responsetypes.from_args(headers, reply.url, body=reply.body)
-    response = kind(reply.url, status=reply.status, body=reply.body)
-    types = b",".join([value for name, value in reply.headers if name.lower() == b"content-type"])
-    # Scrapy reads only one Content-Type, and its search for a charset panics at a last `<meta`.
-    if isinstance(response, TextResponse) and (
-        b"," in types or reply.body[-5:].lower() == b"<meta"
-    ):
-        declared = f"text/html; charset={type_and_charset(types)[1].decode()}"
-        encoding = html_encoding(declared, reply.body + b" ", url=reply.url)
-        response = type(response)(
-            reply.url, status=reply.status, body=reply.body, encoding=encoding
-        )
+def response_from(reply: Reply, *, is_page: bool, may_be_other: bool = False) -> Response:
+    """With `may_be_other`, a page's reply that is not HTML gives a plain Response."""
+    headers, url, body = IndexedHeaders.of(reply.headers), reply.url, reply.body
+    media_type, charset = type_and_charset(header_of(headers, b"Content-Type"))
+    has_content = reply.status < 300 and reply.status not in (204, 205)
+    kind: Any = Response
+    if not (may_be_other and has_content) or content_types.is_page(media_type, body):
+        kind = HtmlResponse if is_page else responsetypes.from_args(headers, url, body=body)
+    if issubclass(kind, TextResponse):
+        # Scrapy reads only one Content-Type, and its search for a charset panics at a last `<meta`.
+        searched = body + b" " if body[-5:].lower() == b"<meta" else body
+        declared = f"text/html; charset={charset.decode()}" if charset else None
+        encoding = html_encoding(declared, searched, url=url)
+        response: Response = kind(url, reply.status, body=body, encoding=encoding)
+    else:
+        response = kind(url, reply.status, body=body)
     response.headers = headers
     return response
 

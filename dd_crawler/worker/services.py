@@ -15,7 +15,7 @@ from dd_crawler.worker.pacing import Pacer
 from dd_crawler.worker.permits import PermitSource
 from dd_crawler.worker.robots import RobotsChecker
 from dd_crawler.worker.runtime import Output, PageFallback, Runtime, WorkerHooks
-from dd_crawler.worker.settings import EffectiveSettings, Group
+from dd_crawler.worker.settings import EffectiveSettings, OptionsReader
 from dd_crawler.worker.shutdown import Shutdown
 from dd_crawler.worker.worker import Worker
 
@@ -29,6 +29,7 @@ _LONGEST_WAIT = 60  # seconds for a permit, outside a crawl
 class Services:
     crawler: Crawler
     settings: EffectiveSettings
+    options: OptionsReader  # a crawl's settings may change as it runs, so ask each time
     shutdown: Shutdown
     http: "HttpClient"
     pacer: Pacer
@@ -61,6 +62,7 @@ class Services:
         return cls(
             crawler=runtime.crawler,
             settings=runtime.settings,
+            options=runtime.settings.options,
             shutdown=runtime.shutdown,
             http=runtime.http,
             pacer=runtime.pacer,
@@ -77,10 +79,6 @@ class Services:
     @property
     def page_fallback(self) -> PageFallback | None:
         return next(filter(None, (feature.page_fallback() for feature in self.features)), None)
-
-    def options(self, group: type[Group]) -> Group:
-        """Cheap to call. A crawl's settings may change as it runs, so ask each time."""
-        return self.settings.options(group)
 
     def count(self, name: str, amount: int = 1) -> None:
         """Add to a counter of the crawl, such as `dropped/<reason>`, and to Scrapy's stats."""

@@ -1,7 +1,7 @@
 """The settings in force in one worker: its own, and those that it inherits from its crawl."""
 
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cache, cached_property
+from typing import Any, Protocol, TypeVar, cast
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
@@ -15,18 +15,17 @@ from dd_crawler.scope.links import LinkFilter
 Group = TypeVar("Group", bound=OptionGroup)
 
 
+class OptionsReader(Protocol):
+    def __call__(self, group: type[Group], /) -> Group: ...
+
+
 class EffectiveSettings:
     def __init__(self, scrapys: Settings) -> None:
         self._scrapys = scrapys
         self._inherited: dict[str, Any] = {}
-        self._options: dict[type[OptionGroup], Any] = {}
-
-    def options(self, group: type[Group]) -> Group:
-        """Cheap to call. Shared settings may change as the crawl runs, so ask each time."""
-        options: Group | None = self._options.get(group)
-        if options is None:
-            options = self._options[group] = group.read(self)
-        return options
+        self._read_group = cache(lambda group: group.read(self))
+        # Cheap to call. Shared settings may change as the crawl runs, so ask each time.
+        self.options = cast("OptionsReader", self._read_group)
 
     def get(self, name: str) -> Any:
         """A setting's value here: this worker's own if it was given one, else the crawl's."""
@@ -57,7 +56,7 @@ class EffectiveSettings:
             for name, value in shared.items()
             if name not in own and (is_followed(name) or name not in declarations())
         }
-        self._options.clear()
+        self._read_group.cache_clear()
         vars(self).pop("link_filter", None)
 
     @cached_property

@@ -19,20 +19,23 @@ _COUNTED = {
 def skip_unheard_signals(crawler: Crawler) -> None:
     manager: Any = crawler.signals
     send, send_async = manager.send_catch_log, manager.send_catch_log_async
-    senders, counted = (id(manager.sender), id(dispatcher.Any)), {}
+    our_id, any_id, counted = id(manager.sender), id(dispatcher.Any), {}
     if core_stats := crawler.get_extension(CoreStats):  # it would listen only to add one
         manager.disconnect(core_stats.response_received, signals.response_received)
         manager.disconnect(core_stats.item_scraped, signals.item_scraped)
         counted = _COUNTED
 
+    add_one, receivers_of, anything = (
+        crawler.stats.inc_value,
+        dispatcher.connections.get,
+        dispatcher.Any,
+    )
+
     def is_heard(signal: object) -> bool:
         if signal in counted:
-            crawler.stats.inc_value(counted[signal])
-        for sender in senders:
-            receivers = dispatcher.connections.get(sender)
-            if receivers and (signal in receivers or dispatcher.Any in receivers):
-                return True
-        return False
+            add_one(counted[signal])
+        ours, others = receivers_of(our_id, ()), receivers_of(any_id, ())
+        return signal in ours or signal in others or anything in ours or anything in others
 
     def send_if_heard(signal: object, **named: Any) -> Any:
         return send(signal, **named) if is_heard(signal) else []

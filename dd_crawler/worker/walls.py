@@ -59,9 +59,9 @@ def _may_be_wall(response: Response, page: Page) -> bool:
         return False
     if is_noindex(page):
         return True
-    if may_ask_for_password(response) and page.tree.select_one(PASSWORD_INPUT):
+    if any(node.matches(PASSWORD_INPUT) for node in page.tree.select("input")):
         return True
     if len(page.links) <= _FEW_LINKS and len(body) < _SMALL_PAGE:
         return any(word in body for word in _LOGIN_WORDS)
     urls = " ".join(page.links)  # a site with menus links to its login page
-    return any(part in urls for part in _LOGIN_URL_PARTS)
+    return any(map(urls.__contains__, _LOGIN_URL_PARTS))

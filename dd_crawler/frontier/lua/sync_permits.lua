@@ -43,7 +43,6 @@ local function ask_address(name)
   end
   local address = load_address(name)
   address.hold = now + HOLD
-  save_address(name, address)
   return {false, math.max(POLL, address.next - BOOKED_AHEAD - now)}
 end
 

@@ -8,17 +8,26 @@ local MOST_TRIED = 20 -- waiting sites, some of which wait no more, for one free
 local ADDRESSES = prefix .. 'addresses'
 
 -- `flight` is the slots taken, `next` the next time to send, and no claim comes before `hold`.
+local addresses = {}
 local function load_address(name)
-  local packed = call('HGET', ADDRESSES, name)
-  return packed and cmsgpack.unpack(packed) or {flight = 0, next = 0, hold = 0}
+  if not addresses[name] then
+    local packed = call('HGET', ADDRESSES, name)
+    addresses[name] = packed and cmsgpack.unpack(packed) or {flight = 0, next = 0, hold = 0}
+  end
+  return addresses[name]
 end
 
-local function save_address(name, address)
-  if address.flight <= 0 and address.next <= now then
-    call('HDEL', ADDRESSES, name)
-  else
-    call('HSET', ADDRESSES, name, cmsgpack.pack(address))
+-- Like sites, the addresses that a script has loaded are saved as it replies.
+local reply_with_sites = reply
+local function reply(result)
+  for name, address in pairs(addresses) do
+    if address.flight <= 0 and address.next <= now then
+      call('HDEL', ADDRESSES, name)
+    else
+      call('HSET', ADDRESSES, name, cmsgpack.pack(address))
+    end
   end
+  return reply_with_sites(result)
 end
 
 local function has_slot(address)
@@ -31,7 +40,6 @@ local function take_slot(name, token)
   if not has_slot(address) then return end
   local leaves = math.max(now, address.next)
   address.flight, address.next, address.hold = address.flight + 1, leaves + rules.address_gap, 0
-  save_address(name, address)
   call('HSET', prefix .. 'places:' .. args.worker, token, name)
   return leaves - now
 end
@@ -42,8 +50,7 @@ local function free_slot(worker, token)
   if not name then return end
   call('HDEL', prefix .. 'places:' .. worker, token)
   local address = load_address(name)
-  address.flight = address.flight - 1
-  save_address(name, address)
+  address.flight = math.max(0, address.flight - 1)
   local calls = math.min(2, rules.address_concurrency - address.flight)
   for _ = 1, MOST_TRIED do
     local waiting = calls > 0 and call('ZPOPMAX', prefix .. 'waiting:' .. name)[1]
