@@ -50,10 +50,10 @@ def _state(crawl: Overview, max_pages: int) -> str:
         return "paused"
     if crawl.workers:
         return "running"
-    has_work = (crawl.queued or crawl.leased) and not 0 < max_pages <= crawl.items
-    if has_work or not crawl.done:
+    waiting = crawl.queued or crawl.leased
+    if (waiting and not 0 < max_pages <= crawl.items) or not crawl.done:
         return "stopped"
-    return "incomplete" if has_gaps(crawl) else "finished"
+    return "incomplete" if waiting or has_gaps(crawl) else "finished"
 
 
 def _ending(name: str, crawl: Overview, max_pages: int) -> list[str]:
