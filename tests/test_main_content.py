@@ -103,6 +103,14 @@ def test_a_manuals_headings_terms_examples_and_cells_are_all_kept(page, passages
     assert "[Prev]" not in markdown
 
 
+@pytest.mark.parametrize("page", ["wal", "high-availability", "logicaldecoding-walsender"])
+def test_a_short_chapter_starts_with_its_title_and_has_no_pager(page):
+    html = (MANUAL / f"{page}.html").read_text()
+    text = " ".join(content_of(html).text.split())
+    assert text.startswith(PageBlocks(turbohtml.parse(html)).title)
+    assert "Home" not in text
+
+
 def test_a_list_that_is_all_of_its_section_is_kept():
     assert "input row description" in content_of((MANUAL / "spi-spi-fnumber.html").read_text()).text
 

@@ -20,6 +20,7 @@ _NEVER_CONTENT = """script, style, template, svg, iframe, object, canvas, video,
 # They may show the visitor's own path, and so differ at each visit.
 _BREADCRUMBS = """.breadcrumb, .breadcrumbs, #breadcrumb, #breadcrumbs,
     [aria-label=breadcrumb i], [aria-label=breadcrumbs i]"""
+_PAGER_LINKS = "a[accesskey=n], a[accesskey=p], a[rel~=next], a[rel~=prev]"
 _TABLE_PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th", "caption")
 _PERMALINK_MARKS = ("", "¶", "#", "§", "🔗")
 _POWER = re.compile(r"\d[-−]?\d")
@@ -40,9 +41,10 @@ class PageBlocks:
         for fallback in list(root.iter_elements("noscript")):
             if len(" ".join(fallback.text.split())) < _LONGEST_NOTICE:
                 fallback.extract()
-        for trail in root.select(_BREADCRUMBS):
-            if not trail.find("h1") and len(" ".join(trail.text.split())) < _LONGEST_NOTICE:
-                trail.extract()
+        pagers = (link.closest("table, ul, nav") for link in root.select(_PAGER_LINKS))
+        for menu in (*root.select(_BREADCRUMBS), *filter(None, pagers)):
+            if _is_only_a_menu(menu):
+                menu.extract()
         heading = root.find("h1")
         self.heading = " ".join(heading.text.split()).rstrip("¶# ") if heading else ""
         self.blocks, self._containers = split_into_blocks(root)
@@ -101,6 +103,11 @@ class MainContent:
 
     def markdown(self, base_url: str) -> str:
         return markdown_of(self._root, base_url)
+
+
+def _is_only_a_menu(element: Element) -> bool:
+    is_short = len(" ".join(element.text.split())) < _LONGEST_NOTICE
+    return is_short and not element.select_one("h1") and not element.matches(LAYOUT_TABLE)
 
 
 def _without_template(blocks: list[Block], kept: list[bool], repeats: list[bool]) -> list[bool]:

@@ -134,12 +134,13 @@ def _keep_enclosed(blocks: list[Block], containers: list[Container], kept: list[
 def _keep_title(
     blocks: list[Block], containers: list[Container], kept: list[bool], title: str
 ) -> None:
-    """The heading that the page's title repeats, if the content starts just after it."""
+    """The heading before the content that is the page's title, or is near and is a part of it."""
     first = kept.index(True) if any(kept) else 0
-    for n in range(first, max(0, first - _TITLE_REACH) - 1, -1):
+    for n in range(first, -1, -1):
         is_heading = containers[blocks[n].container].element.tag in _HEADINGS[:3]
         text = blocks[n].text.rstrip("¶# ")
-        if is_heading and text and text in title and _is_plain(blocks[n : n + 1]):
+        is_title = text == title or (text in title and first - n <= _TITLE_REACH)
+        if is_heading and is_title and _is_plain(blocks[n : n + 1]):
             kept[n] = True
             if _is_manual(containers[0]):  # an article may have a teaser there
                 _keep_lead(blocks, containers, kept, n + 1)
