@@ -1,6 +1,7 @@
 """The command line of each crawler, set to do the same work."""
 
 import json
+import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,6 +54,15 @@ def _dd_crawler(job: Job) -> list[object]:
     ]
 
 
+def _run_and_export(job: Job) -> list[object]:
+    """`--all`, so that every page's row is written."""
+    command, folder = [sys.executable, "-m", "dd_crawler"], str(job.items.with_suffix(""))
+    run = [*command, "run", str(job.seeds), "-o", folder, *_pace(job)]
+    run += settings(REDIS_URL=job.redis_url, DOMAIN_LIMIT=1)
+    export = [*command, "export", folder, "--all", "-o", str(job.items)]
+    return ["sh", "-c", f"{shlex.join(run)} && {shlex.join(export)}"]
+
+
 def _scrapy(job: Job) -> list[object]:
     feed: dict[str, object] = {"format": "jsonlines"}
     if job.items.suffix == ".gz":
@@ -88,6 +98,16 @@ def _scrapling(job: Job) -> list[object]:
     return [job.rivals_python, script, job.seeds, job.items, job.per_site]
 
 
+def offline_crawl4ai(folder: Path) -> list[str]:
+    """Goes before its command. Its LLM library would fetch a price list when it is imported."""
+    return ["env", f"CRAWL4_AI_BASE_DIRECTORY={folder}", "LITELLM_LOCAL_MODEL_COST_MAP=True"]
+
+
+def _crawl4ai(job: Job) -> list[object]:
+    script = _RIVALS / "crawl4ai_markdown.py"
+    return [*offline_crawl4ai(job.items.parent), job.rivals_python, script, job.seeds, job.items]
+
+
 def _wget2(job: Job) -> list[object]:
     return [
         *(find_program("wget2"), "--no-config", "--quiet", "--recursive", "--level=0"),
@@ -110,6 +130,7 @@ class Crawler:
 
 CRAWLERS = {
     OURS: Crawler(_dd_crawler, uses_redis=True),
+    f"{OURS}+export": Crawler(_run_and_export, uses_redis=True),
     "scrapy-redis": Crawler(_scrapy_redis, uses_redis=True),
     # The same, with a spider that makes one Request for all links to parts of one page.
     "scrapy-redis-tuned": Crawler(
@@ -117,6 +138,8 @@ CRAWLERS = {
     ),
     "scrapy": Crawler(_scrapy),
     "scrapling": Crawler(_scrapling),
+    "scrapling+trafilatura": Crawler(lambda job: [*_scrapling(job), "markdown"]),
+    "crawl4ai": Crawler(_crawl4ai),
     "crawlee": Crawler(_crawlee),
     "wget2": Crawler(_wget2, writes_items=False),
 }

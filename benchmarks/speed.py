@@ -71,7 +71,7 @@ def table(results: list[Result], by_wall_clock: bool) -> str:
     def speed(result: Result) -> float:
         return result.per_second if by_wall_clock else result.per_cpu_second
 
-    ours = [speed(run) for run in results if run.entrant.crawler == OURS and not run.fault]
+    ours = [speed(run) for run in results if OURS in run.entrant.crawler and not run.fault]
     measured = "by pages/s" if by_wall_clock else "by pages/CPU-s"
     rows = [_COLUMNS.replace("dd-crawler is", f"dd-crawler's lead {measured}").split(" | ")]
     for run in results:
@@ -123,7 +123,11 @@ def _check_rivals(crawlers: set[str], options: argparse.Namespace) -> None:
     if "wget2" in crawlers:
         find_program("wget2")
     python = options.rivals_python
-    for rival in crawlers & {"crawlee", "scrapling"}:
+    for rival in {name.partition("+")[0] for name in crawlers} & {
+        "crawlee",
+        "scrapling",
+        "crawl4ai",
+    }:
         check = [python, "-c", f"import {rival}"]
         if not python.exists() or subprocess.run(check, capture_output=True).returncode:
             raise SystemExit(f"{python} has no {rival}: see benchmarks/requirements.txt.")

@@ -29,6 +29,7 @@ class Workload:
 _HEADLINE = (OURS, "scrapling")
 _HTTPS = " over HTTPS with gzip, items gzipped"
 _ALL = (OURS, "scrapling", "scrapy-redis", "scrapy", "crawlee", "wget2")
+_TO_MARKDOWN = (f"{OURS}+export", "scrapling+trafilatura", "crawl4ai")
 _PAIR = (OURS, "scrapy-redis", "wget2")
 
 WORKLOADS = {
@@ -37,6 +38,8 @@ WORKLOADS = {
     "links": Workload("Python manual", "python", _HEADLINE, sites=20),
     "links-https": Workload(f"Python manual{_HTTPS}", "python", _HEADLINE, 20, https=True),
     "django": Workload("Django manual", "django", _HEADLINE, sites=20),
+    "markdown": Workload("Django manual to Markdown", "django", _TO_MARKDOWN, sites=2),
+    "markdown-links": Workload("Python manual to Markdown", "python", _TO_MARKDOWN),
     "postgresql4": Workload("PostgreSQL manual", "postgresql", _ALL, sites=4),
     "python": Workload(
         "Python manual", "python", (OURS, "scrapy-redis", "scrapy-redis-tuned", "crawlee", "wget2")

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import redis
 
-from benchmarks.crawlers import settings
+from benchmarks.crawlers import offline_crawl4ai, settings
 from benchmarks.harvest.webs import Pages, Topic
 from benchmarks.processes import Process, redis_server
 from dd_crawler.focus.model.focus_model import FocusModel
@@ -113,9 +113,7 @@ def crawl4ai(python: Path, seed: str, keywords: str, budget: int) -> Crawled:
     with TemporaryDirectory(prefix="dd-harvest-") as name:
         folder = Path(name)
         command = [python, script, seed, keywords, budget, folder / "0.jl"]
-        # Its LLM library would otherwise fetch a price list when it is imported.
-        offline = ["env", f"CRAWL4_AI_BASE_DIRECTORY={folder}", "LITELLM_LOCAL_MODEL_COST_MAP=True"]
-        with Process([*offline, *command], folder / "0.log") as process:
+        with Process([*offline_crawl4ai(folder), *command], folder / "0.log") as process:
             return _finish([process], folder, budget)
 
 

@@ -1,5 +1,6 @@
 """Work on all cores, with a bounded amount of it waiting."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -45,6 +46,7 @@ def _prepare() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
     threadpool_limits(1)
+    gc.set_threshold(20_000)  # a page makes thousands of objects, and hardly a cycle
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
