@@ -49,6 +49,25 @@ def test_a_site_that_several_relevant_sites_link_to_beats_one_in_a_single_footer
     assert max(cited.values()) > max(footer.values())
 
 
+@pytest.mark.parametrize("frame", ["<footer>{}</footer>", "<div role=navigation><p>{}</div>"])
+def test_a_link_in_the_content_goes_before_one_in_a_menu_or_footer(frame):
+    html = frame.format(listing("a")) + listing("b")
+    assert next(iter(link_scores(FocusModel(TopicSpec(["bird"])), html)))[-2] == "b"
+
+
+@pytest.mark.parametrize("frame", ["<body class=sidebar>", "<div class=sidebar><h1>Birds</h1>"])
+def test_a_wrapper_that_is_named_after_its_sidebar_is_no_sidebar(frame):
+    assert not features_of(f"{frame}<a href=/a>on</a>").links[0].in_frame
+
+
+def test_links_in_relevant_pages_footers_are_no_votes_for_a_site():
+    model = FocusModel(TopicSpec(["bird"]))
+    links = "<a href=http://cited.org/>on</a><footer><a href=http://host.org/>on</a></footer>"
+    teach(model, f"{prose('birds')} {links}")
+    cited, host = model.links.sites.votes[[evidences.slot_of(s) for s in ("cited.org", "host.org")]]
+    assert cited > host == 0
+
+
 def test_a_seeds_site_gets_a_fair_try_though_its_first_page_is_poor():
     model = FocusModel(TopicSpec(["bird"]))
     for site in ("seed", "other"):

@@ -10,7 +10,7 @@ SETTLED_AFTER = 300  # pages
 def rescoring_budget(pages: int, learnt: int) -> tuple[int, int]:
     """How many of the best queued URLs, and of the others, to score again after these pages."""
     immaturity = min(1, SETTLED_AFTER / (learnt + 1)) ** 2  # a young model changes its mind most
-    return round(pages * (1.5 + 14 * immaturity)), round(pages * (1 + 46 * immaturity))
+    return round(pages * (1.5 + 28 * immaturity)), round(pages * (1 + 46 * immaturity))
 
 
 class LinkCounter:

@@ -20,6 +20,17 @@ _LANDMARKS = f"{_MAIN}, {_AROUND}"
 _SHORTEST = 40  # characters; with less, the markup was misleading
 
 
+def is_in_frame(node: Element) -> bool:
+    """Whether it is in a menu, a sidebar or a footer."""
+    around = node.closest(_AROUND)
+    return around is not None and _is_frame(around)
+
+
+def _is_frame(node: Element) -> bool:
+    """A wrapper of the whole page may be named after its sidebar."""
+    return node.tag not in ("html", "body") and not (node.tag == "div" and node.select_one("h1"))
+
+
 def main_content(page: Page) -> tuple[Element, str] | None:
     """A copy of the main element and its text, or None if that is the whole page."""
     body = page.body
@@ -28,7 +39,7 @@ def main_content(page: Page) -> tuple[Element, str] | None:
     mains = [n for n in landmarks if n.tag == "main" or n.attr("role") == "main"]
     root = without(mains[0] if len(mains) == 1 else body, INVISIBLE)
     for node in reversed(root.select(_AROUND)):  # inner ones first
-        if not (node.tag == "div" and node.select_one("h1")):
+        if _is_frame(node):
             node.decompose()
     text = text_of(root)
     return (root, text) if len(text) >= _SHORTEST else None

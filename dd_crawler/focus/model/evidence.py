@@ -21,13 +21,13 @@ CATEGORIES = {
     "folder": 1,
     "URL pattern": 0.5,
     "site": 1,
-    "parent": 1.2,
+    "parent": 0.5,
     "anchor ending": 0.8,
     "anchor shape": 0.3,
     "previous word": 0.2,
     "next word": 0.2,
 }
-URL_FORMS = {"path from parent": 1, "kind of URL": 1}  # more of them, which are stored apart
+URL_FORMS = {"path from parent": 2.5, "kind of URL": 2.5}  # more of them, stored apart
 CATEGORY_SLOTS = 2**16
 PLACE, PATTERN, SITE, PARENT = map(
     list(CATEGORIES).index, ("place", "URL pattern", "site", "parent")
@@ -51,7 +51,7 @@ EVIDENCE = np.dtype(
         ("folder_weight", "<f2"),  # the term weights of its URL's folders
         ("words", "<u4", NAME_WORDS),  # its name: the anchor, then the end of the URL
         ("categories", "<u2", len(CATEGORIES)),
-        # Evidence may end here, or before `vector`. What is missing is 0.
+        # Evidence may end here, or before `has_vector`. What is missing is 0.
         ("url_forms", "<u2", len(URL_FORMS)),
         ("url_depth", "u1"),  # its URL's folders
         ("depth", "u1"),  # steps from a seed
@@ -60,13 +60,14 @@ EVIDENCE = np.dtype(
         ("list_size", "u1"),  # how many new links that list had; 0 if this one was not new
         ("waits", "u1"),  # another link of the list is to be tried first
         ("in_prose", "u1"),
+        ("in_frame", "u1"),  # in a menu, a sidebar or a footer
         ("topic_number", "u1"),  # how many times the crawl's topic had been replaced by then
         ("language", "S2"),  # that its page is likely to be in
         ("has_vector", "u1"),
         ("vector", "u1", VECTOR_SIZE // 4),  # its name's embedding, as `compress` makes it
     ]
 )
-WITHOUT_VECTOR = EVIDENCE.itemsize - VECTOR_SIZE // 4  # bytes
+WITHOUT_VECTOR = EVIDENCE.itemsize - 1 - VECTOR_SIZE // 4  # bytes
 # The best four levels for a normally distributed value, and the bounds between them.
 _LEVELS = np.array([-1.51, -0.453, 0.453, 1.51], np.float32) / np.float32(VECTOR_SIZE**0.5)
 _BOUNDS = (_LEVELS[1:] + _LEVELS[:-1]) / 2

@@ -6,7 +6,7 @@ import numpy as np
 
 from dd_crawler.focus.model.evidence import CATEGORIES, CATEGORY_SLOTS, NAME_WORDS, SITE, URL_FORMS
 from dd_crawler.focus.model.name_model import NameModel
-from dd_crawler.focus.model.odds import log_odds
+from dd_crawler.focus.model.odds import log_odds, probability
 from dd_crawler.focus.model.regression import OnlineLogisticRegression
 from dd_crawler.focus.model.siblings import SiblingOutcomes
 from dd_crawler.focus.model.sites import SiteStatistics
@@ -25,17 +25,17 @@ class InitialWeights(NamedTuple):
 # Model files have the weights in this order: add new features at the end.
 FEATURES = {
     "base": InitialWeights(-3.8, -3),
-    "anchor words": InitialWeights(1, 0.5),
+    "anchor words": InitialWeights(0.8, 0.5),
     "anchor length": InitialWeights(0.2),
     "folder words": InitialWeights(0.6),
-    "passage": InitialWeights(0.4),
-    "nearby words": InitialWeights(0.5),
+    "passage": InitialWeights(0.8),
+    "nearby words": InitialWeights(0.7),
     "position": InitialWeights(-0.3),
     "parents' scores": InitialWeights(0.7),
-    "relevant parents": InitialWeights(-0.2),
-    "other parents": InitialWeights(-0.6),
+    "relevant parents": InitialWeights(0.3),
+    "other parents": InitialWeights(-1),
     "path to it": InitialWeights(-0.2, 1),
-    "repeated by parents": InitialWeights(1.2),
+    "repeated by parents": InitialWeights(0.2),
     "passages that name it": InitialWeights(1.6),
     "passages above average": InitialWeights(2),
     "pages that name it": InitialWeights(1.4),
@@ -60,10 +60,11 @@ FEATURES = {
     "steps from a seed": InitialWeights(-0.1, -0.5),
     "its URL's depth": InitialWeights(-0.1, -0.4),
     "in a sentence": InitialWeights(0, 0.3),
-    "only listed by parents": InitialWeights(-0.9),
-    "anchor's meaning": InitialWeights(1.3, 0.7),
+    "only listed by parents": InitialWeights(-0.5),
+    "anchor's meaning": InitialWeights(1.1, 0.7),
     "anchors of like meaning": InitialWeights(1.4),
     "anchor was embedded": InitialWeights(-0.3, -0.3),
+    "in a menu or footer": InitialWeights(-2, -2),
 }
 _BIAS_VARIANCE, _VARIANCE = 2, 0.6
 _WORD_VARIANCE = 1
@@ -73,7 +74,7 @@ _TABLES = np.array(
     [*range(_WORDS.start), *[_WORDS.start] * NAME_WORDS]
     + [_WORDS.start + 1 + n for n in range(len(URL_FORMS))]
 )
-_DISCOUNT = 0.85  # for each further step
+_DISCOUNT = 0.95  # for each further step
 _BY_TOPIC = (
     "passage_weight",
     "nearby_weight",
@@ -83,9 +84,11 @@ _BY_TOPIC = (
     "list_weight",
 )
 _UNKNOWN_SCORE = 0.3
+# Wanted pages often get middling scores, and a list must not be given up for those. In log-odds.
+_SHARPNESS, _GENEROSITY = 1.7, 1.4
 _NEW_SITE_BONUS = 0.015
 _SEED_SITE_BONUS = 0.2
-_FIRST_LINK_BONUS, _WAITING_PENALTY = 0.5, 0.9
+_FIRST_LINK_BONUS, _WAITING_PENALTY = 0.5, 0.5
 
 
 def score_of(reward: Array) -> Array:
@@ -144,13 +147,15 @@ class LinkModel:
             evidence["in_prose"],
             np.log1p(evidence["name_frequency"]) * (evidence["in_prose"] == 0),
             *self.names.features(evidence),
+            evidence["in_frame"],
         ]
         return np.array(columns, float).T
 
     def learn_pages(self, evidence: Array, scores: list[float]) -> None:
-        self.page.learn(self.features(evidence), _keys(evidence), scores)
-        self.siblings.learn(evidence, scores)
-        self.names.learn(evidence, scores)
+        outcomes = probability(_SHARPNESS * log_odds(np.array(scores)) + _GENEROSITY).tolist()
+        self.page.learn(self.features(evidence), _keys(evidence), outcomes)
+        self.siblings.learn(evidence, outcomes)
+        self.names.learn(evidence, outcomes)
 
     def learn_hubs(self, evidence: Array, rewards: list[float]) -> None:
         self.hub.learn(self.features(evidence), _keys(evidence), rewards)

@@ -10,6 +10,7 @@ from turbohtml import Element, Node, Text
 
 from dd_crawler.extract.nodes import text_of
 from dd_crawler.extract.page import Page
+from dd_crawler.focus.model.content import is_in_frame
 from dd_crawler.focus.model.words import nfc
 
 _LONGEST_ANCHOR = 120
@@ -27,6 +28,7 @@ class Link:
     place: str  # the elements around it
     hreflang: str = ""
     in_prose: bool = False  # it follows words of its own paragraph, as no entry of a list does
+    in_frame: bool = False  # in a menu, a sidebar or a footer
 
     @property
     def name(self) -> str:
@@ -37,6 +39,7 @@ def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
     """The links to `urls`, in that order. `text` is the page's text in NFC."""
     links = {url: Link(url, "", 0, "") for url in urls}
     left, cursor = len(links), 0
+    frames: dict[str, bool] = {}  # by place, so that a list is looked at once
     for url, node in page.links.items():
         if not left:
             break
@@ -50,6 +53,9 @@ def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
             link.anchor = anchor or _label(node)
             link.offset = cursor if offset < 0 else offset
             link.place = _place(node)
+            if link.place not in frames:
+                frames[link.place] = is_in_frame(node)
+            link.in_frame = frames[link.place]
             link.hreflang = node.attr("hreflang") or ""
             link.in_prose = _is_prose(node.previous_sibling)
     return list(links.values())

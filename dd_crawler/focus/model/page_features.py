@@ -1,5 +1,6 @@
 """One page's words and links, and the evidence for each of those links."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
@@ -25,6 +26,9 @@ from dd_crawler.focus.model.updates import LONGEST_TEXT
 from dd_crawler.focus.model.words import Array, BagOfWords, Words, bag_of, nfc, top_terms
 from dd_crawler.urls import fingerprint, site_of
 
+_TITLE_SEPARATOR = re.compile(r" [-|–—·] ")
+_TELLING_START = 12  # characters
+_MOST_HEADINGS = 3
 _LONGEST_LEAD = 1500  # characters
 _PATH_DECAY = 0.8  # from one step to the next
 _LONGEST_NAMES = 2_000_000  # characters
@@ -73,12 +77,17 @@ class PageFeatures:
             return main[0], Words(nfc(f"{self.page.title} {main[1]}"))
         return self.page.tree, self.words
 
+    def _is_titled(self, text: str) -> bool:
+        """Whether the text starts as the title does, which may go on with the site's name."""
+        name = name_in_title(nfc(self.page.title))[:_TELLING_START]
+        return bool(name) and text.lower().startswith(name.lower())
+
     @cached_property
     def heading(self) -> int:
         """The index in the content of the <h1>'s first word. What comes before is mostly menus."""
         root, words = self.content
-        node = root.select_one("h1")
-        heading = nfc(text_of(node)[:100]) if node else ""
+        headings = [nfc(text_of(node)[:100]) for node in root.select("h1")[:_MOST_HEADINGS]]
+        heading = max(headings, key=self._is_titled, default="")  # the first may name the site
         offset = words.text.find(heading, len(self.page.title)) if heading else 0
         return int(words.starts.searchsorted(offset)) % max(1, len(words))
 
@@ -99,7 +108,8 @@ class PageFeatures:
         start = int(words.starts[self.heading]) if self.heading else len(title)
         text = words.text[start : start + _LONGEST_LEAD].lstrip()
         # A title that the heading repeats adds only the site's name.
-        return text if text[:12].lower() in title.lower() and text else f"{title[:100]} {text}"
+        is_repeated = self._is_titled(text) or text[:_TELLING_START].lower() in title.lower()
+        return text if text and is_repeated else f"{title[:100]} {text}"
 
     @cached_property
     def bag(self) -> BagOfWords:
@@ -147,6 +157,7 @@ class PageFeatures:
         forms = np.array([url_forms_of(link.url, self.page.url) for link in self.links])
         evidence["url_forms"], evidence["url_depth"] = forms[:, :-1], forms[:, -1]
         evidence["in_prose"] = [link.in_prose for link in self.links]
+        evidence["in_frame"] = [link.in_frame for link in self.links]
         if with_languages:
             evidence["language"] = languages_of_links(self.links, self.page.url, self.language)
         own = unpack([self.own])[0]
@@ -161,6 +172,11 @@ class PageFeatures:
         is_there = _then_zero(self.bag.ids)[places] == names
         repeats = _then_zero(self.bag.counts)[places] * is_there
         return np.asarray(np.where(names > 0, repeats, repeats[:, :1]).min(1))
+
+
+def name_in_title(title: str) -> str:
+    """The part that usually names the page."""
+    return _TITLE_SEPARATOR.split(title)[0]
 
 
 def _then_zero(values: Array) -> Array:

@@ -10,8 +10,8 @@ from dd_crawler.focus.model.words import Array
 # steps from its parent. A page is counted in the last of these under its own grandparent.
 _TABLES = np.arange(5) * CATEGORY_SLOTS
 _MIX = 40503  # odd, so that it scrambles 16 bits and loses none
-_IN_PROSE = 0.2  # links in running text are far less alike than a list's
-_SMOOTHING = 0.5  # pages
+_IN_PROSE = 0.6  # links in running text are less alike than a list's
+_SMOOTHING = 1.5  # pages
 _MEMORY = 30  # pages of one group
 _GLOBAL_MEMORY = 20_000  # pages; slots are shared, so old groups must fade
 

@@ -1,6 +1,5 @@
 """Scoring sampled pages by the model as it is now, and saying why."""
 
-import re
 from collections.abc import Iterable
 from html import escape
 
@@ -9,14 +8,13 @@ import numpy as np
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.model.changes import final_scores, label_page
 from dd_crawler.focus.model.focus_model import FocusModel
-from dd_crawler.focus.model.page_features import PageFeatures
+from dd_crawler.focus.model.page_features import PageFeatures, name_in_title
 from dd_crawler.focus.model.reasons import strongest_words
 from dd_crawler.focus.model.updates import ModelUpdate
 from dd_crawler.focus.model.words import BagOfWords
 from dd_crawler.focus.review.sample import SampledPage, keywords_digest
 
 _WORDS_FOR, _WORDS_AGAINST = 6, 3
-_TITLE_SEPARATOR = re.compile(r" [-|–—·] ")
 _LATEST_HEADING = 150  # characters into the text
 
 
@@ -46,7 +44,7 @@ class ReviewedPage:
     @property
     def text_after_heading(self) -> str:
         """Without the menus that come before the title's words are repeated."""
-        heading = _TITLE_SEPARATOR.split(self.sampled.title)[0]
+        heading = name_in_title(self.sampled.title)
         start = self.text.rfind(heading, 0, _LATEST_HEADING + len(heading))
         rest = self.text[start + len(heading) :] if heading and start >= 0 else ""
         return rest.lstrip(" ¶") if rest[:1] == " " else self.text
