@@ -1,6 +1,7 @@
 """Scoring a batch of pages, and making the model updates that follow from them."""
 
 import random
+from itertools import compress
 
 import numpy as np
 
@@ -18,8 +19,8 @@ _ALL_WORDS_UNTIL = 300
 _LEAST_SHARE = 0.125
 _MOST_SEED_EXAMPLES = 100
 _MOST_LINKED_SITES = 64
-# Embedding is most of a page's work, so it reads further only in the pages that are trained on.
-LONG_LEAD, _SHORT_LEAD = 96, 32  # tokens
+_LEAD, _GLANCE = 64, 12  # tokens
+_SURE = 0.1  # a score this near to 0 or 1
 
 
 def score_pages(
@@ -35,13 +36,11 @@ def score_pages(
         for page in batch:
             page.deepdeep_scores = model.deepdeep.score(page.page, page.urls)
     if embedder and model.spec.description:
-        for is_long, tokens in ((True, LONG_LEAD), (False, _SHORT_LEAD)):
-            pages = [p for p, own in zip(batch, is_trained_on, strict=True) if own == is_long]
-            embed_pages(embedder, pages, tokens)
+        scored = _by_meaning(model, classifier, batch, embedder, is_trained_on)
+    else:
+        scored = updates_of(model, classifier, batch)
     updates, with_words = [], []
-    for page, update, is_used in zip(
-        batch, updates_of(model, classifier, batch), is_trained_on, strict=True
-    ):
+    for page, update, is_used in zip(batch, scored, is_trained_on, strict=True):
         if update and model.spec.learns_topic:
             updates.append(update)
             _add_links(update, page)
@@ -54,7 +53,29 @@ def score_pages(
     return updates
 
 
-def embed_pages(embedder: Embedder, pages: list[PageFeatures], tokens: int = LONG_LEAD) -> None:
+def _by_meaning(
+    model: FocusModel,
+    classifier: PageClassifier | None,
+    batch: list[PageFeatures],
+    embedder: Embedder,
+    is_trained_on: list[bool],
+) -> list[ModelUpdate | None]:
+    """Embedding is most of a page's work, and after a glance most pages leave no doubt."""
+    glanced = [n for n, is_used in enumerate(is_trained_on) if not is_used]
+    embed_pages(embedder, list(compress(batch, is_trained_on)))
+    embed_pages(embedder, [batch[n] for n in glanced], _GLANCE)
+    updates = updates_of(model, classifier, batch)
+    doubtful = [n for n in glanced if _SURE < (batch[n].score or 0) < 1 - _SURE]
+    pages = [batch[n] for n in doubtful]
+    embed_pages(embedder, pages)
+    for page in pages:
+        page.score = page.classifier_score
+    for n, update in zip(doubtful, updates_of(model, None, pages), strict=True):
+        updates[n] = update
+    return updates
+
+
+def embed_pages(embedder: Embedder, pages: list[PageFeatures], tokens: int = _LEAD) -> None:
     vectors = embedder.embed([page.lead for page in pages], tokens)
     for page, vector in zip(pages, vectors, strict=True):
         page.embedding = vector
@@ -123,7 +144,9 @@ def _by_topic(model: FocusModel, page: PageFeatures) -> ModelUpdate | None:
 
 def _add_links(update: ModelUpdate, page: PageFeatures) -> None:
     update.evidence, update.site, update.is_seed = page.own, slot_of(page.site), page.is_seed
-    linked = sorted({site_slot(link.url) for link in page.links} - {update.site})
+    # A menu or a footer is the same whatever the page is about, so its links are no votes.
+    cited = {site_slot(link.url) for link in page.links if not link.in_frame}
+    linked = sorted(cited - {update.site})
     update.linked_sites = np.array(linked[:_MOST_LINKED_SITES], "<u2").tobytes()
 
 
