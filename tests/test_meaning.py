@@ -18,7 +18,7 @@ from dd_crawler.focus.model.page_scoring import score_pages
 from dd_crawler.focus.model.reasons import explain_links, learnt_words
 from dd_crawler.focus.model.spec import TopicSpec
 from dd_crawler.focus.model.storage import KIND, restore, store
-from tests.support.topical import features_of, prose, teach
+from tests.support.topical import features_of, magazine, prose, teach
 
 SECURITY = "protecting Linux servers from intruders"
 FIREWALL = "<h1>Firewalls</h1>Filter packets with nftables, and lock down SSH against attackers."
@@ -84,6 +84,32 @@ def test_what_is_not_wanted_is_not_relevant(embedder):
 def test_keywords_add_to_a_topic(embedder):
     alone, both = (by_topic(embedder, SECURITY, keywords=words) for words in ((), ["sourdough"]))
     assert score(both, BREAD, embedder) > 2 * score(alone, BREAD, embedder)
+
+
+@pytest.mark.parametrize("banner", ["", "<h1>The Linux Guide</h1>Home About"])
+def test_a_sites_name_is_no_part_of_what_its_pages_are_about(banner):
+    html = f"<title>Credits | The Linux Guide</title>{banner}<h1>Credits</h1>Thanks to all."
+    assert features_of(html).lead == "Credits Thanks to all."
+
+
+def test_a_page_must_stand_out_from_its_sites_pages_on_neighbouring_subjects(embedder):
+    def threshold(*others):
+        model = by_topic(embedder, "birds: their species, behaviour and habitats")
+        for subject in ("owl", "sparrow", "heron", *others * 3):
+            learn(model, f"<h1>{subject}</h1>All about the {subject}.", embedder)
+        return model.relevance.threshold[0]
+
+    assert threshold("frog", "fox", "lizard") > threshold("gearbox", "mortgage", "sonnet") + 0.05
+
+
+def test_a_settled_crawl_reads_on_only_in_pages_that_leave_doubt(embedder, monkeypatch):
+    monkeypatch.setattr("random.random", lambda: 0.99)  # no page is trained on
+    model = by_topic(embedder, SECURITY)
+    model.pages_learnt = 1000
+    vague = f"<h1>Notes on computers</h1>Some thoughts from last week at the office. {FIREWALL}"
+    for html, is_read in ((BREAD, False), (vague, True)):
+        page = learn(model, html, embedder)
+        assert (page.score == pytest.approx(score(model, html, embedder))) == is_read
 
 
 def test_only_the_most_promising_of_very_many_names_are_embedded():
@@ -168,6 +194,16 @@ def test_new_keywords_take_effect_with_no_new_page():
     assert score(model, prose("cars", 99)) > 0.5 > score(model, prose("birds", 99))
     wanted, _ = learnt_words(model, [prose("cars"), prose("birds")], 8)
     assert "gearbox" in dict(wanted)
+
+
+def test_pages_that_only_list_links_to_the_new_keywords_do_not_teach_the_old_words():
+    model, pages = FocusModel(TopicSpec(["bird"])), list(magazine().values())[::6]
+    for html in pages:
+        page = features_of(html)
+        page.is_seed = html == pages[0]
+        model.learn(score_pages(model, None, [page]))
+    model.learn([changes.change_topic(model, ["engine", "wheel", "brake"], None)])
+    assert max(score(model, html) for html in pages) < 0.5
 
 
 def test_queued_links_are_ranked_by_the_new_topic_and_not_by_their_old_parents():

@@ -15,6 +15,7 @@ from dd_crawler.focus.model.words import UNSPACED, Array, BagOfWords, Words, nfk
 _MOST = 2000
 _AGAINST = -1.5
 _IN_A_MENU = 0.1  # such a mention tells of another page
+_PERHAPS_IN_A_MENU = 0.3
 _SHORT_PAGE = 400  # words
 _JUST_RELEVANT = 1.9
 # A matching page that has a keyword among its heading's first words has at least these log-odds.
@@ -79,7 +80,7 @@ class Keywords:
         """The log-odds of a page of which only the top terms are left."""
         counts = dict(zip(bag.ids.tolist(), bag.counts.tolist(), strict=True))
         mentions = [min((counts.get(n, 0) for n in ids.tolist()), default=0) for ids in self._stems]
-        return self._log_odds(np.array(mentions), float(bag.counts.sum()))
+        return self._log_odds(_PERHAPS_IN_A_MENU * np.array(mentions), float(bag.counts.sum()))
 
     def _log_odds(self, mentions: Array, words: float) -> float:
         length = max(1, words / _SHORT_PAGE) ** 0.75

@@ -32,9 +32,9 @@ _UNMATCHED = -3  # log-odds by the keywords
 _HALF_TRUST_AT = 1.5  # pages on each side
 # A page's log-odds by the description are this times its cosine similarity above a threshold.
 _SLOPE = 20
-# Broad topics have lower similarities than narrow ones, so the threshold follows the best pages'.
-_BEST_SHARE, _OF_THE_BEST, _BELOW_THE_BEST = 0.08, 0.5, 0.03
-_LOWEST_THRESHOLD, _FIRST_THRESHOLD = 0.1, 0.15
+_BEST_PAGES, _POOR_SHARE = 3, 0.25
+_OF_THE_BEST, _OF_THE_POOR, _LENIENCY = 0.45, 0.4, 0.07
+_LOWEST_THRESHOLD, _FIRST_THRESHOLD = 0.12, 0.15
 _BESIDE_CLASSIFIER = 0.1  # the description's share
 # Above these log-odds by the user's words a page stays relevant, whatever is learnt; and what is
 # learnt can add only so much to them.
@@ -158,13 +158,15 @@ class RelevanceModel:
             labels = prior_share * priors + (1 - prior_share) * similar
             teacher = teacher.mixed(teacher._replace(terms=weights, bias=bias), 1 - prior_share)
         if description and (is_embedded := vectors.any(axis=1)).any():
-            self._set_threshold(vectors[is_embedded] @ description.direction)
+            sites = self.sample.sites[: len(pages)][is_embedded]
+            self.threshold[:] = _threshold(vectors[is_embedded] @ description.direction, sites)
             share = self._description_share(bool(self.keywords or wanted.any()))
             meaning = self._by_description()
             odds = (vectors @ meaning.embedding + meaning.bias).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
             labels = np.where(is_embedded, share * odds + (1 - share) * labels, labels)
             teacher, prior_share = teacher.mixed(meaning, share), prior_share * (1 - share)
-        seeds &= labels > (0 if description else _UNMATCHED)
+        # Seeds that were chosen for an earlier topic need more than a mention of this one.
+        seeds &= labels > (0 if description or self._spec.earlier else _UNMATCHED)
         if self._spec.has_words and seeds.any() and not wanted.any():
             # Seeds that match the user's words are examples of a sort, but being unlike them
             # counts for little.
@@ -176,10 +178,6 @@ class RelevanceModel:
         pages["label"] = np.where(is_example, priors, labels)
         return teacher, prior_share
 
-    def _set_threshold(self, similarities: Array) -> None:
-        best = np.sort(similarities)[-max(3, int(len(similarities) * _BEST_SHARE)) :].mean()
-        self.threshold[:] = max(_LOWEST_THRESHOLD, best * _OF_THE_BEST - _BELOW_THE_BEST)
-
     def _by_description(self) -> Linear:
         description = self._spec.description
         direction = description.direction if description else np.zeros(VECTOR_SIZE)
@@ -189,3 +187,12 @@ class RelevanceModel:
         if not self._spec.description:
             return 0
         return _BESIDE_CLASSIFIER if self._spec.has_classifier else 0.5 if has_other_evidence else 1
+
+
+def _threshold(similarities: Array, sites: Array) -> float:
+    """It follows the best pages, as broad topics have lower similarities than narrow ones; and the
+    poor pages of the same sites, which show how far a page gets by a neighbouring subject."""
+    best = np.argsort(similarities)[-_BEST_PAGES:]
+    poor = np.quantile(similarities[np.isin(sites, sites[best])], _POOR_SHARE)
+    between = _OF_THE_BEST * similarities[best].mean() + _OF_THE_POOR * poor
+    return max(_LOWEST_THRESHOLD, float(between) - _LENIENCY)
