@@ -1,6 +1,6 @@
 """One crawl to Markdown through the command, Python, HTTP and MCP; and a refresh of it.
 
-The sites are copies of the PostgreSQL manual. CPU time counts Redis and every child process.
+The sites are copies of a manual. CPU time counts Redis and every child process.
 """
 
 import argparse
@@ -120,15 +120,18 @@ def _cpu(client: redis.Redis) -> float:
     return float(ours + theirs["used_cpu_user"] + theirs["used_cpu_sys"])
 
 
-def measure(count: int, folder: Path) -> None:
+_STEPS = {step.__name__: step for step in (run, export, refresh, from_python, over_http, over_mcp)}
+
+
+def measure(options: argparse.Namespace, count: int, folder: Path) -> None:
     with (
-        serve(sites.manual("postgresql"), folder, sites=count) as web,
+        serve(sites.manual(options.manual), folder, sites=count) as web,
         redis_server(folder) as server,
         redis.Redis.from_url(server.url) as client,
     ):
         given = {"REDIS_URL": server.url, "DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 16}
         job = Job([f"{origin}/index.html" for origin in web.origins], folder, given)
-        for step in (run, export, refresh, from_python, over_http, over_mcp):
+        for step in map(_STEPS.__getitem__, options.steps):
             began, used = time.monotonic(), _cpu(client)
             pages = step(job)
             cpu, wall = _cpu(client) - used, time.monotonic() - began
@@ -138,7 +141,10 @@ def measure(count: int, folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.interfaces", description=__doc__)
     parser.add_argument("--sites", type=int, nargs="+", default=[1, 10])
+    parser.add_argument("--manual", default="postgresql", help="or python or django")
+    parser.add_argument("--steps", nargs="+", choices=_STEPS, default=list(_STEPS))
+    given = parser.parse_args()
     print("| work | pages | CPU-s | wall s |\n|---|---|---|---|")
-    for size in parser.parse_args().sites:
+    for size in given.sites:
         with TemporaryDirectory(prefix="dd-benchmark-") as name:
-            measure(size, Path(name))
+            measure(given, size, Path(name))
