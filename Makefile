@@ -9,6 +9,7 @@ demo: .venv/installed
 
 test: .venv/installed-all
 	@scripts/install-programs redis tests
+	@$(BIN)/python -c 'from dd_crawler.focus.model.embedder import fetch_model; fetch_model("")'
 	$(BIN)/pytest -q -n 3
 
 lint: .venv/installed-all
