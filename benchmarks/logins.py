@@ -27,7 +27,8 @@ def measure(pages, *, logs_in):
             members.sessions[None] = 0  # a visitor without a cookie is let in
         arguments = write_credentials(cli, members("/")) if logs_in else ()
         before = cpu_of_children()
-        cli.crawl([members("/m/0")], *arguments, env=KEY)
+        # With this variable the worker is a child of this process, so that its time counts.
+        cli.crawl([members("/m/0")], *arguments, env=KEY | {"PYTHONHASHSEED": "0"})
         assert set(cli.urls()) == members.private_urls
         return cpu_of_children() - before, len(members.site.hits)
 

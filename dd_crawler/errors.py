@@ -8,6 +8,10 @@ class UserError(Exception):
     """A problem that the user can mend. The message is one line: the cause, then the fix."""
 
 
+class RedisUnusableError(UserError):
+    """Every later call to Redis raises it too, so the worker's loop meets it and stops."""
+
+
 class PanicError(Exception):
     """Stands for an error that `except Exception` would miss, which is its `__cause__`."""
 

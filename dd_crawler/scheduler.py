@@ -234,6 +234,8 @@ class Scheduler(BaseScheduler):
         if permit:
             self._worker.permits.end(permit, Health.UNKNOWN)
         conclude(lease.result, is_stopping=engine.is_dropping_requests(self._crawler.engine))
+        if lease.result.reason == "exception" and self._worker.crawl.connection.stopped_by:
+            lease.result.give_back()  # Redis failed, and not the page
         self._worker.complete(lease)
 
     def _idle(self) -> None:

@@ -133,6 +133,22 @@ def test_an_emptied_redis_is_an_error(cli, web, redis_server):
     assert "emptied" in worker.error()
 
 
+def test_a_page_that_is_the_first_to_meet_an_emptied_redis_logs_no_traceback(
+    cli, web, redis_server
+):
+    (cli.folder / "emptying.py").write_text(
+        "import redis\n"
+        "from dd_crawler.worker.feature import Component\n"
+        "class Middleware(Component):\n"
+        "    async def process_request(self, request):\n"
+        f"        redis.Redis.from_url({redis_server.url!r}).flushall()\n"
+        "        await self._services.worker.leases.look()\n"
+    )
+    middlewares = '{"emptying.Middleware": 1}'
+    worker = cli.worker([web.site({"/": page()})("/")], DOWNLOADER_MIDDLEWARES=middlewares)
+    assert "emptied" in worker.error()
+
+
 @pytest.fixture(scope="module")
 def full_redis(tmp_path_factory):
     """Redis fills during a crawl, then has room but may evict, and then is set right."""

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy.utils.misc import load_object
 
-from dd_crawler.errors import UserError
+from dd_crawler.errors import RedisUnusableError, UserError
 from dd_crawler.options import option_groups
 
 _COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
@@ -23,6 +23,8 @@ class Addon:
 
     def update_settings(self, settings: Settings) -> None:
         logging.getLogger("scrapy.crawler").addFilter(_hides_settings)
+        for name in ("scrapy.core.scraper", "scrapy.core.engine", "dd_crawler"):
+            logging.getLogger(name).addFilter(_is_not_redis_failing)
         for group in option_groups():
             group.read(settings)
             group.update_settings(settings)
@@ -53,6 +55,11 @@ def _is_one_off(crawler: Crawler) -> bool:
     """Scrapy's `fetch`, `view`, `parse` and `shell` must not take the URLs of a spider's crawl."""
     is_shell = crawler.settings.getpriority("DUPEFILTER_CLASS") == SETTINGS_PRIORITIES["command"]
     return is_shell or crawler.spidercls.start.__module__.startswith("scrapy.commands")
+
+
+def _is_not_redis_failing(record: logging.LogRecord) -> bool:
+    """The worker ends with that error in one line, so no page in progress need log it."""
+    return not (record.exc_info and isinstance(record.exc_info[1], RedisUnusableError))
 
 
 def _hides_settings(record: logging.LogRecord) -> bool:

@@ -16,7 +16,7 @@ from redis import exceptions
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from dd_crawler.errors import UserError
+from dd_crawler.errors import RedisUnusableError, UserError
 from dd_crawler.frontier.clients import client_for, describe, params_of
 from dd_crawler.frontier.private_server import PrivateServer
 from dd_crawler.frontier.scripts import HARMLESS_TO_REPEAT, commands, load
@@ -65,7 +65,7 @@ class Connection:
         self.back_since = 0.0  # time.monotonic at the end of the last outage
         self._private = private
         self._warned_at: float | None = None
-        self._stopped_by: str | None = None
+        self.stopped_by: str | None = None
         # redis-py raises a ConnectionError when its pool is used up, so requests queue here.
         self._at_once = asyncio.Semaphore(min(_MOST_AT_ONCE, params["max_connections"]))
         self._free_receipts: list[str] = []  # each serves one call at a time
@@ -131,8 +131,8 @@ class Connection:
         """Make a request that is harmless to repeat."""
         tries = 0
         while True:
-            if self._stopped_by:
-                raise UserError(self._stopped_by)
+            if self.stopped_by:
+                raise RedisUnusableError(self.stopped_by)
             try:
                 async with self._at_once:
                     answer = await _heeding_cancellation(request)
@@ -141,9 +141,10 @@ class Connection:
                 try:
                     await self._recover(error, tries)
                 except UserError as problem:
+                    if not self.waits_out_outages:
+                        raise problem from None
                     # A page that met this error must not be written off when Redis is mended.
-                    self._stopped_by = str(problem) if self.waits_out_outages else None
-                    raise problem from None
+                    self.stopped_by = str(problem)
             else:
                 if self._warned_at is not None:
                     logger.warning("Redis is back: carrying on")
