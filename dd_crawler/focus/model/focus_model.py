@@ -1,6 +1,7 @@
 """The whole model of a focused crawl, which its workers share: pages, terms and links."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -78,7 +79,8 @@ class FocusModel:
         links = self.links if self.spec.learns_links else None
         if links:
             hubs = [update for update in updates if update.is_hub_reward]
-            for learn, group in ((links.learn_pages, pages), (links.learn_hubs, hubs)):
+            learn_pages = partial(links.learn_pages, by_classifier=self.spec.has_classifier)
+            for learn, group in ((learn_pages, pages), (links.learn_hubs, hubs)):
                 if led := [update for update in group if update.evidence]:
                     learn(evidences.unpack([one.evidence for one in led]), [o.score for o in led])
         for page in pages:

@@ -84,8 +84,8 @@ _BY_TOPIC = (
     "list_weight",
 )
 _UNKNOWN_SCORE = 0.3
-# Wanted pages often get middling scores, and a list must not be given up for those. In log-odds.
-_SHARPNESS, _GENEROSITY = 1.7, 1.4
+# A classifier gives many wanted pages middling scores, and a list must not be given up for those.
+_SHARPNESS, _CLASSIFIERS_CAUTION = 1.7, 1.4  # on log-odds
 _NEW_SITE_BONUS = 0.015
 _SEED_SITE_BONUS = 0.2
 _FIRST_LINK_BONUS, _WAITING_PENALTY = 0.5, 0.5
@@ -151,8 +151,9 @@ class LinkModel:
         ]
         return np.array(columns, float).T
 
-    def learn_pages(self, evidence: Array, scores: list[float]) -> None:
-        outcomes = probability(_SHARPNESS * log_odds(np.array(scores)) + _GENEROSITY).tolist()
+    def learn_pages(self, evidence: Array, scores: list[float], *, by_classifier: bool) -> None:
+        odds = _SHARPNESS * log_odds(np.array(scores)) + by_classifier * _CLASSIFIERS_CAUTION
+        outcomes = probability(odds).tolist()
         self.page.learn(self.features(evidence), _keys(evidence), outcomes)
         self.siblings.learn(evidence, outcomes)
         self.names.learn(evidence, outcomes)

@@ -20,7 +20,7 @@ _LEAST_SHARE = 0.125
 _MOST_SEED_EXAMPLES = 100
 _MOST_LINKED_SITES = 64
 _LEAD, _GLANCE = 64, 12  # tokens
-_SURE = 0.1  # a score this near to 0 or 1
+_SURE = 0.15  # a score this near to 0 or 1
 
 
 def score_pages(
