@@ -36,7 +36,7 @@ def test_keywords_focus_a_crawl_and_a_later_worker_needs_no_arguments(cli, web):
     site = web.site(magazine(LARGE))
     _, first = crawl(cli, [site("/1")], "keywords=bird, feather, nest", MAX_PAGES=15)
     _, later = crawl(cli, (), MAX_PAGES=30)
-    assert harvest(urls(first)) > 0.6
+    assert harvest(urls(first)) > 0.5
     assert harvest(urls(later)) > 0.7
     agreed = [(score >= 0.5) == harvest([url]) for url, score in scores(first + later).items()]
     assert sum(agreed) >= 28

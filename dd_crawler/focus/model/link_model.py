@@ -74,7 +74,7 @@ _TABLES = np.array(
     [*range(_WORDS.start), *[_WORDS.start] * NAME_WORDS]
     + [_WORDS.start + 1 + n for n in range(len(URL_FORMS))]
 )
-_DISCOUNT = 0.95  # for each further step
+_DISCOUNT = 0.85  # for each further step
 _BY_TOPIC = (
     "passage_weight",
     "nearby_weight",
