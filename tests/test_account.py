@@ -60,8 +60,8 @@ class Shop:
 class Ordeal:
     def __init__(self, cli, web, redis):
         self.cli, self.redis, self.draw = cli, redis, random.Random(7)
-        outside = web.site({})("/")
-        self.shops = [Shop(web, self.draw, self.on_hit, outside) for _ in range(3)]
+        outside = web.site({})  # a page for each shop, as a worker notes only one link to a URL
+        self.shops = [Shop(web, self.draw, self.on_hit, outside(f"/{n}")) for n in range(3)]
         self.lock, self.hits_left, self.blow, self.server = threading.Lock(), 0, None, None
 
     def on_hit(self):
@@ -147,8 +147,8 @@ def urls_printed(text):
 def test_the_status_has_what_the_server_saw(step):
     figures, answers = step.status["figures"], Counter(step.answers.values())
     assert (figures["stored"], figures["failed"]) == (answers[200], answers[404])
-    # Each site has its front page, a redirect and a forbidden page; all link to one other site.
-    assert figures["known"] == sum(urls_in(figures)) == 3 * (PAGES + 3) + 1
+    # Each site also has its front page, a redirect, a forbidden page and a link to another site.
+    assert figures["known"] == sum(urls_in(figures)) == 3 * (PAGES + 4)
     assert sum(a["urls"] for a in step.status["absences"]) == sum(urls_in(figures)[1:3])
 
 
