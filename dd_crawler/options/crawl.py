@@ -61,8 +61,9 @@ class CrawlOptions(OptionGroup):
         0, "Drop the lowest scores beyond this many queued URLs. 0 is no limit.", shared=True
     )
     queue_max_urls_per_site: int = option(0, "The same, for each site.", shared=True)
+    # Just above the most that a link can score for the pages beyond it: see link_model.py.
     good_link_score: float = option(
-        2,
+        2.8,
         "A link that scores less waits while much better ones are being fetched, even if the "
         "worker is idle. Lower is faster and less focused; 0 never waits.",
         shared=True,

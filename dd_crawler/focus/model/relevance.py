@@ -35,6 +35,7 @@ _SLOPE = 20
 _BEST_PAGES, _POOR_SHARE = 3, 0.25
 _OF_THE_BEST, _OF_THE_POOR, _LENIENCY = 0.45, 0.4, 0.07
 _LOWEST_THRESHOLD, _FIRST_THRESHOLD = 0.12, 0.15
+_HIGHEST_THRESHOLD = 0.35  # on sites that are all about the topic, even the poor pages are relevant
 _BESIDE_CLASSIFIER = 0.1  # the description's share
 # Above these log-odds by the user's words a page stays relevant, whatever is learnt; and what is
 # learnt can add only so much to them.
@@ -195,4 +196,4 @@ def _threshold(similarities: Array, sites: Array) -> float:
     best = np.argsort(similarities)[-_BEST_PAGES:]
     poor = np.quantile(similarities[np.isin(sites, sites[best])], _POOR_SHARE)
     between = _OF_THE_BEST * similarities[best].mean() + _OF_THE_POOR * poor
-    return max(_LOWEST_THRESHOLD, float(between) - _LENIENCY)
+    return float(np.clip(between - _LENIENCY, _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD))
