@@ -7,8 +7,10 @@ from dd_crawler.focus.discovery import Discovery
 from dd_crawler.focus.model import evidence as evidences
 from dd_crawler.focus.model.classifier import PageClassifier
 from dd_crawler.focus.model.focus_model import FocusModel
+from dd_crawler.focus.model.link_model import LinkModel, score_of
 from dd_crawler.focus.model.page_scoring import score_pages
 from dd_crawler.focus.model.spec import TopicSpec
+from dd_crawler.focus.model.term_weights import TermWeights
 from dd_crawler.focus.model.updates import ModelUpdate
 from dd_crawler.focus.options import FocusOptions
 from dd_crawler.focus.rescoring import rescore
@@ -64,10 +66,10 @@ def test_evidence_adds_up_and_changes_a_queued_urls_place(frontier):
 
 def test_poor_links_wait_for_a_good_site_but_not_for_a_stuck_one(frontier):
     worker = frontier.worker()
-    add(worker, "good.org", 50, 2.9)
-    add(worker, "decent.org", 2, 2.1)
-    for number in range(20):
-        add(worker, f"poor{number}.org", 5, 1)
+    add(worker, "good.org", 50, 3)
+    add(worker, "decent.org", 2, 2.82)
+    for number in range(20):  # at most, a link is worth this much for the pages beyond it alone
+        add(worker, f"poor{number}.org", 5, float(score_of(LinkModel(TermWeights()).discount)))
     leases = worker.claim()
     assert sorted(lease.site for lease in leases) == ["decent.org"] * 2 + ["good.org"] * 2
 
