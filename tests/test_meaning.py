@@ -230,3 +230,11 @@ def test_a_worker_with_an_earlier_topic_still_joins():
     model.learn([changes.change_topic(model, ["engine"], None)])
     assert config.conflict_with(model.spec) is None
     assert read_config({"keywords": "oven"}).conflict_with(model.spec) == "keywords"
+
+
+def test_a_site_that_is_all_about_the_topic_keeps_its_plainer_pages(embedder):
+    model = by_topic(embedder, "birds: their nests, feathers and songs")
+    for number in range(18):
+        html = f"<h1>Birds: their nests, feathers and songs, part {number}</h1>"
+        learn(model, html, embedder, f"http://example.org/{number}")
+    assert score(model, "<h1>Swallows</h1>They lay their eggs under the eaves.", embedder) >= 0.5

@@ -58,8 +58,8 @@ def test_a_model_file_gives_the_same_scores(cli, web, argument, file):
     page, links = scores_in((STORED / f"{argument}.txt").read_text())
     new_page, new_links = scores_in(shown)
     if argument == "page_clf":  # it holds no link model, so links start from today's weights
-        # Two links are about birds, and the order of the others means nothing.
-        assert (new_page, {u for _, u in new_links[:2]}) == (page, {u for _, u in links[:2]})
+        # Two links are about birds, and the others' order varies with the site's port.
+        assert (new_page, [u for _, u in new_links[:2]]) == (page, [u for _, u in links[:2]])
     else:
         assert (new_page, new_links) == (page, links)
     assert len(links) == 6
