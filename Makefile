@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip compiles what it installs, but not an editable package, and Python may be told not to.
+COMPILE := $(BIN)/python -m compileall -q dd_crawler
 
 .PHONY: demo test lint docs
 
@@ -10,6 +12,7 @@ demo: .venv/installed
 test: .venv/installed-all
 	@scripts/install-programs redis tests
 	@$(BIN)/python -c 'from dd_crawler.focus.model.embedder import fetch_model; fetch_model("")'
+	@$(COMPILE)
 	$(BIN)/pytest -q -n 3
 
 lint: .venv/installed-all
@@ -28,8 +31,10 @@ $(BIN)/python:
 
 .venv/installed: setup.py requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install -q -c requirements.txt -e .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-all: setup.py requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install -q -c requirements.txt -e ".[all,dev]"
+	@$(COMPILE)
 	@touch $@ .venv/installed

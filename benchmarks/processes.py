@@ -1,5 +1,6 @@
 """Child processes whose CPU time, memory and wall-clock time are measured."""
 
+import compileall
 import os
 import shutil
 import signal
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+# As pip does for an installed package, such as a rival. Python may be told to keep no bytecode.
+compileall.compile_dir(CHECKOUT / "dd_crawler", quiet=1)
 
 
 @dataclass(frozen=True)
