@@ -12,6 +12,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from dd_crawler.corpus import items
+from dd_crawler.corpus.lines import lines_of
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.model.page_features import PageFeatures
@@ -101,7 +102,7 @@ async def _stored_page(crawl: Crawl, url: str) -> SampledPage | None:
 def _latest_item(folder: Path, url: str) -> items.Item | None:
     wanted = canonical(url)
     with contextlib.suppress(UserError):  # the folder has no items yet
-        lines = (line for path in items.item_files([folder]) for line in items.lines_of(path))
+        lines = (line for path in items.item_files([folder]) for line in lines_of(path))
         found = (i for i in map(items.decode, lines) if i and canonical(i.url) == wanted)
         return max(found, key=lambda item: item.fetched_at, default=None)
     return None

@@ -16,7 +16,7 @@ from dd_crawler.extract.content.main import PageBlocks
 from dd_crawler.extract.content.metadata import metadata_of
 from dd_crawler.extract.junk import is_noindex, is_soft_404
 from dd_crawler.extract.nodes import parse_html
-from dd_crawler.urls import resolve, site_of
+from dd_crawler.urls import site_of
 
 _TAG = re.compile(r"(?is)<(script|style)[\s>].*?(?:</\1>|\Z)|<[a-z/!][^<>]*>")
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
@@ -68,7 +68,7 @@ def document_of(item: Item, host: HostProfile) -> Document:
 
 
 def _document(item: Item, host: HostProfile, *, html: str = "", plain_text: str = "") -> Document:
-    url, tree = resolve(item.url) or item.url, parse_html(html)
+    url, tree = item.resolved_url, parse_html(html)
     declared, page = metadata_of(tree, url), PageBlocks(tree)
     if html:
         title, heading = page.title or page.heading, page.heading

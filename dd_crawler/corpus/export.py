@@ -20,6 +20,7 @@ from dd_crawler.corpus.documents import Document, document_of, is_html
 from dd_crawler.corpus.folders import last_run_start, visits_in
 from dd_crawler.corpus.index import Extracted, Index, Sample, Version
 from dd_crawler.corpus.languages import sure_language
+from dd_crawler.corpus.lines import lines_of
 from dd_crawler.corpus.pool import map_on_all_cores
 from dd_crawler.corpus.templates import SAMPLED, HostProfile
 from dd_crawler.errors import Contained, UserError
@@ -116,11 +117,11 @@ class Export:
         number = 0
         for path, since in self._files.items():
             first = number
-            for number, line in enumerate(items.lines_of(path), first + 1):
+            for number, line in enumerate(lines_of(path), first + 1):
                 if (item := items.decode(line)) is None:
                     self.left_out["bad_line"] += 1
                     continue
-                host, time = host_of(resolve(item.url) or ""), item.fetched_at
+                host, time = host_of(item.resolved_url), item.fetched_at
                 index.add_item(number, item.url, host, time, time < since)
                 if item.facts.get("behind_gate"):
                     index.add_page_behind_gate(item.url)
@@ -134,7 +135,7 @@ class Export:
     def _chosen(self, index: Index) -> Iterator[_Task]:
         # A running crawl may have added lines since they were counted.
         files = zip(self._files, self._line_counts, strict=True)
-        counted = (zip(range(count), items.lines_of(path), strict=False) for path, count in files)
+        counted = (zip(range(count), lines_of(path), strict=False) for path, count in files)
         lines = enumerate((line for _, line in chain.from_iterable(counted)), 1)
         ends, scorers = list(accumulate(self._line_counts)), [*map(self._scorers.get, self._files)]
         for wanted, host in index.chosen():

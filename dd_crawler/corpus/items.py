@@ -4,13 +4,12 @@ import codecs
 import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from isal import isal_zlib
 
 from dd_crawler.errors import UserError
 from dd_crawler.urls import resolve
@@ -18,14 +17,11 @@ from dd_crawler.urls import resolve
 NOT_HTML = ("text/plain", "text/markdown", "text/csv", "application/json", "application/pdf")
 _BATCH_BYTES = 2**21
 _BATCH_LINES = 500
-_CHUNK = 2**18
-_LONGEST_LINE = 2**28
-_GZIP_MAGIC = b"\x1f\x8b\x08"
 _PATTERNS = ("*.jl", "*.jl.gz", "*.jsonl", "*.jsonl.gz")
 _NOT_ITEMS = (".log.jl", ".log.jl.gz", "runs.jl")
 
 
-class Item(msgspec.Struct):
+class Item(msgspec.Struct, dict=True):
     """The content stays undecoded until it is needed. CDR 2 has the last two fields.
 
     A pipeline may have removed any field but `url`, or given it another type.
@@ -43,6 +39,17 @@ class Item(msgspec.Struct):
     metadata: Any = None
     extracted_metadata: Any = None
     timestamp: float | None = None  # milliseconds
+
+    @cached_property
+    def resolved_url(self) -> str:
+        """Empty if `url` is no http(s) URL, which `decode` refuses."""
+        return resolve(self.url) or ""
+
+    @property
+    def has_content(self) -> bool:
+        """Whether `content` is not empty, without decoding it."""
+        raw = memoryview(self.raw_content)
+        return raw[:1] == b'"' and raw != b'""'
 
     @property
     def content(self) -> str:
@@ -67,7 +74,7 @@ class Item(msgspec.Struct):
     def headers(self) -> dict[str, Any]:
         return self.response_headers if isinstance(self.response_headers, dict) else {}
 
-    @property
+    @cached_property
     def fetched_at(self) -> float:
         if not self.timestamp_crawl:
             return (self.timestamp or 0) / 1000
@@ -114,7 +121,7 @@ def decode(line: bytes) -> Item | None:
         except ValueError:
             item = _DECODER.decode(_strict_json(line))
         is_item = bool(item.raw_content or item.fetched_at) and 0 <= item.fetched_at < 1e11
-        return item if is_item and resolve(item.url) else None
+        return item if is_item and item.resolved_url else None
     except (ValueError, RecursionError):
         return None
 
@@ -151,48 +158,6 @@ def item_files(sources: Iterable[Path]) -> list[Path]:
             raise UserError(f"{source} has no items: give the folder that `run -o` named")
         files += found
     return list(dict.fromkeys(files))
-
-
-def lines_of(path: Path) -> Iterator[bytes]:
-    parts: list[bytes] = []
-    try:
-        with path.open("rb") as file:
-            chunks = iter(partial(file.read, _CHUNK), b"")
-            for chunk in _inflated(chunks) if path.suffix == ".gz" else chunks:
-                *ended, rest = chunk.split(b"\n")
-                for part in ended:
-                    if (line := b"".join([*parts, part])) and not line.isspace():
-                        yield line
-                    parts.clear()
-                if len(parts) < _LONGEST_LINE // _CHUNK:  # beyond that, it is a bad line
-                    parts.append(rest)
-    except OSError as error:
-        raise UserError(f"Cannot read {path} ({error.strerror}): check the path") from None
-    if line := b"".join(parts).strip():
-        yield line
-
-
-def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Unlike `gzip.open`, this goes on at the next member after a damaged one, and gives all that
-    comes before an unfinished end. Either leaves a bad line."""
-    member, is_open = isal_zlib.decompressobj(31), False
-    for data in chunks:
-        while data:
-            try:
-                yield member.decompress(data, _CHUNK)
-                while not member.eof and (
-                    more := member.decompress(member.unconsumed_tail, _CHUNK)
-                ):
-                    yield more
-                data, is_open = member.unused_data, not member.eof
-            except isal_zlib.error:  # type: ignore[misc]
-                yield b"?\n"
-                start = data.find(_GZIP_MAGIC, 1)
-                data, is_open = data[start:] if start > 0 else b"", False
-            if not is_open:
-                member = isal_zlib.decompressobj(31)
-    if is_open:
-        yield b"?"
 
 
 def batches(lines: Iterable[tuple[Any, bytes]]) -> Iterator[list[tuple[Any, bytes]]]:

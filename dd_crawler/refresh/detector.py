@@ -77,7 +77,8 @@ class ChangeDetector(Component):
         from dd_crawler.refresh.versions import PageVersion
 
         digest = extras.get("content")
-        stored = self._stored.content_of(page.url) if self._stored and not digest else None
+        store = None if digest else self._stored
+        stored = store.content_of(page.url, page.html) if store else None
         if stored == page.html and not is_recrawled:
             return True
         is_html = not isinstance(page, DocumentPage)

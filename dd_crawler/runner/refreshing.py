@@ -11,6 +11,7 @@ from redis.exceptions import OutOfMemoryError
 
 from dd_crawler.corpus import items
 from dd_crawler.corpus.folders import visits_in
+from dd_crawler.corpus.lines import placed_lines
 from dd_crawler.errors import UserError
 from dd_crawler.export.runs import read_runs
 from dd_crawler.frontier.codec import FAILED_LIST, UNKNOWN_PARENT
@@ -20,7 +21,7 @@ from dd_crawler.frontier.overview import overview_of
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Candidate, Role
 from dd_crawler.refresh import queueing
-from dd_crawler.refresh.store import StoredPage, StoredPages
+from dd_crawler.refresh.store import StoredPage, StoredPages, content_entry
 from dd_crawler.refresh.validators import conditional_headers
 from dd_crawler.runner.plan import Plan
 from dd_crawler.scope.seed_arguments import seeds_in
@@ -60,15 +61,15 @@ async def end_refresh(plan: Plan, crawl: Crawl, options: CrawlOptions) -> None:
 
 def _with_items(folder: Path) -> Iterator[StoredPage]:
     for path in items.item_files([folder]):
-        for item in filter(None, map(items.decode, items.lines_of(path))):
-            facts = item.facts
-            link = _link(
-                item.url, facts.get("depth"), facts.get("priority"), facts.get("parent", "")
-            )
+        for place, line in placed_lines(path):
+            if (item := items.decode(line)) is None:
+                continue
+            url, facts = item.resolved_url, item.facts
+            link = _link(url, facts.get("depth"), facts.get("priority"), facts.get("parent", ""))
             # A script can change what a browser shows while the server's page stays the same.
             is_plain = facts.get("strategy_used", "http") == "http"
             validators = conditional_headers(item.headers) if is_plain else {}
-            yield StoredPage(link, item.fetched_at, validators, item.content)
+            yield StoredPage(link, item.fetched_at, validators, content_entry(item, path, place))
 
 
 def _without_items(folder: Path) -> Iterator[StoredPage]:
@@ -76,7 +77,7 @@ def _without_items(folder: Path) -> Iterator[StoredPage]:
     pipeline dropped, and sitemaps and feeds that were seeds."""
     for visit in visits_in(folder):
         if visit.validators or visit.reason == "item_dropped" or visit.is_sitemap:
-            link = _link(visit.url, visit.depth, visit.priority, visit.parent)
+            link = _link(resolve(visit.url) or visit.url, visit.depth, visit.priority, visit.parent)
             time = visit.time if visit.validators else 0  # so as not to replace an item's
             yield StoredPage(link, time, visit.validators or {})
 
@@ -88,10 +89,11 @@ def _link(url: str, depth: Any, priority: Any, parent: Any) -> Candidate:
         with suppress(ValueError, TypeError):
             digest = base64.b64decode(parent)
         digest = digest if len(digest) == len(UNKNOWN_PARENT) else UNKNOWN_PARENT
-    depth, priority = (
-        n if isinstance(n, int) and abs(n) <= _MAX_NUMBER else 0 for n in (depth, priority)
-    )
-    return Candidate(resolve(url) or url, max(depth, 0), priority, digest)
+    return Candidate(url, max(_number(depth), 0), _number(priority), digest)
+
+
+def _number(value: Any) -> int:
+    return value if isinstance(value, int) and abs(value) <= _MAX_NUMBER else 0
 
 
 async def _restore_scope(folder: Path, intake: Intake, pages: StoredPages) -> None:
