@@ -39,6 +39,7 @@ WORKLOADS = {
     "links-https": Workload(f"Python manual{_HTTPS}", "python", _HEADLINE, 20, https=True),
     "django": Workload("Django manual", "django", _HEADLINE, sites=20),
     "markdown": Workload("Django manual to Markdown", "django", _TO_MARKDOWN, sites=2),
+    "markdown-small": Workload("PostgreSQL manual to Markdown", "postgresql", _TO_MARKDOWN, 2),
     "markdown-links": Workload("Python manual to Markdown", "python", _TO_MARKDOWN),
     "postgresql4": Workload("PostgreSQL manual", "postgresql", _ALL, sites=4),
     "python": Workload(

@@ -13,6 +13,7 @@ from dd_crawler.corpus.export import Export, Selection
 from dd_crawler.corpus.writers import write
 from dd_crawler.errors import UserError
 from dd_crawler.export.cdr import shown_headers
+from dd_crawler.extract.content.features import features_of
 from dd_crawler.extract.content.main import PageBlocks
 from tests.support.articles import article, paragraph
 from tests.support.cli import ROOT, Cli, read_lines
@@ -240,6 +241,19 @@ def test_a_page_on_which_the_extractor_fails_keeps_all_its_text(exported, monkey
     rows, _ = exported(item("/a", story(1, "<script>hidden()</script>")))
     assert paragraph(1) in rows["/a"]["text"]
     assert "hidden" not in rows["/a"]["text"]
+
+
+def test_a_page_that_the_classifier_fails_on_does_not_harm_those_beside_it(exported, monkeypatch):
+    def failing_on_story_2(pages):
+        assert "Story 2" not in [title for *_, title in pages]
+        return features_of(pages)
+
+    stories = [item(f"/{n}", story(n)) for n in (1, 2, 3)]
+    before, _ = exported(*stories)
+    monkeypatch.setattr("dd_crawler.extract.content.main.features_of", failing_on_story_2)
+    rows, _ = exported(*stories)
+    assert [path for path in before if rows[path] != before[path]] == ["/2"]
+    assert paragraph(2) in rows["/2"]["text"]
 
 
 def test_an_impossible_date_is_none(exported):

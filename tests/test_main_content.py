@@ -7,7 +7,9 @@ import turbohtml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dd_crawler.extract.content.main import PageBlocks
+from dd_crawler.extract.content.classifier import log_odds, shipped_weights
+from dd_crawler.extract.content.features import features_of
+from dd_crawler.extract.content.main import PageBlocks, classify
 from dd_crawler.extract.content.metadata import metadata_of
 from tests.support.articles import article, paragraph
 
@@ -123,6 +125,24 @@ def test_a_heading_is_no_template_for_having_the_words_of_a_menu_entry():
 
     template = set(blocks("Auks").hashes())
     assert blocks("Terns").main_content(template).markdown(URL).startswith("# Terns\n")
+
+
+def pages_of_all_sizes():
+    manual = [path.read_text() for path in sorted(MANUAL.glob("*.html"))[::40]]
+    return [PageBlocks(turbohtml.parse(html)) for html in ("One", *manual, "", "<h1>Two</h1>")]
+
+
+def test_a_pages_odds_do_not_depend_on_the_pages_that_share_its_arrays():
+    pages, weights = [page for page in pages_of_all_sizes() if page.blocks], shipped_weights()
+    alone = [odds for page in pages for odds in log_odds(page.features(), weights)]
+    shared = features_of([(page.blocks, page.containers, page.title) for page in pages])
+    assert log_odds(shared, weights).tolist() == pytest.approx(alone, abs=1e-4)
+
+
+def test_pages_that_are_classified_together_get_the_content_that_they_get_alone():
+    classify(together := pages_of_all_sizes())
+    alone = [page.main_content().text for page in pages_of_all_sizes()]
+    assert [page.main_content().text for page in together] == alone
 
 
 def test_a_list_of_files_is_kept_whole():

@@ -14,7 +14,7 @@ def documents_after(
     """The documents, each with that `part` of its Markdown; the next cursor; and whether more are
     stored already. It blocks."""
     documents: list[dict[str, Any]] = []
-    for page, after in each_page_after(folder, cursor):
+    for page, after in each_page_after(folder, cursor, limit + 1):
         if page.score is None or page.score >= min_score:
             if len(documents) == limit:
                 return documents, cursor, True

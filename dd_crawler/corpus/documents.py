@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from html import unescape
+from typing import NamedTuple, Self
 
 import msgspec
 from xxhash import xxh3_128_hexdigest
@@ -12,14 +15,15 @@ from dd_crawler.corpus.items import NOT_HTML, Item
 from dd_crawler.corpus.languages import language_of
 from dd_crawler.corpus.templates import HostProfile
 from dd_crawler.errors import Contained
-from dd_crawler.extract.content.main import PageBlocks
-from dd_crawler.extract.content.metadata import metadata_of
+from dd_crawler.extract.content.main import PageBlocks, classify
+from dd_crawler.extract.content.metadata import Metadata, metadata_of
 from dd_crawler.extract.junk import is_noindex, is_soft_404
 from dd_crawler.extract.nodes import parse_html
 from dd_crawler.urls import site_of
 
+GROUP_BYTES = 2**18  # larger groups of pages are no faster
 _TAG = re.compile(r"(?is)<(script|style)[\s>].*?(?:</\1>|\Z)|<[a-z/!][^<>]*>")
-_HEADING = re.compile(r"^#+ .*", re.MULTILINE)
+_HEADING = re.compile(r"\n#+ .*")  # with `^`, the search would try every character
 
 
 class Row(msgspec.Struct, gc=False):
@@ -53,23 +57,46 @@ def is_html(item: Item) -> bool:
     return item.media_type not in NOT_HTML
 
 
-def document_of(item: Item, host: HostProfile) -> Document:
-    content = item.content
-    if not (content and is_html(item)):
-        return _document(item, host, plain_text=content or item.plain_text)
-    try:
-        with Contained():
-            return _document(item, host, html=content)
-    except Exception:  # one page must not end an export, nor lose its text
-        lines = (" ".join(line.split()) for line in unescape(_TAG.sub("\n", content)).splitlines())
-        document = _document(item, host, plain_text="\n".join(filter(None, lines)))
-        document.is_whole_page = True
-        return document
+class _Parsed(NamedTuple):
+    declared: Metadata
+    page: PageBlocks
+
+    @classmethod
+    def of(cls, html: str, url: str) -> Self:
+        tree = parse_html(html)
+        return cls(metadata_of(tree, url), PageBlocks(tree))
 
 
-def _document(item: Item, host: HostProfile, *, html: str = "", plain_text: str = "") -> Document:
-    url, tree = item.resolved_url, parse_html(html)
-    declared, page = metadata_of(tree, url), PageBlocks(tree)
+def documents_of(tasks: Sequence[tuple[Item, HostProfile]]) -> list[Document]:
+    """All the pages' trees are held at once, so give it about `GROUP_BYTES` of items."""
+    parsed: dict[int, _Parsed] = {}
+    for n, (item, _) in enumerate(tasks):
+        if item.has_content and is_html(item):
+            with suppress(Exception), Contained():
+                parsed[n] = _Parsed.of(item.content, item.resolved_url)
+    with suppress(Exception), Contained():  # each page then has a try by itself
+        classify(each.page for each in parsed.values())
+    return [_document_of(item, host, parsed.get(n)) for n, (item, host) in enumerate(tasks)]
+
+
+def _document_of(item: Item, host: HostProfile, parsed: _Parsed | None) -> Document:
+    if not (item.has_content and is_html(item)):
+        return _document(item, host, plain_text=item.content or item.plain_text)
+    if parsed:
+        with suppress(Exception), Contained():  # one page must not end an export, nor lose its text
+            return _document(item, host, html=parsed)
+    text = unescape(_TAG.sub("\n", item.content))
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    document = _document(item, host, plain_text="\n".join(filter(None, lines)))
+    document.is_whole_page = True
+    return document
+
+
+def _document(
+    item: Item, host: HostProfile, *, html: _Parsed | None = None, plain_text: str = ""
+) -> Document:
+    url = item.resolved_url
+    declared, page = html or _Parsed.of("", url)
     if html:
         title, heading = page.title or page.heading, page.heading
         content = page.main_content(host.template)
@@ -101,7 +128,7 @@ def _document(item: Item, host: HostProfile, *, html: str = "", plain_text: str 
     junk = "noindex" if is_noindex(declared.robots, item.header("x-robots-tag")) else None
     junk = "soft_404" if is_soft_404(title, heading, text) else junk
     junk = junk or (None if html or text else "no_content")
-    outline = _hash(title, heading, *_HEADING.findall(markdown))
+    outline = _hash(title, heading, *_HEADING.findall(f"\n{markdown}"))
     return Document(row, outline, declared.canonical, junk)
 
 

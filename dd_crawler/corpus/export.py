@@ -16,7 +16,7 @@ import msgspec
 from cachetools import LRUCache
 
 from dd_crawler.corpus import items
-from dd_crawler.corpus.documents import Document, document_of, is_html
+from dd_crawler.corpus.documents import GROUP_BYTES, Document, documents_of, is_html
 from dd_crawler.corpus.folders import last_run_start, visits_in
 from dd_crawler.corpus.index import Extracted, Index, Sample, Version
 from dd_crawler.corpus.languages import sure_language
@@ -189,7 +189,7 @@ def _sample(batch: Iterable[tuple[str, bytes]]) -> list[Sample]:
     samples = []
     for host, line in batch:
         if item := items.decode(line):
-            with suppress(Exception), Contained():  # `document_of` deals with such a page
+            with suppress(Exception), Contained():  # `documents_of` deals with such a page
                 page = PageBlocks(parse_html(item.content))
                 # Either of the two may be the site's name, and the same on all its pages.
                 name = f"{page.title}\n{page.heading}".strip() or item.url
@@ -200,9 +200,10 @@ def _sample(batch: Iterable[tuple[str, bytes]]) -> list[Sample]:
 
 def _extract(selection: Selection, batch: Iterable[_Task]) -> list[Extracted]:
     documents = []
-    for (number, host, scorer), line in batch:
-        if item := items.decode(line):
-            document = document_of(item, host)
+    for group in items.batches(batch, GROUP_BYTES):
+        tasks = [(item, task) for task, line in group if (item := items.decode(line))]
+        made = documents_of([(item, host) for item, (_, host, _) in tasks])
+        for (item, (number, _, scorer)), document in zip(tasks, made, strict=True):
             # A pipeline may have removed the text, and a whole page may be too deep to parse.
             if scorer and document.row.text and not document.is_whole_page:
                 document.row.score = scorer(item.url, item.html, item.classifier_score)

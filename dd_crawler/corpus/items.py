@@ -48,8 +48,8 @@ class Item(msgspec.Struct, dict=True):
     @property
     def has_content(self) -> bool:
         """Whether `content` is not empty, without decoding it."""
-        raw = memoryview(self.raw_content)
-        return raw[:1] == b'"' and raw != b'""'
+        start = bytes(memoryview(self.raw_content)[:2])
+        return start.startswith(b'"') and start != b'""'
 
     @property
     def content(self) -> str:
@@ -160,13 +160,15 @@ def item_files(sources: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def batches(lines: Iterable[tuple[Any, bytes]]) -> Iterator[list[tuple[Any, bytes]]]:
-    """Lines, each with a label, in batches that are worth sending to another process."""
+def batches(
+    lines: Iterable[tuple[Any, bytes]], least_bytes: int = _BATCH_BYTES
+) -> Iterator[list[tuple[Any, bytes]]]:
+    """Lines, each with a label, in batches that by default are worth sending to another process."""
     batch, size = [], 0
     for line in lines:
         batch.append(line)
         size += len(line[1])
-        if size >= _BATCH_BYTES or len(batch) >= _BATCH_LINES:
+        if size >= least_bytes or len(batch) >= _BATCH_LINES:
             yield batch
             batch, size = [], 0
     if batch:

@@ -8,6 +8,7 @@ from turbohtml.detect import detect_language
 
 _SAMPLE_LENGTH = 1000  # characters
 _MIN_PROSE_LINE = 60
+_NOT_PROSE = ("\t", "_", "=", "  ")
 _MIN_SURE_LENGTH = 200
 _SURE_CONFIDENCE = 0.9
 
@@ -38,7 +39,7 @@ def _unsure_language(text: str, usual: str | None) -> str | None:
 
 def _is_prose(line: str) -> bool:
     if line.isascii():
-        return len(line) >= _MIN_PROSE_LINE and not any(c in line for c in ("\t", "_", "=", "  "))
+        return len(line) >= _MIN_PROSE_LINE and not any(map(line.__contains__, _NOT_PROSE))
     return len(line.encode()) >= _MIN_PROSE_LINE and "\t" not in line
 
 

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,7 +27,7 @@ def map_on_all_cores(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator
     if len(first) < 2:
         yield from map(function, first)
         return
-    cores, pending = os.cpu_count() or 1, deque[Future[R]]()
+    cores, pending = _usable_cores(), deque[Future[R]]()
     pool = ProcessPoolExecutor(cores, initializer=_prepare)
     try:
         for task in chain(first, tasks):
@@ -39,6 +40,11 @@ def map_on_all_cores(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator
         raise UserError("A process of the export was killed: free some memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    """A container may be confined to a few of its machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _prepare() -> None:

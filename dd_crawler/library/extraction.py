@@ -6,7 +6,7 @@ from dataclasses import fields
 from threadpoolctl import ThreadpoolController
 
 from dd_crawler.corpus import items
-from dd_crawler.corpus.documents import Row, document_of
+from dd_crawler.corpus.documents import Row, documents_of
 from dd_crawler.corpus.templates import HostProfile
 from dd_crawler.library.page import Page
 
@@ -14,13 +14,19 @@ _FROM_ROW = [field.name for field in fields(Page) if field.name in Row.__struct_
 _THREAD_POOLS = ThreadpoolController()
 
 
-def page_of(line: bytes) -> Page | None:
-    """None if a pipeline has made the item into something else."""
-    if not (item := items.decode(line)):
-        return None
+def pages_of(lines: list[bytes]) -> list[Page | None]:
+    """None where a pipeline has made the item into something else."""
+    found = list(map(items.decode, lines))
     # The arrays are small, and idle BLAS threads spin. The caller's own work keeps its threads.
     with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-        row = document_of(item, HostProfile()).row
+        documents = iter(documents_of([(item, HostProfile()) for item in found if item]))
+    return [
+        _page(next(documents).row, item, line) if item else None
+        for item, line in zip(found, lines, strict=True)
+    ]
+
+
+def _page(row: Row, item: items.Item, line: bytes) -> Page:
     return Page(
         **{name: getattr(row, name) for name in _FROM_ROW},
         depth=item.facts.get("depth", 0),

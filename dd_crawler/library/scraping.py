@@ -81,14 +81,14 @@ class _Scraper:
             return self._child.has_ended()
 
     def page_from(self, reply: bytes) -> Page:
-        from dd_crawler.library.extraction import page_of
+        from dd_crawler.library.extraction import pages_of
 
         self.has_ended()  # for its warnings
         if not reply.endswith(b"\n"):
             raise self.failure()
         if not reply.startswith(b"{"):
             raise UserError(json.loads(reply))
-        if not (page := page_of(reply)):
+        if not (page := pages_of([reply])[0]):
             raise UserError("A pipeline has removed the item's `url` or content: keep them")
         return page
 

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,15 +26,24 @@ _PLACE = re.compile(r"(\d{1,4})\.(\d{1,18})\.(\d{1,9})", re.ASCII)
 Places = dict[int, tuple[int, int]]  # by worker
 
 
-def each_page_after(folder: Path, cursor: str) -> Iterator[tuple["Page", str]]:
-    """Each page with the cursor for those after it. The empty cursor is the start."""
-    from dd_crawler.library.extraction import page_of
+def each_page_after(
+    folder: Path, cursor: str, wanted: int | None = None
+) -> Iterator[tuple["Page", str]]:
+    """Each page with the cursor for those after it. The empty cursor is the start.
 
-    for line, after in lines_after(folder, cursor):
-        if page := page_of(line):
-            yield page, after
-        else:
-            _warn_of_bad_items(folder)
+    Pages are extracted in groups. One ends after `wanted` items, where the caller may well stop.
+    """
+    from dd_crawler.corpus.documents import GROUP_BYTES
+    from dd_crawler.corpus.items import batches
+    from dd_crawler.library.extraction import pages_of
+
+    lines = ((after, line) for line, after in lines_after(folder, cursor))
+    for group in chain(batches(islice(lines, wanted), GROUP_BYTES), batches(lines, GROUP_BYTES)):
+        for (after, _), page in zip(group, pages_of([line for _, line in group]), strict=True):
+            if page:
+                yield page, after
+            else:
+                _warn_of_bad_items(folder)
 
 
 @lru_cache(100)  # once

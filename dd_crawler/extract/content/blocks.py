@@ -1,6 +1,6 @@
 """Cutting a page into blocks of text, which are then each kept or dropped."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from turbohtml import Element, Text
 
@@ -17,6 +17,7 @@ class Container:
     """An element that starts a new line. It holds the blocks from `start` up to `end`."""
 
     element: Element
+    tag: str  # as it was parsed
     parent: int  # its index among the containers; the root is its own parent
     start: int
     end: int = 0
@@ -28,7 +29,7 @@ class Block:
 
     container: int
     markup: Element | None  # the innermost inline element around its first words
-    nodes: list[Text] = field(default_factory=list)
+    nodes: list[Text]
     text: str = ""  # with its white space collapsed
     linked: int = 0  # characters that are inside links
 
@@ -36,50 +37,43 @@ class Block:
 def split_into_blocks(root: Element) -> tuple[list[Block], list[Container]]:
     """Both are in the page's order. Containers without text are left out."""
     blocks: list[Block] = []
-    containers = [Container(root, 0, 0)]
-    known = {root: (0, False)}  # each element's container, and whether it is in a link
-    block, parts = Block(-1, None), list[list[str]]()
-    for node in root.descendants:
-        if type(node) is not Text:
-            continue
-        data = node.data
-        if data.isspace() or not data:
-            if parts:
-                parts[-1].append(" ")
-            continue
-        parent: Element = node.parent  # type: ignore[assignment]
-        container, is_linked = known.get(parent) or _place(parent, known, containers, len(blocks))
-        if container != block.container:
-            is_inline = parent != containers[container].element
-            blocks.append(block := Block(container, parent if is_inline else None))
-            parts.append([])
-        block.nodes.append(node)
-        parts[-1].append(data)
-        if is_linked:
-            block.linked += len(data.strip())
-    for index, block in enumerate(blocks):
-        block.text = " ".join("".join(parts[index]).split())
-        containers[block.container].end = index + 1
-    for child in reversed(containers):
-        if child.end > (outer := containers[child.parent]).end:
-            outer.end = child.end
+    containers = [Container(root, root.tag, 0, 0)]
+    block, parts, texts = Block(-1, None, []), list[str](), list[list[str]]()
+    # The open element, its remaining children, its container, and whether it is in a link.
+    element, children, container, is_linked = root, iter(root), 0, False
+    outer = []  # the same of its ancestors
+    while True:
+        for node in children:
+            if type(node) is Text:
+                data = node.data
+                if data.isspace() or not data:
+                    parts.append(" ")
+                    continue
+                if container != block.container:
+                    is_inline = element is not containers[container].element
+                    blocks.append(block := Block(container, element if is_inline else None, []))
+                    texts.append(parts := [])
+                block.nodes.append(node)
+                parts.append(data)
+                if is_linked:
+                    block.linked += len(data.strip())
+            elif type(node) is Element:
+                outer.append((element, children, container, is_linked))
+                element, children, tag = node, iter(node), node.tag
+                if tag in _CONTAINERS or ("-" in tag and len(node) > 1):
+                    containers.append(Container(node, tag, container, len(blocks)))
+                    container = len(containers) - 1
+                elif tag == "a" and "href" in node.attrs:
+                    is_linked = True
+                break
+        else:
+            if element is (ended := containers[container]).element:
+                ended.end = len(blocks)
+                if not outer:
+                    break
+                if ended.end == ended.start:
+                    containers.pop()
+            element, children, container, is_linked = outer.pop()
+    for block, parts in zip(blocks, texts, strict=True):
+        block.text = " ".join("".join(parts).split())
     return blocks, containers
-
-
-def _place(
-    element: Element, known: dict[Element, tuple[int, bool]], containers: list[Container], at: int
-) -> tuple[int, bool]:
-    """Register an element, and those of its ancestors that have had no text before it."""
-    unknown = []
-    while (place := known.get(element)) is None:
-        unknown.append(element)
-        element = element.parent  # type: ignore[assignment]
-    for element in reversed(unknown):
-        tag = element.tag
-        if tag in _CONTAINERS or ("-" in tag and len(element) > 1):
-            containers.append(Container(element, place[0], at))
-            place = len(containers) - 1, place[1]
-        elif tag == "a" and "href" in element.attrs:
-            place = place[0], True
-        known[element] = place
-    return place

@@ -50,7 +50,7 @@ def log_odds(page: Features, weights: Weights) -> Array:
             + blocks[after] @ weights[f"after{n}"]
             + _sums(weighted, window_start, window_end) / window_mass @ weights[f"window{n}"]
             + _inherited(containers, page) @ weights[f"down{n}"]
-            + contents[0] @ weights[f"page{n}"]
+            + contents[page.root_of] @ weights[f"page{n}"]
         )
     return blocks @ weights["output"] + weights["output_bias"]
 
@@ -65,14 +65,15 @@ def _spans(edges: Array) -> tuple[Array, Array]:
 
 def _sums(rows: Array, starts: Array, ends: Array) -> Array:
     """The sum of each run of rows. No run is empty."""
-    running = rows.cumsum(0)
-    return running[ends - 1] - running[starts] + rows[starts]
+    # In single precision, rounding would make a page's sums depend on the pages before it.
+    running, sums = rows.cumsum(0, dtype=float), rows[starts]
+    sums += running[ends - 1] - running[starts]
+    return sums
 
 
 def _inherited(containers: Array, page: Features) -> Array:
     """For each block, the sum over its nearest 16 containers. The reach doubles at each step."""
-    count = len(containers)
     for step, ancestors in enumerate(page.ancestors):
-        exists = (ancestors < count)[:, None]
-        containers = containers + containers[ancestors % count] * exists * _DECAY**2**step
+        shares = page.has_ancestor[step] * _DECAY**2**step
+        containers = containers + containers[ancestors] * shares
     return containers[page.container_of] * (1 - _DECAY)

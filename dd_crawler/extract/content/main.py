@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Container as Lookup
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import turbohtml
 from turbohtml import Element, PlainText, Text
 from xxhash import xxh3_64_intdigest
 
 from dd_crawler.extract.content.blocks import Block, Container, split_into_blocks
-from dd_crawler.extract.content.classifier import Weights, log_odds, shipped_weights
+from dd_crawler.extract.content.classifier import log_odds, shipped_weights
 from dd_crawler.extract.content.features import Features, features_of
 from dd_crawler.extract.content.markdown import markdown_of
 from dd_crawler.extract.content.repair import LAYOUT_TABLE, repair
@@ -47,39 +48,47 @@ class PageBlocks:
                 menu.extract()
         heading = root.find("h1")
         self.heading = " ".join(heading.text.split()).rstrip("¶# ") if heading else ""
-        self.blocks, self._containers = split_into_blocks(root)
+        self.blocks, self.containers = split_into_blocks(root)
+        self.is_content: list[bool] = []  # for each block, once `classify` has said
 
     def features(self) -> Features:
-        return features_of(self.blocks, self._containers, self.title)
+        return features_of([(self.blocks, self.containers, self.title)])
 
     def hashes(self) -> list[int]:
         """One for each block, by which a site's template is recognised.
 
         The tag counts, as a page's heading often has the words of its entry in the site's menu.
         """
-        tags = [container.element.tag for container in self._containers]
+        tags = [container.tag for container in self.containers]
         named = (f"{tags[block.container]} {block.text}" for block in self.blocks)
         return [xxh3_64_intdigest(name.encode(errors="replace")) for name in named]
 
-    def main_content(
-        self, template: Lookup[int] = (), weights: Weights | None = None
-    ) -> "MainContent":
+    def main_content(self, template: Lookup[int] = ()) -> "MainContent":
         """`template` has the hashes of the blocks that repeat across the page's site."""
         if not self.blocks:
             return MainContent(Element("body"))
-        odds = log_odds(self.features(), weights or shipped_weights())
-        kept = (odds > _LEAST_LOG_ODDS).tolist()
+        classify([self])
+        kept = self.is_content.copy()
         if not any(kept):  # a short page, or one that is all links
             kept = [True] * len(kept)
-        repair(self.blocks, self._containers, kept, self.title)
+        repair(self.blocks, self.containers, kept, self.title)
         if template:
             kept = _without_template(self.blocks, kept, [h in template for h in self.hashes()])
-        root = self._containers[0].element
+        root = self.containers[0].element
         if root.find("table"):
             for table in root.select(LAYOUT_TABLE):
                 _flatten(table)
-        _prune(self.blocks, self._containers, kept)
+        _prune(self.blocks, self.containers, kept)
         return MainContent(root)
+
+
+def classify(pages: Iterable[PageBlocks]) -> None:
+    """The first step of `main_content`, which costs less for many small pages at once."""
+    if pages := [page for page in pages if page.blocks and not page.is_content]:
+        features = features_of([(page.blocks, page.containers, page.title) for page in pages])
+        verdicts = iter((log_odds(features, shipped_weights()) > _LEAST_LOG_ODDS).tolist())
+        for page in pages:
+            page.is_content = list(islice(verdicts, len(page.blocks)))
 
 
 class MainContent:

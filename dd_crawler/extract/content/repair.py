@@ -33,7 +33,7 @@ def repair(blocks: list[Block], containers: list[Container], kept: list[bool], t
         size = sum(
             sizes[n]
             for n in range(root.start, root.end)
-            if kept[n] or containers[blocks[n].container].element.tag != "pre"
+            if kept[n] or containers[blocks[n].container].tag != "pre"
         )
         is_mostly_kept = kept_sizes[-1] >= _LEAST_OF_MANUAL * size
         if is_mostly_kept and root is not containers[0] and _is_manual(root):
@@ -48,7 +48,7 @@ def _keep_alike(
     blocks: list[Block], containers: list[Container], kept: list[bool], root: Container
 ) -> None:
     """Within the content, a block is kept if most of the text that is marked up like it is."""
-    markup = [(c.element.tag, c.element.attr("class")) for c in containers]
+    markup = [(c.tag, c.element.attr("class")) for c in containers]
     kinds = [(markup[b.container], markup[containers[b.container].parent]) for b in blocks]
     votes: Counter[object] = Counter()
     for block, kind, is_kept in zip(blocks, kinds, kept, strict=True):
@@ -68,11 +68,11 @@ def _keep_prose(
     """A manual has no advertisements or teasers amid its text, so all but its menus is content."""
     aside: set[int] = set()
     for container in containers:
-        if container.element.tag in _ASIDES and not any(kept[container.start : container.end]):
+        if container.tag in _ASIDES and not any(kept[container.start : container.end]):
             aside.update(range(container.start, container.end))
     for n in range(root.start, root.end):
         if not kept[n] and n not in aside:
-            is_paragraph = containers[blocks[n].container].element.tag == "p"
+            is_paragraph = containers[blocks[n].container].tag == "p"
             kept[n] = is_paragraph or _is_plain(blocks[n : n + 1])
 
 
@@ -87,8 +87,7 @@ def _settle_structures(
         count = running[end] - running[start]
         if start < settled or count in (0, end - start):
             continue
-        element = container.element
-        if element.tag not in _STRUCTURES or element.matches(LAYOUT_TABLE):
+        if container.tag not in _STRUCTURES or container.element.matches(LAYOUT_TABLE):
             continue
         is_outside = end <= root.start or root.end <= start
         if is_outside and count <= (end - start) / 2:
@@ -106,7 +105,7 @@ def _keep_code(blocks: list[Block], containers: list[Container], kept: list[bool
     for container in containers:
         start, end = container.start, container.end
         follows_content = start > 0 and kept[start - 1]
-        if follows_content and container.element.tag == "pre" and _is_plain(blocks[start:end]):
+        if follows_content and container.tag == "pre" and _is_plain(blocks[start:end]):
             kept[start:end] = [True] * (end - start)
 
 
@@ -117,12 +116,12 @@ def _keep_enclosed(blocks: list[Block], containers: list[Container], kept: list[
         start, end = container.start, container.end
         if running[end] - running[start] == end - start or running[-1] == running[end]:
             continue
-        tag, outer = container.element.tag, containers[container.parent]
+        tag, outer = container.tag, containers[container.parent]
         if tag in _HEADINGS:
             belongs = kept[end] and end < outer.end and (tag == "h1" or running[start] > 0)
         elif tag in _STRUCTURES:
             is_amid = running[outer.start] < running[start] and running[end] < running[outer.end]
-            has_heading = containers[blocks[start - 1].container].element.tag in _HEADINGS
+            has_heading = containers[blocks[start - 1].container].tag in _HEADINGS
             is_between = start > 0 and kept[start - 1] and kept[end]
             belongs = (is_amid or has_heading) and is_between and _is_plain(blocks[start:end])
         else:
@@ -137,7 +136,7 @@ def _keep_title(
     """The heading before the content that is the page's title, or is near and is a part of it."""
     first = kept.index(True) if any(kept) else 0
     for n in range(first, -1, -1):
-        is_heading = containers[blocks[n].container].element.tag in _HEADINGS[:3]
+        is_heading = containers[blocks[n].container].tag in _HEADINGS[:3]
         text = blocks[n].text.rstrip("¶# ")
         is_title = text == title or (text in title and first - n <= _TITLE_REACH)
         if is_heading and is_title and _is_plain(blocks[n : n + 1]):
@@ -149,7 +148,7 @@ def _keep_title(
 
 def _keep_lead(blocks: list[Block], containers: list[Container], kept: list[bool], n: int) -> None:
     """A paragraph just after the title, unless it is as short as a byline."""
-    if n < len(blocks) and containers[blocks[n].container].element.tag == "p":
+    if n < len(blocks) and containers[blocks[n].container].tag == "p":
         kept[n] = kept[n] or (len(blocks[n].text) >= _SHORTEST_LEAD and _is_plain([blocks[n]]))
 
 
