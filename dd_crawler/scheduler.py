@@ -19,6 +19,7 @@ from twisted.internet.defer import Deferred
 from dd_crawler.errors import Contained, PanicError, UserError
 from dd_crawler.export.disk import is_full_disk
 from dd_crawler.extensions.feeds import Feeds
+from dd_crawler.extensions.logs import logs_items
 from dd_crawler.handlers.downloader import Downloader
 from dd_crawler.options import option_groups
 from dd_crawler.options.crawl import CrawlOptions
@@ -92,7 +93,7 @@ class Scheduler(BaseScheduler):
             return
         skip_unheard_signals(crawler)
         if isinstance(downloader := crawler.engine.downloader, Downloader):
-            RequestFlow(crawler.engine, downloader.download)
+            RequestFlow(crawler.engine, downloader.download, logs_items=logs_items(crawler))
         engine.call_when_processed(crawler.engine, self._processed)
         engine.contain_downloads(crawler.engine, self._download_broke)
         engine.watch_scraping(crawler.engine, self._store_item, self._crashed)

@@ -27,6 +27,7 @@ _ROUTE = re.compile(r"[/!][^#]*")  # a second `#` starts a place within the rout
 # A bare `#!` or `#/` is a placeholder for a link, or the application's front page.
 _NAMES_SOMETHING = re.compile(r"[A-Za-z0-9%]")
 _DOT_AFTER_HOST = re.compile(r"^(https?://[^/]*[^/.])\.(?=(?::\d+)?/)")
+_recent = lru_cache(maxsize=1024)  # many parts ask the same about a URL that is in flight
 
 
 def resolve(href: str, base: str | None = None) -> str | None:
@@ -65,17 +66,20 @@ def without_route(url: str) -> str:
     return url.partition("#")[0]
 
 
+@_recent
 def origin_of(url: str) -> str:
     """Scheme, host and port, as in `https://example.org:8443`."""
     return url[: url.index("/", 8)]
 
 
+@_recent
 def host_of(url: str) -> str:
     """The host without its port. An IPv6 address keeps its brackets."""
     authority = url.split("/", 3)[2]
     return authority if authority[-1] == "]" else authority.rsplit(":", 1)[0]
 
 
+@_recent
 def site_of(url: str) -> str:
     """The registered domain or IP address: the unit of queueing, politeness and scope."""
     return site_of_host(host_of(url))
@@ -86,14 +90,15 @@ def site_of_host(host: str) -> str:
     host = host.rstrip(".")
     if host.startswith("[") or host.rpartition(".")[2].isdigit():
         return host
-    return _suffix_list().privatesuffix(host) or host
+    return _suffix_list(has_punycode="xn--" in host).privatesuffix(host) or host
 
 
 @cache
-def _suffix_list() -> Any:
+def _suffix_list(*, has_punycode: bool) -> Any:
+    """Spelling its names in Punycode is most of the time that it takes to load."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=has_punycode)
 
 
 def is_onion(url: str) -> bool:

@@ -75,7 +75,7 @@ class DedupExtension(Component):
         url = Url.parse(page.url) if site.rules.read else None
         is_suspect = url is not None and site.rules.rewritten(url, in_force=False)[0] != url
         sighting = self._copies.sight(lease.site, page, response.body, is_suspect=is_suspect)
-        tag = header_of(response.headers, b"X-Robots-Tag").decode("latin-1")
+        tag = header_of(response.headers, b"x-robots-tag").decode("latin-1")
         robots = page.meta.get("robots", "")
         junk = "noindex" if (robots or tag) and is_noindex(robots, tag) else None
         if is_error_page(page, may_read_text=sighting.first is not None):
@@ -139,7 +139,7 @@ class DedupExtension(Component):
         self, lease: Lease, reading: _Reading, same_page: str | None
     ) -> list[Observation]:
         site, seen, found = reading.site, reading.sighting, []
-        is_check = lease.token in self._checks
+        is_check = bool(site.rules.read) and lease.token in self._checks
         if reading.is_reordering and not same_page:
             same_page = str(Url.parse(seen.url).unsorted())
         # The first orders of a listing with several pages do show new entries.
@@ -160,8 +160,9 @@ class DedupExtension(Component):
 
     async def on_claimed(self, leases: list[Lease]) -> None:
         await self._send_unsent()
-        sites = ((lease, self._sites.get(lease.site)) for lease in leases)
-        ruled = [(lease, site) for lease, site in sites if site and site.rules.is_in_force]
+        sites = {name: self._sites.get(name) for name in {lease.site for lease in leases}}
+        sites = {name: site for name, site in sites.items() if site and site.rules.is_in_force}
+        ruled = [(lease, site) for lease in leases if (site := sites.get(lease.site))]
         if not ruled or not self._services.options(DedupOptions).skip_junk:
             return
         suspects = [

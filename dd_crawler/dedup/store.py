@@ -17,6 +17,7 @@ from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
 from dd_crawler.records import Candidate
 
+_ENOUGH = 64  # queries for one round trip
 _LONGEST_WAIT = 2  # seconds, so that a worker can stop while Redis is away
 
 
@@ -62,6 +63,11 @@ class DedupStore:
         timer = asyncio.get_running_loop().call_later(_LONGEST_WAIT, batch.answered.set)
         try:
             async with self._sending:
+                gathered = 0
+                while gathered < len(batch.queries) < _ENOUGH:  # replies are still being read
+                    gathered = len(batch.queries)
+                    await asyncio.sleep(0)
+                    await asyncio.sleep(0)
                 self._next = None
                 with contextlib.suppress(UserError):  # the worker's loop meets it too, and stops
                     await self.ask(batch.queries)

@@ -53,7 +53,7 @@ class ReadDocumentsMiddleware(Component):
         state = state_of(request)
         if not state.accepts_documents:
             return response
-        declared, charset = type_and_charset(header_of(response.headers, b"Content-Type"))
+        declared, charset = type_and_charset(header_of(response.headers, b"content-type"))
         if not (kind := document_type(declared, response.body)):
             return response
         if kind == PDF:

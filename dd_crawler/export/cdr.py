@@ -1,8 +1,8 @@
 """Items in the CDR 3.1 format."""
 
 import hashlib
+import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +17,13 @@ _IRREGULAR_WORDS = {
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+    second, microseconds = divmod(time.time_ns() // 1000, 10**6)
+    return f"{_spelt(second)}.{microseconds:06}Z"
+
+
+@lru_cache(1)
+def _spelt(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 def without_cookie_value(set_cookie: bytes) -> bytes:

@@ -34,6 +34,12 @@ class Formatter(LogFormatter):
         return super().item_error(response, exception, response, spider)
 
 
+def logs_items(crawler: Crawler) -> bool:
+    """Whether each item may get a line."""
+    is_ours = type(crawler.logformatter) is Formatter
+    return not is_ours or _scraper_logger.isEnabledFor(logging.DEBUG)
+
+
 def stop_if_unwritable(crawler: Crawler) -> None:
     """With LOG_FILE on a full disk, `logging` would print a traceback for each line and go on."""
     logging.raiseExceptions = False  # until Scrapy has made its last handler

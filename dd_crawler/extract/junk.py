@@ -4,7 +4,9 @@ import re
 
 _LONGEST_ERROR_PAGE = 1000  # characters of main content; an article about errors has more
 _LONGEST_MESSAGE = 200
-_NOT_FOUND = re.compile(
+# Each English message has one of these, and they are found in a tenth of the time.
+_HINT = re.compile("404|found|find|exist|such")
+_IN_ENGLISH = re.compile(
     r"^\W*(?:error\W*)?404\W*(?:error\W*)?(?:$|[-|–—:·] )"
     r"|^\W*(?:404\W*)?not found\b|\b404\W+(?:\w+ )?not found"
     r"|\b(?:page|file|article|topic|product|item|post|content|nothing)"
@@ -12,7 +14,9 @@ _NOT_FOUND = re.compile(
     r"(?:(?:was |is |could )?not (?:be )?found|(?:can.?t|cannot|couldn.t) be found"
     r"|does(?: not|n.t) exist|no longer exists)|\bno such (?:page|article)|\bnothing found"
     r"|(?:can.?t|cannot|couldn.t|could not) find (?:that|the|this) page"
-    r"|seite (?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada"
+)
+_IN_OTHER_LANGUAGES = re.compile(
+    r"seite (?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada"
     r"|página não encontrada|pagina (?:non trovata|niet gevonden)|nie znaleziono strony"
     r"|страница не найдена|ページが見つかりません|页面不存在|找不到网?页|페이지를 찾을 수 없"
 )
@@ -29,7 +33,9 @@ def is_soft_404(title: str, heading: str, text: str) -> bool:
 
 
 def says_not_found(line: str) -> bool:
-    return bool(_NOT_FOUND.search(line[:_LONGEST_MESSAGE].lower()))
+    line = line[:_LONGEST_MESSAGE].lower()
+    is_english = _HINT.search(line) and _IN_ENGLISH.search(line)
+    return bool(is_english or _IN_OTHER_LANGUAGES.search(line))
 
 
 def is_noindex(meta_robots: str, x_robots_tag: str) -> bool:

@@ -25,8 +25,6 @@ _LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _NEIGHBOURS = frozenset(("next", "prev", "previous"))
 _MAX_CACHED_LENGTH = 300  # bounds the cache in bytes as well as in entries
-# Pages in one folder share most of their hrefs.
-_resolve_cached = lru_cache(maxsize=32768)(resolve)
 
 
 class Page:
@@ -53,6 +51,7 @@ class Page:
         self.base = self._read_base()
         location = without_route(self.base).partition("?")[0]
         self._folder = location[: location.rindex("/") + 1]
+        self._longest_cached = _MAX_CACHED_LENGTH - len(self._folder)
 
     @property
     def body(self) -> Element | None:
@@ -110,39 +109,37 @@ class Page:
 
     def resolve(self, href: str) -> str | None:
         """The URL that an href on this page leads to, as a browser would have it."""
-        if not href.isascii() and self.encoding != "utf-8":
-            # Only the query is sent in the page's own encoding.
-            query = href.partition("#")[0].partition("?")[2]
-            encoded = quote(query.rstrip(), "%&=+/?:;,@", self.encoding, "xmlcharrefreplace")
-            href = href.replace(f"?{query.rstrip()}", f"?{encoded}", 1)
-        # These depend on more of the base than its folder.
-        if href[:1] <= " " or href[0] in "?#" or (":" in href and "://" not in href):
-            return resolve(href, self.base)
-        if len(href) + len(self._folder) > _MAX_CACHED_LENGTH:
-            return resolve(href, self.base)
-        return _resolve_cached(href, self._folder)
+        if len(href) < self._longest_cached and (
+            url := _resolve_in_folder(href, self._folder, self.encoding)
+        ):
+            return url
+        if href in ("", "#"):
+            return without_route(self.base)
+        return resolve(_with_encoded_query(href, self.encoding), self.base)
 
-    def _hrefs(self) -> Iterator[tuple[str, Element]]:
+    def _hrefs(self) -> tuple[list[str], list[Element]]:
+        """Each link's href, and its element. Links to places in one page get the same href."""
+        hrefs, nodes = [], []
+        scripted: list[tuple[str, Element]] = []  # these need more reading
         for tag, name in _LINKING.items():
             for node in self.tree.select(tag):
                 href = node.attr(name)
                 if href is None and (href := node.attr("xlink:href")) is None:  # in SVG
                     continue
-                if ":" in href and href[0] != "h" and (targets := _javascript_targets(href)):
-                    yield from ((self._without_fragment(target, node), node) for target in targets)
-                else:
-                    yield self._without_fragment(href, node) if "#" in href else href, node
-        for node in self.tree.select("select, [onclick]"):
-            for href in _control_targets(node):
-                yield self._without_fragment(href, node), node
-
-    def _without_fragment(self, href: str, node: Element) -> str:
-        """Links to many places in one page become one href. A route stays."""
-        address, mark, fragment = href.partition("#")
-        if fragment.startswith(("/", "!")):
-            return self._routes.page_url(self.resolve(href), node) or href
-        # Without the `#`, a space before it would be trimmed off.
-        return address if address[-1:] > " " else address + mark
+                if "#/" in href or "#!" in href or (":" in href and href[0] != "h"):
+                    scripted += [(each, node) for each in _javascript_targets(href) or [href]]
+                else:  # the `#` stays, or a space before it would be trimmed off
+                    hrefs.append(href[: href.find("#") + 1] or href)
+                    nodes.append(node)
+        for node in self.tree.select("[onclick]"):
+            scripted += [(each, node) for each in click_targets(node.attr("onclick") or "")]
+        for node in self.tree.select("select"):
+            scripted += [(each, node) for each in _menu_targets(node)]
+        for href, node in scripted:
+            is_route = href.partition("#")[2].startswith(("/", "!"))
+            hrefs.append((is_route and self._routes.page_url(self.resolve(href), node)) or href)
+            nodes.append(node)
+        return hrefs, nodes
 
     @cached_property
     def _routes(self) -> RouteFilter:
@@ -150,7 +147,7 @@ class Page:
 
     def anchors(self) -> Iterator[tuple[str, Element]]:
         """Every link with its element, with repeats: ordinary ones first, in the page's order."""
-        for href, node in self._hrefs():
+        for href, node in zip(*self._hrefs(), strict=True):
             if url := self.resolve(href):
                 yield url, node
 
@@ -160,10 +157,9 @@ class Page:
 
         A part that forbids a link deletes it here, and counts it in `dropped`.
         """
-        distinct: dict[str, Element] = {}
-        for href, node in self._hrefs():
-            if href not in distinct:
-                distinct[href] = node
+        hrefs, nodes = self._hrefs()
+        distinct = dict(zip(hrefs, nodes, strict=True))  # this fixes the order
+        distinct.update(zip(reversed(hrefs), reversed(nodes), strict=True))
         for node in self.tree.select("link"):
             if not _NEIGHBOURS.isdisjoint((node.attr("rel") or "").lower().split()):
                 distinct.setdefault(node.attr("href") or "", node)
@@ -196,6 +192,23 @@ class Page:
         return " ".join(text.split())
 
 
+@lru_cache(maxsize=32768)
+def _resolve_in_folder(href: str, folder: str, encoding: str) -> str | None:
+    """Pages in one folder share most of their hrefs. None if it depends on more of the base."""
+    if href[:1] <= " " or href[0] in "?#" or (":" in href and "://" not in href):
+        return None
+    return resolve(_with_encoded_query(href, encoding), folder)
+
+
+def _with_encoded_query(href: str, encoding: str) -> str:
+    """Only the query is sent in the page's own encoding."""
+    if href.isascii() or encoding == "utf-8":
+        return href
+    query = href.partition("#")[0].partition("?")[2].rstrip()
+    encoded = quote(query, "%&=+/?:;,@", encoding, "xmlcharrefreplace")
+    return href.replace(f"?{query}", f"?{encoded}", 1)
+
+
 def _is_active(node: Element) -> bool:
     """A browser that runs scripts ignores what is in `noscript`."""
     return not (isinstance(node.parent, Element) and node.parent.tag == "noscript")
@@ -213,10 +226,8 @@ def _javascript_targets(href: str) -> list[str]:
     return list(click_targets(unquote(code))) if scheme.strip().lower() == "javascript" else []
 
 
-def _control_targets(node: Element) -> Iterator[str]:
-    """Where an element leads by its `onclick`, or as a menu that jumps to the chosen option."""
-    if handler := node.attr("onclick"):
-        yield from click_targets(handler)
-    if node.tag == "select" and jumps_to_value(node.attr("onchange") or ""):
-        values = (option.attr("value") or "" for option in node.select("option"))
+def _menu_targets(menu: Element) -> Iterator[str]:
+    """Where a `select` leads, if it jumps to the chosen option."""
+    if jumps_to_value(menu.attr("onchange") or ""):
+        values = (option.attr("value") or "" for option in menu.select("option"))
         yield from filter(is_like_a_url, values)

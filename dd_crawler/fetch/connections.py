@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+import time
 
 import pycurl
 
@@ -21,6 +22,7 @@ class Connections:
         self._selector = selectors.DefaultSelector()
         self._watched: set[int] = set()
         self._timer: asyncio.Handle | None = None
+        self._due = 0.0
         self._endings: dict[pycurl.Curl, asyncio.Future[int]] = {}
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, most_kept)
@@ -48,17 +50,18 @@ class Connections:
             self._selector.register(descriptor, events)
 
     def _set_timer(self, milliseconds: int) -> None:
+        """libcurl names a time for each request that starts or ends. To wake early is harmless."""
+        due = time.monotonic() + milliseconds / 1000
+        if milliseconds < 0 or (self._timer and self._due <= due):
+            return
         if self._timer:
             self._timer.cancel()
-        if milliseconds > 0:
-            self._timer = self._loop.call_later(milliseconds / 1000, self._serve_timer)
-        else:
-            self._timer = None if milliseconds else self._loop.call_soon(self._serve_timer)
+        self._timer, self._due = self._loop.call_later(milliseconds / 1000, self._serve_timer), due
 
     def _serve_timer(self) -> None:
         self._timer = None
         self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
-        if not self._timer:  # libcurl does not name a time twice, and the loop may wake early
+        if not self._timer:  # libcurl does not name a time twice
             self._set_timer(self._multi.timeout())
         self._collect()
 
@@ -82,6 +85,7 @@ class Connections:
         for curl in list(self._endings):
             self.remove(curl)
         self._multi.close()
-        self._set_timer(-1)
+        if self._timer:
+            self._timer.cancel()
         self._loop.remove_reader(self._selector.fileno())
         self._selector.close()

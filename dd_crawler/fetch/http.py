@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from cachetools import LRUCache
 from multidict import CIMultiDict
@@ -33,6 +34,7 @@ __all__ = ["Fetch", "HttpClient"]
 _AUTHORITY = re.compile(r"(https?)://(?:[^/?#]*@)?(\[[^/\]]+\]|[^:/?#]+)(?::(\d*))?(?:[/?#]|$)")
 _MOST_ADDRESSES = 4  # that one request tries
 _CERTIFICATE_SIZE = 65536
+_HEADER_SETS = 256  # that are kept ready: most requests to a host have the same
 
 
 class HttpClient:
@@ -63,6 +65,7 @@ class HttpClient:
         self._public_headers.update({k: v for k, v in extra.items() if not may_be_credential(k)})
         self._seed_headers = self._public_headers.copy()
         self._seed_headers.update(extra)
+        self._lines_for = lru_cache(_HEADER_SETS)(self._make_lines)
 
     @property
     def transfers(self) -> int:
@@ -75,8 +78,9 @@ class HttpClient:
         return self._sender.incoming.received
 
     def default_headers(self, url: str, *, on_seed_host: bool) -> CIMultiDict[str]:
+        """They are shared, so copy them before any change."""
         is_trusted = on_seed_host and self._is_trusted(url)
-        return (self._seed_headers if is_trusted else self._public_headers).copy()
+        return self._seed_headers if is_trusted else self._public_headers
 
     async def addresses(self, host: str) -> list[str]:
         """A host's IP addresses, cached. A direct request connects to the first usable one.
@@ -179,7 +183,7 @@ class HttpClient:
                 raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
             seconds /= 4  # the site's other hosts wait while a request has yet to leave
         limit = options.download_maxsize if request.max_size is None else request.max_size
-        lines = header_lines(self._headers(request, keeps_cookies))
+        lines = self._header_lines(request, keeps_cookies)
         addresses = addresses[:_MOST_ADDRESSES]
         return PreparedRequest(request, host, lines, proxy, addresses, limit, deadline, seconds)
 
@@ -193,7 +197,7 @@ class HttpClient:
         if proxy and seed_host == host and not host.endswith(".localhost"):
             return host.strip("[]")
         try:
-            return (await self.addresses(host))[0]
+            return (self._resolver.known(host) or await self.addresses(host))[0]
         except FetchError:
             if not proxy:
                 raise
@@ -275,20 +279,35 @@ class HttpClient:
             return True
         return host_of(url) not in self._secure_hosts
 
-    def _headers(self, request: Fetch, keeps_cookies: bool) -> CIMultiDict[str]:
+    def _header_lines(self, request: Fetch, keeps_cookies: bool) -> list[bytes]:
+        url = request.url
         gets_keys = request.on_seed_host and not request.is_for_certificate
-        headers = self.default_headers(request.url, on_seed_host=gets_keys)
-        if request.headers:
-            headers.update(request.headers)
+        return self._lines_for(
+            host_of(url),
+            gets_keys and self._is_trusted(url),
+            tuple(request.headers or ()),
+            self.cookies.header_for(url) if keeps_cookies else "",
+            bool(request.body),
+        )
+
+    def _make_lines(
+        self,
+        host: str,
+        is_trusted: bool,
+        given: tuple[tuple[str, str], ...],
+        cookies: str,
+        has_body: bool,
+    ) -> list[bytes]:
+        headers = (self._seed_headers if is_trusted else self._public_headers).copy()
+        headers.update(given)
         headers.setdefault("Accept-Encoding", codings.ACCEPTED)
-        if request.body:
+        if has_body:
             headers.setdefault("Content-Type", "application/octet-stream")
-        if "Referer" in headers or "Origin" in headers:
-            drop_onion_referrers(headers, request.url)
-        if keeps_cookies and (cookies := self.cookies.header_for(request.url)):
-            given = headers.get("Cookie")
-            headers["Cookie"] = f"{given}; {cookies}" if given else cookies
-        return headers
+        drop_onion_referrers(headers, f"http://{host}/")
+        if cookies:
+            own = headers.get("Cookie")
+            headers["Cookie"] = f"{own}; {cookies}" if own else cookies
+        return header_lines(headers)
 
     async def close(self) -> None:
         self.connectivity.close()

@@ -57,6 +57,7 @@ class Transfer:
         self.is_sent = False
         self.is_repaired = False  # it is relayed by head_repair.py
         self.has_head = False
+        self._is_in_head = False  # between the status line and the blank one
         self.status = 0
         self.headers: list[tuple[bytes, bytes]] = []
         self.values: dict[bytes, list[bytes]] = {}  # of the headers that the client reads
@@ -74,6 +75,8 @@ class Transfer:
         self._timer = asyncio.get_running_loop().call_at(self.deadline, self._time_out)
         try:
             self.code = await self._ending
+            if self._is_in_head:  # a redirect may be cut off there
+                self._index_headers()
             if self._kind in content_types.PAGE_TYPES:
                 self._check_length()
         finally:
@@ -119,25 +122,28 @@ class Transfer:
         return pycurl.PREREQFUNC_OK
 
     def _on_header(self, line: bytes) -> int | None:
-        if self.has_head or not self.is_sent:  # a trailer, or a proxy's answer to CONNECT
-            return None
-        if not self.status:
-            code = line.partition(b" ")[2].lstrip()[:3]
-            self.status = int(code) if code.isdigit() else 200
-            return None
         name, colon, value = line.partition(b":")
-        if colon:
-            name, value = name.strip(), value.strip()
-            if name:
-                self.headers.append((name, value))
-                if (name := name.lower()) in _READ_HEADERS:
-                    self.values.setdefault(name, []).append(value)
+        if self._is_in_head and colon:
+            if name := name.strip():
+                self.headers.append((name, value.strip()))
+        elif self.has_head or not self.is_sent:  # a trailer, or a proxy's answer to CONNECT
+            pass
+        elif not self._is_in_head:
+            code = line.partition(b" ")[2].lstrip()[:3]
+            self.status, self._is_in_head = int(code) if code.isdigit() else 200, True
         elif self.status < 200:  # such as 103 Early Hints: the reply is still to come
-            self.status, self.headers, self.values = 0, [], {}
+            self.status, self.headers, self._is_in_head = 0, [], False
         elif not line.strip():
+            self._index_headers()
             self._check_head()
             return _STOP if self._refusal else None
         return None
+
+    def _index_headers(self) -> None:
+        self._is_in_head, values = False, self.values
+        for name, value in self.headers:
+            if (name := name.lower()) in _READ_HEADERS:
+                values.setdefault(name, []).append(value)
 
     def header(self, name: bytes) -> bytes:
         return b",".join(self.values.get(name, ()))

@@ -52,6 +52,7 @@ class PassLog:
         self._unread: set[int] = set()
         self._own: set[int] = set()
         self._reading = asyncio.Lock()
+        self._asked = self._answered = 0
 
     async def add(self, gate_pass: GatePass) -> None:
         number = await self._kv.add_to_field(_TABLE, _COUNT)
@@ -61,7 +62,11 @@ class PassLog:
 
     async def read_new(self) -> list[GatePass]:
         """Those that other workers have added since the last call."""
+        asked = self._asked = self._asked + 1
         async with self._reading:
+            if self._answered >= asked:  # a reading that began after this call has taken them
+                return []
+            asked = self._asked
             count = int(await self._kv.get_field(_TABLE, _COUNT) or 0)
             self._unread.update(range(max(self._count, count - _KEPT) + 1, count + 1))
             self._count, found = count, []
@@ -74,4 +79,5 @@ class PassLog:
                     found.append(GatePass(*fields))
                 self._unread.discard(number)
                 self._own.discard(number)
+            self._answered = asked
             return found

@@ -15,6 +15,7 @@ from dd_crawler.records import FetchError, Lease, Outcome, PostponedError
 from dd_crawler.urls import origin_of, route_of, site_of, without_route
 from dd_crawler.worker.feature import Component
 from dd_crawler.worker.following import redirect, returns_to_chain
+from dd_crawler.worker.headers import values_of
 from dd_crawler.worker.outcomes import LeaseDone, end_lease
 from dd_crawler.worker.request_state import meta_with, state_of
 from dd_crawler.worker.requests import page_of, redirect_target
@@ -97,7 +98,7 @@ class OutcomeMiddleware(Component):
             redirect(self._services, lease, without_route(page.url))  # nothing reads the route
             raise LeaseDone
         refetches = state_of(request).cookie_redirects
-        if b"Set-Cookie" in response.headers:
+        if values_of(response.headers, b"set-cookie"):
             is_soon = seconds <= _GATE_REFRESH
             if gates:
                 await gates.note_cookies(lease, response, target if is_soon else None)
@@ -116,7 +117,7 @@ class OutcomeMiddleware(Component):
     ) -> Response:
         gates = self._gates
         if self._services.options(ScopeOptions).redirect_enabled:
-            if gates and b"Set-Cookie" in response.headers:
+            if gates and values_of(response.headers, b"set-cookie"):
                 await gates.note_cookies(lease, response, target)
             if returns_to_chain(lease, target):
                 # With a new cookie or another spelling, the same URL may now give a page.

@@ -8,7 +8,7 @@ import asyncio
 import re
 import time
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -73,7 +73,9 @@ class Robots:
 
     async def check(self, origin: str, url: str, get: Get) -> float:
         """The origin's Crawl-delay. Raises a FetchError unless the URL may be fetched now."""
-        rules = await self.rules_for(origin, get)
+        rules = self._cache.get(origin)
+        if not rules or rules.problem or rules.expires <= time.time():
+            rules = await self.rules_for(origin, get)
         if rules.problem:
             may_recover = rules.failures <= self._options().site_failure_limit
             raise PostponedError(rules.problem, retry=may_recover)
@@ -140,7 +142,7 @@ async def _download(url: str, get: Get) -> tuple[str, bytes]:
     return "", reply.body if reply.status < 300 else b""
 
 
-def forbids_following(agent: str, meta: dict[str, str], headers: list[bytes]) -> bool:
+def forbids_following(agent: str, meta: dict[str, str], headers: Sequence[bytes]) -> bool:
     """Whether a page's meta tags or X-Robots-Tag headers say `nofollow` to this agent."""
     agent = agent.lower()
     if not (headers or "robots" in meta or agent in meta):

@@ -93,7 +93,8 @@ class RobotsRules:
         path = _respell(url[url.index("/", 8) :].partition("#")[0])
         if path == "/robots.txt":
             return True
-        return max(map(self._best_match, {path, _escape_query(path)}))[1]
+        spellings = {path, _escape_query(path)} if "?" in path else (path,)
+        return max(map(self._best_match, spellings))[1]
 
     def _best_match(self, path: str) -> tuple[int, bool]:
         """The length of the rule that decides, and whether it allows."""

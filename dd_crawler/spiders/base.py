@@ -27,6 +27,7 @@ from dd_crawler.urls import is_onion
 from dd_crawler.worker.action_links import without_actions
 from dd_crawler.worker.feature import Feature
 from dd_crawler.worker.following import follow, leave_out, links_in_scope
+from dd_crawler.worker.headers import values_of
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.pagination import prioritise_pagination
 from dd_crawler.worker.request_state import lease_of, state_of
@@ -194,7 +195,7 @@ class BaseSpider(Spider, Feature):
     async def _item(self, lease: Lease, page: Page, response: Response) -> dict[str, Any]:
         options = self._services.options(OutputOptions)
         headers = response.headers
-        content_type = (headers.get(b"Content-Type") or b"").decode(errors="replace")
+        content_type = (values_of(headers, b"content-type") or [b""])[-1].decode(errors="replace")
         item = cdr_item(lease, page.url, content_type, dict.items(headers), page.html, options)
         if options.item_text:
             item |= {"title": page.title, "text": (await content_of(page)).text}

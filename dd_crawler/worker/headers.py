@@ -1,5 +1,6 @@
 """A reply's headers as Scrapy has them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
@@ -12,20 +13,30 @@ class IndexedHeaders(Headers):
     @classmethod
     def of(cls, lines: list[tuple[bytes, bytes]]) -> Self:
         headers = cls()
-        spellings = headers._spellings = {}
-        for name, value in lines:
-            dict.setdefault(headers, spellings.setdefault(name.lower(), name), []).append(value)
+        spellings = headers.spellings = {name.lower(): name for name, _ in reversed(lines)}
+        if len(spellings) == len(lines):
+            dict.update(headers, {name: [value] for name, value in lines})
+        else:
+            headers.update(lines)
         return headers
 
     @cached_property
-    def _spellings(self) -> dict[bytes, bytes]:
+    def spellings(self) -> dict[bytes, bytes]:
+        """Each name as it was first given, by its lower case."""
         return {}
 
     def _normkey(self, key: str | bytes) -> bytes:
-        name = key if type(key) is bytes else self._tobytes(key)
-        return self._spellings.setdefault(name.lower(), name)
+        name = self._tobytes(key)
+        return self.spellings.setdefault(name.lower(), name)
+
+
+def values_of(headers: Headers, name: bytes) -> Sequence[bytes]:
+    """`name` is in lower case."""
+    if type(headers) is IndexedHeaders:
+        return dict.get(headers, headers.spellings.get(name), ())
+    return headers.getlist(name)
 
 
 def header_of(headers: Headers, name: bytes) -> bytes:
-    """Repeats are joined by commas, and a missing one is empty."""
-    return b",".join(dict.get(headers, headers._normkey(name), ()))
+    """Repeats are joined by commas, and a missing one is empty. `name` is in lower case."""
+    return b",".join(values_of(headers, name))

@@ -5,6 +5,7 @@ from scrapy.http import Response
 
 from dd_crawler.options.politeness import PolitenessOptions
 from dd_crawler.politeness.robots import forbids_following
+from dd_crawler.worker.headers import values_of
 from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
@@ -14,6 +15,5 @@ def is_nofollow(services: Services, request: Request, response: Response) -> boo
     options = services.options(PolitenessOptions)
     if not options.robotstxt_obey or state_of(request).ignores_nofollow:
         return False
-    meta, headers = page_of(request, response).meta, response.headers
-    tags = headers.getlist(b"X-Robots-Tag") if b"X-Robots-Tag" in headers else []
+    meta, tags = page_of(request, response).meta, values_of(response.headers, b"x-robots-tag")
     return forbids_following(options.robotstxt_user_agent, meta, tags)

@@ -16,6 +16,7 @@ from scrapy.core.engine import ExecutionEngine
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import _active_crawler
+from scrapy.pipelines import ItemPipelineManager
 from scrapy.utils.log import logformatter_adapter
 from twisted.python.failure import Failure
 
@@ -26,10 +27,16 @@ Download = Callable[[Request], Coroutine[Any, Any, Response | Request]]
 class RequestFlow:
     """Making one puts it in the engine's place."""
 
-    def __init__(self, engine: ExecutionEngine, download: Download) -> None:
+    def __init__(self, engine: ExecutionEngine, download: Download, *, logs_items: bool) -> None:
         self._engine: Any = engine
         self._download = download
         self._tasks: set[asyncio.Task[None]] = set()
+        pipelines: Any = engine.scraper.itemproc
+        self._has_item_steps = bool(
+            type(pipelines) is not ItemPipelineManager
+            or pipelines.middlewares
+            or logs_items
+        )
         self._scrapys_scrape = engine.scraper._scrape
         self._engine._start_scheduled_request = self._start_next  # type: ignore[method-assign]
         assert engine.spider
@@ -84,10 +91,15 @@ class RequestFlow:
         return result
 
     async def _scrape_without_middlewares(self, result: Any, request: Request) -> None:
-        scraper = self._engine.scraper
+        scraper, spider = self._engine.scraper, self._engine.spider
         if isinstance(result, Response) and result.request and not result.request.callback:
             try:
-                async for output in self._engine.spider.parse(result, **result.request.cb_kwargs):
+                async for output in spider.parse(result, **result.request.cb_kwargs):
+                    if type(output) is dict and not self._has_item_steps:
+                        await self._engine.signals.send_catch_log_async(
+                            signals.item_scraped, item=output, response=result, spider=spider
+                        )
+                        continue
                     if isinstance(output, Request) and output.parent_id is None:
                         output.parent_id = result.request.id
                     await scraper._process_spidermw_output_async(output, result)

@@ -1,7 +1,7 @@
 """What the crawler knows about one Scrapy request. It is the only entry of ours in `meta`."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -47,23 +47,20 @@ class RequestState:
     is_escalated: bool = False  # the browser feature has taken over its download
     item_fields: dict[str, Any] | None = None  # what features add to its item
 
-    @property
-    def expects_page(self) -> bool:
-        return self.kind is RequestKind.PAGE or self.kind is RequestKind.REFETCH
+    # These follow from `kind` and `lease`, which never change.
+    expects_page: bool = field(init=False)
+    page_lease: Lease | None = field(init=False)  # if this is the request for its seed or link
+    deciding_lease: Lease | None = field(init=False)  # if this request's reply decides its outcome
 
-    @property
-    def page_lease(self) -> Lease | None:
-        """The lease, if this is the request for its seed or link."""
-        return self.lease if self.kind is RequestKind.PAGE else None
-
-    @property
-    def deciding_lease(self) -> Lease | None:
-        """The lease, if this request's reply decides its outcome."""
-        return None if self.kind is RequestKind.REFETCH else self.lease
+    def __post_init__(self) -> None:
+        is_page, is_refetch = self.kind is RequestKind.PAGE, self.kind is RequestKind.REFETCH
+        self.expects_page = is_page or is_refetch
+        self.page_lease = self.lease if is_page else None
+        self.deciding_lease = None if is_refetch else self.lease
 
 
 def state_of(request: Request) -> RequestState:
-    try:  # this runs fifty times a page, and the property `meta` would double its cost
+    try:  # this runs thirty times a page, and the property `meta` would double its cost
         return request._meta[STATE_KEY]  # type: ignore[index, no-any-return]
     except (KeyError, TypeError):
         state = request.meta[STATE_KEY] = RequestState()

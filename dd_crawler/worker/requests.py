@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
+from frostwork.encoding import codec_name
 from scrapy import Request, Spider
-from scrapy.http import HtmlResponse, Response, TextResponse
+from scrapy.http import Response, TextResponse
 from scrapy.responsetypes import responsetypes
-from w3lib.encoding import html_encoding
 
 from dd_crawler.extract.document import DocumentPage
 from dd_crawler.extract.page import Page
@@ -16,7 +16,8 @@ from dd_crawler.fetch.headers import location_text
 from dd_crawler.records import Candidate, Lease, Outcome, Reply, Role
 from dd_crawler.urls import digest, fingerprint, host_of, origin_of, resolve, route_of
 from dd_crawler.worker.document_response import DocumentResponse
-from dd_crawler.worker.headers import IndexedHeaders, header_of
+from dd_crawler.worker.headers import IndexedHeaders, header_of, values_of
+from dd_crawler.worker.messages import PageRequest, PageResponse, encoding_label
 from dd_crawler.worker.request_state import STATE_KEY, RequestKind, RequestState, state_of
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.stored_requests import pack_request, unpack_request
@@ -34,7 +35,7 @@ def request_for(lease: Lease, spider: Spider) -> Request:
     meta = {STATE_KEY: state, "depth": candidate.depth, "verbatim_url": True}
     # A page that is fetched again for its links needs a body, so the request is not conditional.
     headers = None if lease.has_item else extras.get("validators")
-    request = Request(candidate.url, headers=headers, meta=meta, priority=candidate.priority)
+    request = PageRequest(candidate.url, headers=headers, meta=meta, priority=candidate.priority)
     if candidate.parent and not candidate.no_referrer:
         http = runtime_of(spider.crawler).http
         if "Referer" not in http.default_headers(candidate.url, on_seed_host=lease.on_seed_host):
@@ -97,14 +98,14 @@ def _parse(response: TextResponse) -> Page:
     if isinstance(response, DocumentResponse):
         return DocumentPage(response.url, response.text, response.info)
     headers = response.headers
-    kind, _ = type_and_charset(header_of(headers, b"Content-Type"))
-    refresh = b"Refresh" in headers and headers[b"Refresh"]
+    kind, _ = type_and_charset(header_of(headers, b"content-type"))
+    refresh = values_of(headers, b"refresh")
     return Page(
         response.url,
         response.text,
         response.encoding,
         is_xml=kind.endswith(b"xml"),
-        refresh_header=location_text(refresh) if refresh else "",
+        refresh_header=location_text(refresh[-1]) if refresh else "",
     )
 
 
@@ -121,17 +122,16 @@ def redirect_target(response: Response) -> str | None:
 def response_from(reply: Reply, *, is_page: bool, may_be_other: bool = False) -> Response:
     """With `may_be_other`, a page's reply that is not HTML gives a plain Response."""
     headers, url, body = IndexedHeaders.of(reply.headers), reply.url, reply.body
-    media_type, charset = type_and_charset(header_of(headers, b"Content-Type"))
+    media_type, charset = type_and_charset(header_of(headers, b"content-type"))
     has_content = reply.status < 300 and reply.status not in (204, 205)
     kind: Any = Response
     if not (may_be_other and has_content) or content_types.is_page(media_type, body):
-        kind = HtmlResponse if is_page else responsetypes.from_args(headers, url, body=body)
-    if issubclass(kind, TextResponse):
-        # Scrapy reads only one Content-Type, and its search for a charset panics at a last `<meta`.
-        searched = body + b" " if body[-5:].lower() == b"<meta" else body
-        declared = f"text/html; charset={charset.decode()}" if charset else None
-        encoding = html_encoding(declared, searched, url=url)
-        response: Response = kind(url, reply.status, body=body, encoding=encoding)
+        kind = PageResponse if is_page else responsetypes.from_args(headers, url, body=body)
+    if kind is PageResponse:
+        response: Response = kind(url, reply.status, body, charset)
+    elif issubclass(kind, TextResponse):  # Scrapy would read only one Content-Type
+        encoding = codec_name(encoding_label(url, body, charset))
+        response = kind(url, reply.status, body=body, encoding=encoding)
     else:
         response = kind(url, reply.status, body=body)
     response.headers = headers

@@ -3,6 +3,7 @@
 Scrapy sends five for each page, and looking for their receivers is slow even if there are none.
 """
 
+from functools import partial
 from typing import Any
 
 from pydispatch import dispatcher
@@ -25,17 +26,15 @@ def skip_unheard_signals(crawler: Crawler) -> None:
         manager.disconnect(core_stats.item_scraped, signals.item_scraped)
         counted = _COUNTED
 
-    add_one, receivers_of, anything = (
-        crawler.stats.inc_value,
-        dispatcher.connections.get,
-        dispatcher.Any,
-    )
+    # Scrapy wraps the bound method in a check of its arguments.
+    add_one = partial(type(crawler.stats).inc_value, crawler.stats)
+    receivers, anything = dispatcher.connections, dispatcher.Any
 
     def is_heard(signal: object) -> bool:
         if signal in counted:
             add_one(counted[signal])
-        ours, others = receivers_of(our_id, ()), receivers_of(any_id, ())
-        return signal in ours or signal in others or anything in ours or anything in others
+        ours = receivers.get(our_id, ())
+        return signal in ours or anything in ours or any_id in receivers
 
     def send_if_heard(signal: object, **named: Any) -> Any:
         return send(signal, **named) if is_heard(signal) else []
