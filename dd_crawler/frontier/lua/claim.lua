@@ -3,7 +3,7 @@
 --   lists_offers (also say which sites are still ready).
 -- Result: progress(), with leases (maps), wait (until something is due) and offers.
 -- If the reply is lost, renew.lua gives the leases back.
---include state seen sites queue addresses permits bar
+--include state hashes seen sites queue addresses permits bar
 local SAMPLED_SITES = 256
 local UPKEEP = 200 -- entries that one call moves, of each kind
 local RECENTLY = 2500
@@ -56,6 +56,7 @@ local function allowance()
   return most
 end
 
+local held, hosts = hash_named('leases:' .. args.worker), hash_named('hosts')
 local takes_suspect = args.takes_suspect
 local function lease_from(name, site)
   -- A site that keeps failing is tried from both ends of its queue: only one section may be broken.
@@ -77,9 +78,9 @@ local function lease_from(name, site)
   end
   local token = new_token()
   entry[5] = depth
-  call('HSET', prefix .. 'leases:' .. args.worker, token, cmsgpack.pack(entry))
+  set_field(held, token, cmsgpack.pack(entry))
   site.leased, state.leased = site.leased + 1, state.leased + 1
-  local on_seed_host = site.in_scope and call('HGET', prefix .. 'hosts', host_of(record)) == 'seed'
+  local on_seed_host = site.in_scope and get_field(hosts, host_of(record)) == 'seed'
   return {token, entry, has_item, on_seed_host or false, refusal, not refusal and grant_permit(name, token)}
 end
 

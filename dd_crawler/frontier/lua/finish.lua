@@ -4,11 +4,11 @@
 --   missing (why its page is not in the output), left_out (by reason, links that are not kept),
 --   relies_on (see frontier/audit.py).
 -- Result: progress().
---include state seen sites queue
+--include state hashes seen sites queue
 local REFUND = 10 -- unproductive pages that one page with something new makes up for
 local MOST_AUDITED = 10000
 local UNKNOWN_PARENT = string.rep('\255', 16) -- as in codec.py
-local leases = prefix .. 'leases:' .. args.worker
+local leases = hash_named('leases:' .. args.worker)
 
 local function count_unproductive(name, record, unproductive)
   local family = family_of(record)
@@ -85,10 +85,14 @@ local function record_outcome(entry, leased_depth, site, result)
   end
 end
 
+local tokens = {}
+for i, result in ipairs(args.results) do tokens[i] = result.token end
+load_fields(leases, tokens)
+
 for _, result in ipairs(args.results) do
-  local packed = call('HGET', leases, result.token)
+  local packed = get_field(leases, result.token)
   if packed then
-    call('HDEL', leases, result.token)
+    set_field(leases, result.token, false)
     local entry = cmsgpack.unpack(packed)
     local leased_depth = table.remove(entry)
     local site = site_named(entry[1])

@@ -2,7 +2,7 @@
 -- not know of, and frees what one lapsed worker held.
 -- args: worker; held, its tokens of leases and permits; reaps; leaving; status (JSON); counts.
 -- Result: whether there is more to free.
---include state seen sites queue addresses permits history
+--include state hashes seen sites queue addresses permits history
 local budget = 200
 
 local function free(worker, held, lapsed)

@@ -1,6 +1,6 @@
 -- Sets a site's Crawl-delay, or pauses it.
 -- args: site; and either origin and crawl_delay, or pause.
---include state sites addresses permits
+--include state hashes sites addresses permits
 local site = site_named(args.site)
 if args.pause then
   rest_until(site, now + math.min(args.pause, rules.pause_max))

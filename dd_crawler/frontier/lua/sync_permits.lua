@@ -3,14 +3,19 @@
 --   its host's Crawl-delay or false, its site's new address or false}; wanted, a list of sites,
 --   and of addresses, which begin with '@'.
 -- Result: for each that is wanted, {token, as grant_permit gives}, or {false, time to wait}.
---include state sites addresses permits
+--include state hashes sites addresses permits
 local POLL = 20
 local HOLD = 250
 math.randomseed(args.seed)
 
+local permits, used = hash_named('turns:' .. args.worker), {}
+for i, update in ipairs(args.updates) do used[i] = update[1] end
+load_fields(permits, used)
+load_fields(hash_named('places:' .. args.worker), used)
+
 for _, update in ipairs(args.updates) do
   local token, age, ended, health, pause, crawl_delay, moved_to = unpack(update)
-  local name = call('HGET', prefix .. 'turns:' .. args.worker, token)
+  local name = get_field(permits, token)
   if name then
     local site = site_named(name)
     if moved_to then
@@ -38,7 +43,7 @@ local function ask_address(name)
   local token = new_token()
   local wait = take_slot(name, token)
   if wait then
-    call('HSET', prefix .. 'turns:' .. args.worker, token, name)
+    set_field(permits, token, name)
     return {token, {false, name, wait}}
   end
   local address = load_address(name)

@@ -40,20 +40,26 @@ local function take_slot(name, token)
   if not has_slot(address) then return end
   local leaves = math.max(now, address.next)
   address.flight, address.next, address.hold = address.flight + 1, leaves + rules.address_gap, 0
-  call('HSET', prefix .. 'places:' .. args.worker, token, name)
+  set_field(hash_named('places:' .. args.worker), token, name)
   return leaves - now
 end
 
+local none_waiting = {} -- by address, as found in this call
+
 -- Frees the permit's slot, if it has one, and lets the best of the waiting sites be claimed again.
 local function free_slot(worker, token)
-  local name = call('HGET', prefix .. 'places:' .. worker, token)
+  local places = hash_named('places:' .. worker)
+  local name = get_field(places, token)
   if not name then return end
-  call('HDEL', prefix .. 'places:' .. worker, token)
+  set_field(places, token, false)
   local address = load_address(name)
   address.flight = math.max(0, address.flight - 1)
+  if none_waiting[name] then return end
   local calls = math.min(2, rules.address_concurrency - address.flight)
   for _ = 1, MOST_TRIED do
-    local waiting = calls > 0 and call('ZPOPMAX', prefix .. 'waiting:' .. name)[1]
+    if calls <= 0 then break end
+    local waiting = call('ZPOPMAX', prefix .. 'waiting:' .. name)[1]
+    none_waiting[name] = not waiting
     if not waiting then break end
     local site = site_named(waiting)
     if site.queued > 0 and site.hold > now then calls, site.hold = calls - 1, 0 end
@@ -68,6 +74,7 @@ local function passes_address(name, site)
   local address = load_address(site.address)
   if has_slot(address) and (address.hold <= now or address.flight == 0) then return true end
   local waiting = prefix .. 'waiting:' .. site.address
+  none_waiting[site.address] = nil
   call('ZADD', waiting, best_of(name), name)
   site.hold = math.ceil(now) + WAIT_PER_SITE * call('ZCARD', waiting)
   return false

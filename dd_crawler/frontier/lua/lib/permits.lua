@@ -21,7 +21,7 @@ local function grant_permit(name, token)
   local site = site_named(name)
   site.flight = site.flight + 1
   if delay_of(site) > 0 then site.gate = token end
-  call('HSET', prefix .. 'turns:' .. args.worker, token, name)
+  set_field(hash_named('turns:' .. args.worker), token, name)
   local wait = site.address and take_slot(site.address, token)
   return {site.gate ~= nil, wait and site.address or false, wait or 0}
 end
@@ -68,7 +68,7 @@ local function record_failure(site, is_down)
 end
 
 local function end_permit(worker, token, site, health, pause)
-  call('HDEL', prefix .. 'turns:' .. worker, token)
+  set_field(hash_named('turns:' .. worker), token, false)
   free_slot(worker, token)
   if site.flight == 0 then return end -- it was only a slot at an address
   site.flight = site.flight - 1
