@@ -9,12 +9,17 @@ def main() -> None:
     gc.disable()  # imports make no garbage, and looking for it is a tenth of their time
     from scrapy.cmdline import execute
 
-    from dd_crawler.commands.menu import command_line
+    from dd_crawler.commands.menu import command_line, load_only
 
     os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "dd_crawler.settings")
+    words = command_line(sys.argv[1:])
+    load_only(words[0])
     gc.freeze()
     gc.enable()
-    execute(["dd-crawler", *command_line(sys.argv[1:])])
+    try:
+        execute(["dd-crawler", *words])
+    finally:
+        gc.freeze()  # or Python would search all that is left for garbage, several times over
 
 
 if __name__ == "__main__":

@@ -26,10 +26,21 @@ class Contained:
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if error is None or isinstance(error, (Exception, KeyboardInterrupt, GeneratorExit)):
-            return
-        if isinstance(error, asyncio.CancelledError):
-            task = asyncio.current_task()
-            if task is None or task.cancelling():
-                return
-        raise PanicError(repr(error)) from error
+        if error and not isinstance(error, Exception):
+            raise as_exception(error)
+
+
+def as_exception(error: BaseException) -> Exception:
+    """What Contained makes of an error, for a `try`, which costs nothing until one comes.
+
+    It raises an error that is meant to stop the task.
+    """
+    if isinstance(error, Exception):
+        return error
+    task = asyncio.current_task() if isinstance(error, asyncio.CancelledError) else None
+    is_cancelled = isinstance(error, asyncio.CancelledError) and (not task or task.cancelling())
+    if is_cancelled or isinstance(error, KeyboardInterrupt | GeneratorExit):
+        raise error
+    panic = PanicError(repr(error))
+    panic.__cause__ = error
+    return panic

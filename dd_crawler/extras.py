@@ -6,8 +6,6 @@ import tomllib
 from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
 from dd_crawler.errors import UserError
 
 EXTRAS: dict[str, list[str]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
@@ -15,10 +13,13 @@ EXTRAS: dict[str, list[str]] = tomllib.loads(Path(__file__).with_suffix(".toml")
 
 def missing(extra: str) -> list[str]:
     """The extra's requirements that are absent, or of a version that does not fit."""
-    return [wanted for wanted in EXTRAS[extra] if not _is_met(Requirement(wanted))]
+    return [wanted for wanted in EXTRAS[extra] if not _is_met(wanted)]
 
 
-def _is_met(wanted: Requirement) -> bool:
+def _is_met(requirement: str) -> bool:
+    from packaging.requirements import Requirement  # slow to load, and most crawls need no extra
+
+    wanted = Requirement(requirement)
     found = metadata.distributions(name=wanted.name)  # autopager's wheel installs two versions
     return any(wanted.specifier.contains(one.version, prereleases=True) for one in found)
 

@@ -16,7 +16,7 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred
 
-from dd_crawler.errors import Contained, PanicError, UserError
+from dd_crawler.errors import Contained, PanicError, UserError, as_exception
 from dd_crawler.export.disk import is_full_disk
 from dd_crawler.extensions.feeds import Feeds
 from dd_crawler.extensions.logs import logs_items
@@ -179,9 +179,9 @@ class Scheduler(BaseScheduler):
         while worker and worker.ready and self._has_output():
             lease = worker.ready.popleft()
             try:
-                with Contained():
-                    request = request_for(lease, self._spider)
-            except Exception as error:
+                request = request_for(lease, self._spider)
+            except BaseException as raised:
+                error = as_exception(raised)
                 logger.error("Cannot restore the request for %s: %s", lease.candidate.url, error)
                 lease.result.end(Outcome.FAILED, "bad_request")
                 worker.complete(lease)

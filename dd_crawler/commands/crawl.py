@@ -79,7 +79,7 @@ def run_crawler(process: AsyncCrawlerProcess, crawler: Crawler, **arguments: Any
     with contextlib.suppress(ValueError, OSError):
         most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
-    gc.set_threshold(20_000, 20, 20)  # nearly all of a page's objects are freed by their counts
+    gc.set_threshold(50_000, 20, 20)  # nearly all of a page's objects are freed by their counts
     stop_if_unwritable(crawler)
     task: asyncio.Task[None] = process.crawl(crawler, **arguments)
     process.start()

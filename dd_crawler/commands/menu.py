@@ -1,10 +1,12 @@
 """What `dd-crawler` says when it is given no command, or one that it does not have."""
 
+import os
 import pkgutil
 import sys
 from difflib import get_close_matches
 from importlib import import_module
 
+import scrapy.cmdline
 import scrapy.commands
 
 _GROUPS = {
@@ -41,6 +43,18 @@ def command_line(words: list[str]) -> list[str]:
     return words
 
 
+def load_only(name: str) -> None:
+    """Scrapy would import every command, its own too, to run one of ours."""
+    if name in COMMANDS and os.environ["SCRAPY_SETTINGS_MODULE"] == "dd_crawler.settings":
+        commands = {name: _command(name)}
+        scrapy.cmdline._get_commands_dict = lambda *_, **__: commands  # noqa: SLF001
+
+
+def _command(name: str) -> scrapy.commands.ScrapyCommand:
+    command: scrapy.commands.ScrapyCommand = import_module(f"{__package__}.{name}").Command()
+    return command
+
+
 def _advice(word: str) -> str:
     if word.startswith("-"):
         return "give the command first, and its options after it"
@@ -55,7 +69,6 @@ def _menu() -> str:
     for title, names in _GROUPS.items():
         lines.append(title)
         for name in names:
-            command = import_module(f"{__package__}.{name}").Command()
-            lines.append(f"  {name:14} {command.short_desc()}")
+            lines.append(f"  {name:14} {_command(name).short_desc()}")
         lines.append("")
     return "\n".join([*lines, _FOOT])

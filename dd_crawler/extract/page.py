@@ -1,6 +1,6 @@
 """One parse of a page, from which every other part reads."""
 
-from collections import Counter
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import quote, unquote
@@ -23,7 +23,7 @@ from dd_crawler.urls import resolve, without_route
 # The parser has an index of tags, while any other selector walks the whole tree.
 _LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
-_NEIGHBOURS = frozenset(("next", "prev", "previous"))
+_NEIGHBOURS = "link:is([rel~=next i], [rel~=prev i], [rel~=previous i])"
 _MAX_CACHED_LENGTH = 300  # bounds the cache in bytes as well as in entries
 
 
@@ -42,11 +42,12 @@ class Page:
         self.url = url
         self.html = html
         self.encoding = encoding
-        self.dropped: Counter[str] = Counter()  # hrefs that `links` left out, by reason
+        self.dropped: defaultdict[str, int] = defaultdict(int)  # hrefs not in `links`, by reason
         self.logouts: set[str] = set()  # links that would end the session it was fetched in
         self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
         self._refresh_values = [refresh_header] if refresh_header else []
         self.tree = parse_html(xhtml_as_html(html) if is_xml else html)
+        self.has_scripts = self.tree.select_one("script") is not None
         self._read_meta()
         self.base = self._read_base()
         location = without_route(self.base).partition("?")[0]
@@ -78,6 +79,8 @@ class Page:
 
         The cause is a `Refresh` header, a meta refresh or a script. The URL may be the page's own.
         """
+        if not (self._refresh_values or self._script_redirect):
+            return None
         # The soonest wins. Among equals a script comes first, and then the last one given.
         planned = []
         # A script that also sets a cookie has to be run, in a browser.
@@ -87,10 +90,6 @@ class Page:
             if target := self.resolve(href) if href.strip() else self.url:
                 planned.append((seconds, target))
         return min(planned, key=lambda refresh: refresh[0], default=None)
-
-    @property
-    def has_scripts(self) -> bool:
-        return self.tree.select_one("script") is not None
 
     @cached_property
     def _scripts(self) -> list[str]:
@@ -128,9 +127,12 @@ class Page:
                     continue
                 if "#/" in href or "#!" in href or (":" in href and href[0] != "h"):
                     scripted += [(each, node) for each in _javascript_targets(href) or [href]]
-                else:  # the `#` stays, or a space before it would be trimmed off
-                    hrefs.append(href[: href.find("#") + 1] or href)
-                    nodes.append(node)
+                    continue
+                if "#" in href:  # without the mark, a space before it would be trimmed off
+                    href = href.partition("#")[0]
+                    href = href if href[-1:] > " " else f"{href}#"
+                hrefs.append(href)
+                nodes.append(node)
         for node in self.tree.select("[onclick]"):
             scripted += [(each, node) for each in click_targets(node.attr("onclick") or "")]
         for node in self.tree.select("select"):
@@ -158,11 +160,10 @@ class Page:
         A part that forbids a link deletes it here, and counts it in `dropped`.
         """
         hrefs, nodes = self._hrefs()
-        distinct = dict(zip(hrefs, nodes, strict=True))  # this fixes the order
-        distinct.update(zip(reversed(hrefs), reversed(nodes), strict=True))
-        for node in self.tree.select("link"):
-            if not _NEIGHBOURS.isdisjoint((node.attr("rel") or "").lower().split()):
-                distinct.setdefault(node.attr("href") or "", node)
+        distinct: dict[str, Element] = {}
+        deque(map(distinct.setdefault, hrefs, nodes), maxlen=0)  # a loop with no Python in it
+        for node in self.tree.select(_NEIGHBOURS):
+            distinct.setdefault(node.attr("href") or "", node)
         if self._script_redirect:
             distinct.setdefault(self._script_redirect[1], Element("a"))
         links: dict[str, Element] = {}

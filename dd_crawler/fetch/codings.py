@@ -1,10 +1,10 @@
 """Undoing a body's Content-Encoding. libcurl could, but it does not say if a stream was cut."""
 
 import sys
-import zlib
 from collections.abc import Callable
 
 import brotli  # type: ignore[import-untyped]
+from isal import isal_zlib  # twice as fast as zlib
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,14 +21,14 @@ _MOST_MEMBERS = 1000  # each one copies the rest of the input
 
 def _gzip(data: bytes, most: int) -> tuple[bytes, bool]:
     # 47 takes a zlib header too, which some servers label gzip.
-    return _members(data, most, lambda: zlib.decompressobj(47), GZIP_START)
+    return _members(data, most, lambda: isal_zlib.decompressobj(47), GZIP_START)
 
 
 def _deflate(data: bytes, most: int) -> tuple[bytes, bool]:
     try:
         return _gzip(data, most)
-    except zlib.error:  # many servers leave the header out
-        inflater = zlib.decompressobj(-15)
+    except isal_zlib.error:  # many servers leave the header out
+        inflater = isal_zlib.decompressobj(-15)
         return inflater.decompress(data, most), inflater.eof
 
 
@@ -39,7 +39,7 @@ def _zstd(data: bytes, most: int) -> tuple[bytes, bool]:
 def _members(
     data: bytes,
     most: int,
-    new_decoder: "Callable[[], zlib._Decompress | zstd.ZstdDecompressor]",
+    new_decoder: "Callable[[], isal_zlib.Decompress | zstd.ZstdDecompressor]",
     start: bytes,
 ) -> tuple[bytes, bool]:
     """A stream may be several in a row. Other bytes after the last are ignored."""
@@ -102,7 +102,7 @@ def decode(data: bytes, codings: list[bytes], most: int) -> tuple[bytes, bool]:
             continue  # a server and its proxy both named the one coding
         try:
             data, is_whole = _DECODERS[coding](data, most)
-        except (zlib.error, brotli.error, zstd.ZstdError) as error:
+        except (isal_zlib.error, brotli.error, zstd.ZstdError) as error:
             raise ValueError("the data is not so coded") from error
         if len(data) >= most:
             return data, False

@@ -3,11 +3,15 @@
 Rules that depend on the whole crawl, such as depth limits and page caps, are in the frontier.
 """
 
+from functools import lru_cache
+
 from dd_crawler.actions.urls import is_action_url
 from dd_crawler.options.declare import Patterns
 from dd_crawler.options.scope import ScopeOptions
 from dd_crawler.patterns import search_any
 from dd_crawler.urls import is_onion, without_route
+
+_REMEMBERED = 4096
 
 
 class LinkFilter:
@@ -17,6 +21,8 @@ class LinkFilter:
         self._options = options
         self._banned = banned
         self._reaches_onions = reaches_onions
+        # Pages in flight link to much the same, and a link is checked again when it is claimed.
+        self.refusal = lru_cache(_REMEMBERED)(self._refusal)
         endings = (*options.omit_endings, *options.omit_endings_extra)
         # `pdf` means `.pdf`, and `index.html` a whole file name.
         self._endings = tuple(_ending(ending.lower().lstrip("*")) for ending in endings)
@@ -37,7 +43,7 @@ class LinkFilter:
             return reason
         return "action" if is_action_url(url) and not self.allows_action(url) else None
 
-    def refusal(self, url: str) -> str | None:
+    def _refusal(self, url: str) -> str | None:
         """The reason to drop this link, or None to follow it."""
         options = self._options
         if len(url) > options.urllength_limit:

@@ -123,21 +123,23 @@ class BaseSpider(Spider, Feature):
     async def _read(self, lease: Lease, page: Page, response: Response) -> dict[str, Any] | None:
         links = self._links(lease, page, response)
         urls = links_in_scope(self._services, links, lease.candidate.depth + 1, lease)
-        harmless = without_actions(self._services, page, urls)
+        harmless = urls and without_actions(self._services, page, urls)
         if len(harmless) < len(urls):
             leave_out(self._services, lease, "action", set(urls) - set(harmless))
         candidates = await self.rank(lease, page, harmless)
         if candidates is None:
             return None
         options = self._services.options(ScopeOptions)
-        if options.trap_pages:
+        if options.trap_pages and (candidates or lease.candidate.family):
             self._mark_suspects(lease, page, candidates)
         if options.autopager:
             links = without_actions(self._services, page, links)
             candidates = await prioritise_pagination(self._services, lease, page, links, candidates)
-        self._dead_routes.mark_links(lease, page, candidates)
-        self._dead_routes.check(lease, page)
-        follow(self._services, lease, candidates, page.url)
+        if candidates:  # most pages have no new link
+            self._dead_routes.mark_links(lease, page, candidates)
+            follow(self._services, lease, candidates, page.url)
+        if lease.candidate.extras:
+            self._dead_routes.check(lease, page)
         for reason, count in page.dropped.items():
             self._services.count(f"dropped/{reason}", count)
         if lease.result.outcome is None:  # a page that could not be rendered is marked as failed

@@ -10,7 +10,7 @@ from typing import Any
 from scrapy import Request, signals
 from scrapy.core.engine import ExecutionEngine
 
-from dd_crawler.errors import Contained
+from dd_crawler.errors import as_exception
 
 logger = logging.getLogger("dd_crawler")
 
@@ -58,12 +58,12 @@ def contain_downloads(
 
     async def contained(send: Any, request: Request) -> Any:
         try:
-            with Contained():
-                return await download(send, request)
-        except Exception as error:
+            return await download(send, request)
+        except BaseException as raised:
+            error = as_exception(raised)
             if listener:
                 listener(request, error)
-            raise
+            raise error  # noqa: B904
 
     manager.download_async = contained
 
@@ -85,10 +85,9 @@ def watch_scraping(
     def guarded(step: Callable[[Any, Any], Awaitable[None]], place: int) -> Any:
         async def run(*arguments: Any) -> None:
             try:
-                with Contained():
-                    await step(*arguments)
-            except Exception:
-                logger.exception("Error processing %s", arguments[place])
+                await step(*arguments)
+            except BaseException as error:
+                logger.error("Error processing %s", arguments[place], exc_info=as_exception(error))
                 listener(arguments[place])
 
         return run
