@@ -9,11 +9,11 @@ def main() -> None:
     gc.disable()  # imports make no garbage, and looking for it is a tenth of their time
     from scrapy.cmdline import execute
 
-    from dd_crawler.commands.menu import command_line, load_only
+    from dd_crawler.commands.menu import command_line, load_on_demand
 
     os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "dd_crawler.settings")
     words = command_line(sys.argv[1:])
-    load_only(words[0])
+    load_on_demand(words[0])
     gc.freeze()
     gc.enable()
     try:

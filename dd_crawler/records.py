@@ -84,6 +84,8 @@ class LeaseResult:
     title: str = ""  # for the response log, if a report may list the page
     wrote_item: bool = False
     found: list[Candidate] = field(default_factory=list)
+    # Its links that another page had just found. Whichever page ends first sends them.
+    also_found: list[Candidate] | None = None
     # By reason, links that the frontier does not keep. It keeps this page, to read it again.
     left_out: dict[str, list[str]] = field(default_factory=dict)
     # For each partition, the serial number of the write that added this page's links there.

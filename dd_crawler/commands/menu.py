@@ -5,6 +5,7 @@ import pkgutil
 import sys
 from difflib import get_close_matches
 from importlib import import_module
+from typing import Any
 
 import scrapy.cmdline
 import scrapy.commands
@@ -43,16 +44,21 @@ def command_line(words: list[str]) -> list[str]:
     return words
 
 
-def load_only(name: str) -> None:
-    """Scrapy would import every command, its own too, to run one of ours."""
+class _Commands:
+    """Our commands by name, each imported when it is asked for."""
+
+    def __contains__(self, name: str) -> bool:
+        return name in COMMANDS
+
+    def __getitem__(self, name: str) -> Any:
+        return import_module(f"{__package__}.{name}").Command()
+
+
+def load_on_demand(name: str) -> None:
+    """To run one of our commands, Scrapy would import all of them, and its own."""
     if name in COMMANDS and os.environ["SCRAPY_SETTINGS_MODULE"] == "dd_crawler.settings":
-        commands = {name: _command(name)}
-        scrapy.cmdline._get_commands_dict = lambda *_, **__: commands  # noqa: SLF001
-
-
-def _command(name: str) -> scrapy.commands.ScrapyCommand:
-    command: scrapy.commands.ScrapyCommand = import_module(f"{__package__}.{name}").Command()
-    return command
+        import_module(f"{__package__}.{name}")
+        vars(scrapy.cmdline)["_get_commands_dict"] = lambda *_, **__: _Commands()
 
 
 def _advice(word: str) -> str:
@@ -69,6 +75,6 @@ def _menu() -> str:
     for title, names in _GROUPS.items():
         lines.append(title)
         for name in names:
-            lines.append(f"  {name:14} {_command(name).short_desc()}")
+            lines.append(f"  {name:14} {_Commands()[name].short_desc()}")
         lines.append("")
     return "\n".join([*lines, _FOOT])

@@ -92,7 +92,8 @@ class Crawl:
         return _key(self.name, partition, suffix)
 
     def partition_of(self, site: str) -> int:
-        return zlib.crc32(site.encode()) % len(self.partitions)
+        count = len(self.partitions)
+        return zlib.crc32(site.encode()) % count if count > 1 else 0
 
     async def run(self, script: str, partition: int, *, when_full: bool = True, **args: Any) -> Any:
         """Run lua/`script`.lua on one partition. Its header says what it takes and gives."""

@@ -84,13 +84,16 @@ class Downloader(ScrapyDownloader, Feature):
         services = self._services
         while (response := await self._send_with_permit(request, services.permits)) is None:
             await services.http.connectivity.wait(give_up=services.fail)
-        await self._services.pacer.admit(len(response.body))
+        await services.pacer.admit(len(response.body))
         return response
 
     async def _send_with_permit(self, request: Request, permits: PermitSource) -> Response | None:
         """None if a crawl's worker has lost its network, which costs the site and page nothing."""
         state = state_of(request)
-        permit = await self._take_permit(request, permits)
+        site, worker = site_of(request.url), self._services.worker
+        permit = (worker and worker.permits.take_spare(site)) or await self._wait_for_permit(
+            request, site
+        )
         permit.crawl_delay = state.crawl_delay
         state.on_sent = partial(permits.start, permit)
         health, pause = Health.UNKNOWN, 0.0
@@ -129,12 +132,10 @@ class Downloader(ScrapyDownloader, Feature):
             await http.connectivity.load_probe_hosts(self._services.kv)
         return await http.connectivity.is_to_blame(error.reason)
 
-    async def _take_permit(self, request: Request, permits: PermitSource) -> Permit:
+    async def _wait_for_permit(self, request: Request, site: str) -> Permit:
         """A page whose robots.txt asks for a long delay waits in the frontier: here it would hold
         capacity in the worker, and one of MAX_PAGES."""
-        site, worker = site_of(request.url), self._services.worker
-        if worker and (permit := worker.permits.take_spare(site)):
-            return permit
+        worker, permits = self._services.worker, self._services.permits
         may_leave = worker and is_unsent(request) and not lease_of(request).attempts
         try:
             async with asyncio.timeout(_LONGEST_WAIT if may_leave else None):

@@ -26,7 +26,7 @@ from dd_crawler.spiders.stack import use_our_stack
 from dd_crawler.urls import is_onion
 from dd_crawler.worker.action_links import without_actions
 from dd_crawler.worker.feature import Feature
-from dd_crawler.worker.following import follow, leave_out, links_in_scope
+from dd_crawler.worker.following import follow, leave_out, links_in_scope, without_repeats
 from dd_crawler.worker.headers import values_of
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.pagination import prioritise_pagination
@@ -123,6 +123,8 @@ class BaseSpider(Spider, Feature):
     async def _read(self, lease: Lease, page: Page, response: Response) -> dict[str, Any] | None:
         links = self._links(lease, page, response)
         urls = links_in_scope(self._services, links, lease.candidate.depth + 1, lease)
+        if urls and not self.weighs_every_link:
+            urls = without_repeats(self._services, lease, urls)
         harmless = urls and without_actions(self._services, page, urls)
         if len(harmless) < len(urls):
             leave_out(self._services, lease, "action", set(urls) - set(harmless))

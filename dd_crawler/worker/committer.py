@@ -30,6 +30,7 @@ class Committer:
         self.tally = WorkerTotals()
         self.held: set[Lease] = set()  # from its claim until the frontier has its end
         self.pending: list[Candidate] = []  # a spider's requests, added before their leases end
+        self.found_lately: dict[str, Candidate] = {}  # by URL, since links were last added
         self.last_overview: Overview | None = None  # as the worker left
         self._has_added_pending = False
         self._runtime = runtime
@@ -58,6 +59,7 @@ class Committer:
                 )
 
     def complete(self, lease: Lease) -> None:
+        lease.result.found += lease.result.also_found or ()
         self._done.append(lease)
         self._wake()
 
@@ -98,6 +100,7 @@ class Committer:
         unkept: dict[str, str] = {}
         if unique:
             await self._intake.add(unique.values(), lambda c, why: unkept.update({c.url: why}))
+        self.found_lately.clear()
         del self._done[: len(done)], self.pending[: len(pending)]
         self._has_added_pending |= bool(pending)  # they may have come from any of these pages
         serials = self._intake.serials() if len(self._intake.crawl.partitions) > 1 else None
@@ -108,7 +111,7 @@ class Committer:
                     result.left_out.setdefault(reason, []).append(candidate.url)
             if serials and (result.found or self._has_added_pending):
                 result.relies_on = serials
-            result.found = []
+            result.found, result.also_found = [], None
         self._unflushed += done
         for hooks in self._runtime.hooks:
             await hooks.on_links_added()

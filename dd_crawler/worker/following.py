@@ -44,6 +44,17 @@ def links_in_scope(
     return admitted
 
 
+def without_repeats(services: Services, lease: Lease, urls: list[str]) -> list[str]:
+    """Pages that are fetched together link to much the same. A link that another has just followed
+    is not worked on again, and still reaches the frontier before this lease ends."""
+    if not services.worker:
+        return urls
+    lately, depth = services.worker.committer.found_lately, lease.candidate.depth + 1
+    repeats = {url: lately[url] for url in urls if url in lately and lately[url].depth <= depth}
+    lease.result.also_found = list(repeats.values())
+    return [url for url in urls if url not in repeats]
+
+
 def follow(
     services: Services, lease: Lease, candidates: Iterable[Candidate], page_url: str
 ) -> None:
@@ -59,6 +70,8 @@ def follow(
         if resets_depth and site_of(candidate.url) != lease.site:
             candidate.depth = 0
         lease.result.found.append(candidate)
+        if services.worker and not (candidate.extras or candidate.evidence):
+            services.worker.committer.found_lately[candidate.url] = candidate
 
 
 def _hides_referrer(source: str, target: str) -> bool:

@@ -13,11 +13,10 @@ class IndexedHeaders(Headers):
     @classmethod
     def of(cls, lines: list[tuple[bytes, bytes]]) -> Self:
         headers = cls()
-        spellings = headers.spellings = {name.lower(): name for name, _ in reversed(lines)}
-        if len(spellings) == len(lines):
-            dict.update(headers, {name: [value] for name, value in lines})
-        else:
-            headers.update(lines)
+        dict.update(headers, {name: [value] for name, value in lines})
+        headers.spellings = dict(zip(map(bytes.lower, headers), headers, strict=True))
+        if len(headers.spellings) < len(lines):  # some name is repeated
+            headers = cls(lines)
         return headers
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 from frostwork.encoding import codec_name, decode, detect_encoding
 from propcache.api import cached_property
 from scrapy import Request
-from scrapy.http import HtmlResponse
+from scrapy.http import Headers, HtmlResponse, Response
 
 
 def _reader(name: str) -> Any:
@@ -37,9 +37,13 @@ class PageResponse(HtmlResponse):
 
     __new__ = _untracked
     url, body, encoding = _reader("_url"), _reader("_body"), _reader("_encoding")
+    headers = _reader("_headers").setter(vars(Response)["headers"].fset)
 
-    def __init__(self, url: str, status: int, body: bytes, charset: bytes) -> None:
+    def __init__(
+        self, url: str, status: int, headers: Headers, body: bytes, charset: bytes
+    ) -> None:
         super().__init__(url, status, None, body)
+        self._headers = headers
         self._label = encoding_label(url, body, charset)
         self._encoding = codec_name(self._label)
 

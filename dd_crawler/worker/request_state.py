@@ -27,7 +27,7 @@ class RequestState:
     kind: RequestKind = RequestKind.SPIDER
     lease: Lease | None = None
     seed_host: str | None = None  # this host may have a private address, and gets credentials
-    parsed: tuple[int, Page] | None = None  # the id of the reply's body, and its one parse
+    parsed: tuple[bytes, Page] | None = None  # the reply's body, and its one parse
     cookie_redirects: int = 0  # redirects back into its own chain that have been followed
 
     # For the downloader.

@@ -86,11 +86,10 @@ def side_request(url: str, beside: Request, **meta: Any) -> Request:
 
 def page_of(request: Request, response: Response) -> Page:
     """The parsed response. It is cached, so that all components share one parse."""
-    state, body = state_of(request), id(response.body)
-    parsed = state.parsed
-    if parsed is None or parsed[0] != body:
+    parsed = state_of(request).parsed
+    if parsed is None or parsed[0] is not response.body:
         assert isinstance(response, TextResponse)
-        parsed = state.parsed = body, _parse(response)
+        parsed = state_of(request).parsed = response.body, _parse(response)
     return parsed[1]
 
 
@@ -128,10 +127,10 @@ def response_from(reply: Reply, *, is_page: bool, may_be_other: bool = False) ->
     if not (may_be_other and has_content) or content_types.is_page(media_type, body):
         kind = PageResponse if is_page else responsetypes.from_args(headers, url, body=body)
     if kind is PageResponse:
-        response: Response = kind(url, reply.status, body, charset)
-    elif issubclass(kind, TextResponse):  # Scrapy would read only one Content-Type
+        return PageResponse(url, reply.status, headers, body, charset)
+    if issubclass(kind, TextResponse):  # Scrapy would read only one Content-Type
         encoding = codec_name(encoding_label(url, body, charset))
-        response = kind(url, reply.status, body=body, encoding=encoding)
+        response: Response = kind(url, reply.status, body=body, encoding=encoding)
     else:
         response = kind(url, reply.status, body=body)
     response.headers = headers
