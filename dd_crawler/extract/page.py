@@ -1,27 +1,24 @@
 """One parse of a page, from which every other part reads."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from itertools import repeat
+from typing import TypeVar, cast
+from urllib.parse import quote
 
 from propcache.api import cached_property
 from turbohtml import Element
 
+from dd_crawler.extract.hrefs import hrefs_of
 from dd_crawler.extract.markup import xhtml_as_html
-from dd_crawler.extract.navigation import (
-    click_targets,
-    is_like_a_url,
-    jumps_to_value,
-    script_redirect,
-)
+from dd_crawler.extract.navigation import script_redirect
 from dd_crawler.extract.nodes import INVISIBLE, parse_html, without
 from dd_crawler.extract.refresh import parse_refresh
 from dd_crawler.extract.routes import RouteFilter
 from dd_crawler.urls import resolve, without_route
 
-# The parser has an index of tags, while any other selector walks the whole tree.
-_LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+Key = TypeVar("Key")
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _NEIGHBOURS = "link:is([rel~=next i], [rel~=prev i], [rel~=previous i])"
 _MAX_CACHED_LENGTH = 300  # bounds the cache in bytes as well as in entries
@@ -60,18 +57,17 @@ class Page:
         return self.tree.select_one("body")
 
     def _read_base(self) -> str:
-        for node in self.tree.select("base"):
-            if (href := node.attr("href")) is not None:
-                return resolve(href, self.url) or self.url
-        return self.url
+        node = self.tree.select_one("base[href]")
+        return (node and resolve(node.attr("href") or "", self.url)) or self.url
 
     def _read_meta(self) -> None:
-        for node in self.tree.select("meta"):
+        for node in self.tree.select("meta[name]"):
             content = node.attr("content") or ""
             if name := (node.attr("name") or "").lower():
                 self.meta[name] = f"{self.meta[name]},{content}" if name in self.meta else content
-            if (node.attr("http-equiv") or "").lower() == "refresh" and _is_active(node):
-                self._refresh_values.append(content)
+        for node in self.tree.select("meta[http-equiv=refresh i]"):
+            if _is_active(node):
+                self._refresh_values.append(node.attr("content") or "")
 
     @cached_property
     def refresh(self) -> tuple[float, str] | None:
@@ -94,9 +90,10 @@ class Page:
     @cached_property
     def _scripts(self) -> list[str]:
         """The code in the page itself that runs as it loads."""
-        scripts = [node.text for node in self.tree.select("script") if _is_run(node)]
-        if (body := self.body) and (onload := body.attr("onload")):
-            scripts.append(onload.removeprefix("javascript:"))
+        inline = self.tree.select("script:not([src], [nomodule])") if self.has_scripts else ()
+        scripts = [node.text for node in inline if _is_run(node)]
+        if body := self.tree.select_one("body[onload]"):
+            scripts.append((body.attr("onload") or "").removeprefix("javascript:"))
         return scripts
 
     @cached_property
@@ -116,32 +113,22 @@ class Page:
             return without_route(self.base)
         return resolve(_with_encoded_query(href, self.encoding), self.base)
 
+    def _resolve_all(self, hrefs: Collection[str]) -> list[str | None]:
+        """As `resolve`, which is called only where the cache has no answer."""
+        if max(map(len, hrefs), default=0) >= self._longest_cached:
+            return list(map(self.resolve, hrefs))
+        cached = map(_resolve_in_folder, hrefs, repeat(self._folder), repeat(self.encoding))
+        return [url or self.resolve(href) for href, url in zip(hrefs, cached, strict=True)]
+
     def _hrefs(self) -> tuple[list[str], list[Element]]:
-        """Each link's href, and its element. Links to places in one page get the same href."""
-        hrefs, nodes = [], []
-        scripted: list[tuple[str, Element]] = []  # these need more reading
-        for tag, name in _LINKING.items():
-            for node in self.tree.select(tag):
-                href = node.attr(name)
-                if href is None and (href := node.attr("xlink:href")) is None:  # in SVG
-                    continue
-                if "#/" in href or "#!" in href or (":" in href and href[0] != "h"):
-                    scripted += [(each, node) for each in _javascript_targets(href) or [href]]
-                    continue
-                if "#" in href:  # without the mark, a space before it would be trimmed off
-                    href = href.partition("#")[0]
-                    href = href if href[-1:] > " " else f"{href}#"
-                hrefs.append(href)
-                nodes.append(node)
-        for node in self.tree.select("[onclick]"):
-            scripted += [(each, node) for each in click_targets(node.attr("onclick") or "")]
-        for node in self.tree.select("select"):
-            scripted += [(each, node) for each in _menu_targets(node)]
-        for href, node in scripted:
-            is_route = href.partition("#")[2].startswith(("/", "!"))
-            hrefs.append((is_route and self._routes.page_url(self.resolve(href), node)) or href)
-            nodes.append(node)
+        hrefs, nodes = hrefs_of(self.tree)
+        if "#" in "".join(hrefs):
+            hrefs = list(map(self._without_false_route, hrefs, nodes))
         return hrefs, nodes
+
+    def _without_false_route(self, href: str, node: Element) -> str:
+        is_route = href.partition("#")[2].startswith(("/", "!"))
+        return (is_route and self._routes.page_url(self.resolve(href), node)) or href
 
     @cached_property
     def _routes(self) -> RouteFilter:
@@ -149,9 +136,9 @@ class Page:
 
     def anchors(self) -> Iterator[tuple[str, Element]]:
         """Every link with its element, with repeats: ordinary ones first, in the page's order."""
-        for href, node in zip(*self._hrefs(), strict=True):
-            if url := self.resolve(href):
-                yield url, node
+        hrefs, nodes = self._hrefs()
+        pairs = zip(self._resolve_all(hrefs), nodes, strict=True)
+        return ((url, node) for url, node in pairs if url)
 
     @cached_property
     def links(self) -> dict[str, Element]:
@@ -159,21 +146,17 @@ class Page:
 
         A part that forbids a link deletes it here, and counts it in `dropped`.
         """
-        hrefs, nodes = self._hrefs()
-        distinct: dict[str, Element] = {}
-        deque(map(distinct.setdefault, hrefs, nodes), maxlen=0)  # a loop with no Python in it
+        distinct = _firsts(*self._hrefs())
         for node in self.tree.select(_NEIGHBOURS):
             distinct.setdefault(node.attr("href") or "", node)
         if self._script_redirect:
             distinct.setdefault(self._script_redirect[1], Element("a"))
-        links: dict[str, Element] = {}
-        for href, node in distinct.items():
-            if url := self.resolve(href):
-                links.setdefault(url, node)
-            else:
-                self.dropped["not_http"] += 1
+        urls = self._resolve_all(distinct)
+        links = _firsts(urls, distinct.values())
+        if links.pop(None, None):
+            self.dropped["not_http"] = urls.count(None)
         links.pop(self.url, None)
-        return links
+        return cast("dict[str, Element]", links)
 
     @cached_property
     def title(self) -> str:
@@ -217,18 +200,12 @@ def _is_active(node: Element) -> bool:
 
 def _is_run(script: Element) -> bool:
     """Whether a browser runs the code that is written in this element."""
-    is_inline = "src" not in script.attrs and "nomodule" not in script.attrs
     kind = (script.attr("type") or "").strip().lower()
-    return is_inline and kind in _SCRIPT_TYPES and _is_active(script)
+    return kind in _SCRIPT_TYPES and _is_active(script)
 
 
-def _javascript_targets(href: str) -> list[str]:
-    scheme, _, code = href.partition(":")
-    return list(click_targets(unquote(code))) if scheme.strip().lower() == "javascript" else []
-
-
-def _menu_targets(menu: Element) -> Iterator[str]:
-    """Where a `select` leads, if it jumps to the chosen option."""
-    if jumps_to_value(menu.attr("onchange") or ""):
-        values = (option.attr("value") or "" for option in menu.select("option"))
-        yield from filter(is_like_a_url, values)
+def _firsts(keys: Iterable[Key], nodes: Iterable[Element]) -> dict[Key, Element]:
+    """Each distinct key with its first node, by a loop with no Python in it."""
+    firsts: dict[Key, Element] = {}
+    deque(map(firsts.setdefault, keys, nodes), maxlen=0)
+    return firsts
