@@ -86,8 +86,8 @@ class EscalationMiddleware(Component):
         if state.page_lease and _may_be_scripted(request, response):
             mode, _ = self._plan(request, is_link=True)
             response = await self._scripted_pages.finish(request, response, mode)
-        if is_link and lease_of(request).has_item:
-            await replace_if_unrendered(self._services, lease_of(request))
+        if is_link and state.lease and state.lease.has_item:
+            await replace_if_unrendered(self._services, state.lease)
         return response
 
     async def process_exception(self, request: Request, exception: Exception) -> Response | None:

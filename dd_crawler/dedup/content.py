@@ -85,7 +85,7 @@ def _amounts(page: Page) -> list[str]:
 def is_error_page(page: Page, *, may_read_text: bool) -> bool:
     """Whether it is a soft 404. The extractor is slow, so it runs only if a headline says so."""
     heading = page.tree.select_one("h1")
-    lines = (page.title, heading.text.strip() if heading else "")
+    lines = {page.title, heading.text.strip() if heading else page.title}
     is_suspect = any(map(says_not_found, lines)) or (
         may_read_text and says_not_found(page.text[len(page.title) :].strip())
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import brotli  # type: ignore[import-untyped]
 from isal import isal_zlib  # twice as fast as zlib
+from isal.igzip_lib import IsalError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -27,7 +28,7 @@ def _gzip(data: bytes, most: int) -> tuple[bytes, bool]:
 def _deflate(data: bytes, most: int) -> tuple[bytes, bool]:
     try:
         return _gzip(data, most)
-    except isal_zlib.error:  # many servers leave the header out
+    except IsalError:  # many servers leave the header out
         inflater = isal_zlib.decompressobj(-15)
         return inflater.decompress(data, most), inflater.eof
 
@@ -102,7 +103,7 @@ def decode(data: bytes, codings: list[bytes], most: int) -> tuple[bytes, bool]:
             continue  # a server and its proxy both named the one coding
         try:
             data, is_whole = _DECODERS[coding](data, most)
-        except (isal_zlib.error, brotli.error, zstd.ZstdError) as error:
+        except (IsalError, brotli.error, zstd.ZstdError) as error:
             raise ValueError("the data is not so coded") from error
         if len(data) >= most:
             return data, False

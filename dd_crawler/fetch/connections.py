@@ -18,7 +18,7 @@ class Connections:
     watcher for each request, and a round of the loop serves all that are ready at once."""
 
     def __init__(self, most_kept: int) -> None:
-        self._loop = asyncio.get_running_loop()
+        self.loop = asyncio.get_running_loop()
         self._selector = selectors.DefaultSelector()
         self._watched: set[int] = set()
         self._timer: asyncio.Handle | None = None
@@ -28,12 +28,12 @@ class Connections:
         self._multi.setopt(pycurl.M_MAXCONNECTS, most_kept)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
-        self._loop.add_reader(self._selector.fileno(), self._serve_sockets)
+        self.loop.add_reader(self._selector.fileno(), self._serve_sockets)
 
     def start(self, curl: pycurl.Curl) -> asyncio.Future[int]:
         """The future gives libcurl's result code. However it ends, call `remove`."""
         self._multi.add_handle(curl)
-        ending = self._endings[curl] = self._loop.create_future()
+        ending = self._endings[curl] = self.loop.create_future()
         return ending
 
     def remove(self, curl: pycurl.Curl) -> None:
@@ -56,7 +56,7 @@ class Connections:
             return
         if self._timer:
             self._timer.cancel()
-        self._timer, self._due = self._loop.call_later(milliseconds / 1000, self._serve_timer), due
+        self._timer, self._due = self.loop.call_later(milliseconds / 1000, self._serve_timer), due
 
     def _serve_timer(self) -> None:
         self._timer = None
@@ -87,5 +87,5 @@ class Connections:
         self._multi.close()
         if self._timer:
             self._timer.cancel()
-        self._loop.remove_reader(self._selector.fileno())
+        self.loop.remove_reader(self._selector.fileno())
         self._selector.close()

@@ -137,7 +137,8 @@ class HttpClient:
                     self.connectivity.answered(host, prepared.address, number)
                     if prepared.address is not prepared.addresses[0]:
                         self._resolver.prefer(host, prepared.address)
-                if keeps_cookies and (given := transfer.values.get(b"set-cookie")):
+                if keeps_cookies and b"set-cookie" in transfer.values:
+                    given = (v for name, v in transfer.headers if name.lower() == b"set-cookie")
                     self.cookies.store(request.url, map(as_text, given))
                 body = await transfer.body(self._large_bodies)
                 if proxy:

@@ -107,8 +107,9 @@ class Sender:
         for address in prepared.addresses:
             prepared.address = address
             transfer = await self._try(prepared)
-            if not transfer.has_head:
-                transfer = await self._try_again(prepared, transfer)
+            if transfer.has_head:
+                break
+            transfer = await self._try_again(prepared, transfer)
             is_late = asyncio.get_running_loop().time() >= prepared.deadline
             if transfer.is_sent or is_late or address is prepared.addresses[-1]:
                 break

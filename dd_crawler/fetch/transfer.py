@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+from collections import defaultdict
 from collections.abc import Mapping
 
 import pycurl
@@ -24,11 +25,8 @@ _ERROR_BODY = 256 * 1024
 _LARGE_BODY = 256 * 1024
 _REDIRECT_BODY_WAIT = 2  # seconds for a body that nobody needs, to keep its connection
 _EXCESS_WAIT = 1  # seconds of silence that end a body which has reached its stated length
+_LONGEST_TIMEOUT = 20 * 86400  # seconds; libcurl takes 31 bits of milliseconds
 _STOP = -1  # a callback's answer that ends the transfer
-_READ_HEADERS = frozenset(
-    b"content-type content-length content-encoding transfer-encoding location set-cookie "
-    b"x-squid-error connection".split()
-)
 
 
 class Transfer:
@@ -53,6 +51,7 @@ class Transfer:
         self._limit = limit
         self._truncates = request.truncates
         self.deadline = deadline
+        self._timer: asyncio.TimerHandle | None = None  # for an end before the deadline
         self.code = 0  # libcurl's result
         self.is_sent = False
         self.is_repaired = False  # it is relayed by head_repair.py
@@ -60,7 +59,7 @@ class Transfer:
         self._is_in_head = False  # between the status line and the blank one
         self.status = 0
         self.headers: list[tuple[bytes, bytes]] = []
-        self.values: dict[bytes, list[bytes]] = {}  # of the headers that the client reads
+        self.values: dict[bytes, bytes] = {}  # by lower-case name; repeats are joined by commas
         self._kind: bytes | None = None  # the content type, if only a page will do
         self._refusal: FetchError | None = None
         self._is_truncated = False
@@ -71,8 +70,9 @@ class Transfer:
 
     async def run(self, connections: Connections, *, stays: bool = False) -> None:
         """With `stays`, it is for the caller to remove the handle from the connections."""
+        seconds = min(max(self.deadline - connections.loop.time(), 0), _LONGEST_TIMEOUT)
+        self.curl.setopt(pycurl.TIMEOUT_MS, int(seconds * 1000) + 2)  # never before the deadline
         self._ending = connections.start(self.curl)
-        self._timer = asyncio.get_running_loop().call_at(self.deadline, self._time_out)
         try:
             self.code = await self._ending
             if self._is_in_head:  # a redirect may be cut off there
@@ -80,7 +80,8 @@ class Transfer:
             if self._kind in content_types.PAGE_TYPES:
                 self._check_length()
         finally:
-            self._timer.cancel()
+            if self._timer:
+                self._timer.cancel()
             if not stays:
                 connections.remove(self.curl)
             self._incoming.count -= self._is_receiving
@@ -98,18 +99,18 @@ class Transfer:
         )
         if self.lacks_end and not self.is_repaired:
             is_tls = self._request.url.startswith("https")
-            connection = self.header(b"connection")
+            connection = self.values.get(b"connection", b"")
             self.saw_excess = short_length.saw_excess(self.curl, connection, is_tls=is_tls)
 
     def _has_stated_length(self) -> bool:
-        length = self.header(b"content-length")[:30]
+        length = self.values.get(b"content-length", b"")[:30]
         is_stated = length.isdigit() and b"transfer-encoding" not in self.values
         return is_stated and self._buffer.size >= int(length)
 
     def _end_in(self, seconds: float) -> None:
-        self._timer.cancel()
-        loop = asyncio.get_running_loop()
-        self._timer = loop.call_at(min(loop.time() + seconds, self.deadline), self._time_out)
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._time_out)
 
     def _time_out(self) -> None:
         if not self._ending.done():
@@ -140,13 +141,13 @@ class Transfer:
         return None
 
     def _index_headers(self) -> None:
-        self._is_in_head, values = False, self.values
-        for name, value in self.headers:
-            if (name := name.lower()) in _READ_HEADERS:
-                values.setdefault(name, []).append(value)
-
-    def header(self, name: bytes) -> bytes:
-        return b",".join(self.values.get(name, ()))
+        self._is_in_head = False
+        self.values = {name.lower(): value for name, value in self.headers}
+        if len(self.values) < len(self.headers):
+            repeats = defaultdict(list)
+            for name, value in self.headers:
+                repeats[name.lower()].append(value)
+            self.values = {name: b",".join(values) for name, values in repeats.items()}
 
     @property
     def _is_redirect(self) -> bool:
@@ -161,7 +162,9 @@ class Transfer:
                 self._end_in(_REDIRECT_BODY_WAIT)
             return
         if self._request.pages_only:
-            self._kind = kind = content_types.type_and_charset(self.header(b"content-type"))[0]
+            self._kind = kind = content_types.type_and_charset(
+                self.values.get(b"content-type", b"")
+            )[0]
             other = self._request.accepts_other
             if other and other.may_have_type(kind):
                 self._page_limit = self._limit
@@ -176,7 +179,7 @@ class Transfer:
                 return
             if kind in content_types.DOWNLOAD_TYPES:
                 return  # it is too large only if its first bytes show a PDF
-        length = self.header(b"content-length")[:30]
+        length = self.values.get(b"content-length", b"")[:30]
         is_over = self._limit and length.isdigit() and int(length) > self._limit
         if is_over and not self._truncates and b"transfer-encoding" not in self.values:
             self._refusal = unwanted("too_large", self.status)
@@ -254,7 +257,7 @@ class Transfer:
         has_no_body = self.status in (204, 205) or self._request.method == "HEAD"
         if not data and has_ended and (is_framed or has_no_body):
             return b"", True
-        encoding = self.header(b"content-encoding")
+        encoding = self.values.get(b"content-encoding", b"")
         is_page = self._kind is not None and self._kind not in content_types.DOCUMENT_TYPES
         return decoded(data, encoding, limit, has_ended=has_ended, is_page=is_page)
 

@@ -153,7 +153,7 @@ class Downloader(ScrapyDownloader, Feature):
         if state.render:
             # Each of the browser's requests takes its own slot, and its page must not starve them.
             address = f"browser {address}"
-        may_leave = is_unsent(request) or state.for_unsent_page
+        may_leave = state.for_unsent_page or is_unsent(request)
         options = self._services.options(PolitenessOptions)
         if not await permits.admit(permit, address, options, may_leave=may_leave):
             raise AddressBusyError

@@ -5,19 +5,21 @@ are they listed for `scrapy.utils.trackref`. A copy is of Scrapy's own class.
 """
 
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from frostwork.encoding import codec_name, decode, detect_encoding
 from propcache.api import cached_property
 from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
 
+Message = TypeVar("Message")
+
 
 def _reader(name: str) -> Any:
     return property(attrgetter(name))
 
 
-def _untracked(cls: type, *_: Any, **__: Any) -> Any:
+def _untracked(cls: type[Message], *_: Any, **__: Any) -> Message:
     return object.__new__(cls)
 
 

@@ -33,9 +33,7 @@ class RequestFlow:
         self._tasks: set[asyncio.Task[None]] = set()
         pipelines: Any = engine.scraper.itemproc
         self._has_item_steps = bool(
-            type(pipelines) is not ItemPipelineManager
-            or pipelines.middlewares
-            or logs_items
+            type(pipelines) is not ItemPipelineManager or pipelines.middlewares or logs_items
         )
         self._scrapys_scrape = engine.scraper._scrape
         self._engine._start_scheduled_request = self._start_next  # type: ignore[method-assign]

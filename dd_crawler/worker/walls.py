@@ -59,7 +59,7 @@ def _may_be_wall(response: Response, page: Page) -> bool:
         return False
     if is_noindex(page):
         return True
-    if any(node.matches(PASSWORD_INPUT) for node in page.tree.select("input")):
+    if page.tree.select_one(PASSWORD_INPUT):
         return True
     if len(page.links) <= _FEW_LINKS and len(body) < _SMALL_PAGE:
         return any(word in body for word in _LOGIN_WORDS)
