@@ -35,6 +35,7 @@ setup(
         "brotli>=1.2",
         "cachetools>=5",
         "cryptography>=44",
+        "frostwork>=0.2.2,<0.3",  # w3lib's encodings
         "html-text>=0.7",
         "huggingface_hub>=2.9",
         "isal>=1.7",

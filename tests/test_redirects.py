@@ -183,7 +183,7 @@ def test_a_link_from_another_site_sends_no_referrer(crawl):
     ],
 )
 def test_which_links_hide_their_referrer(source, target, is_hidden):
-    services = SimpleNamespace(options=lambda group: group())
+    services = SimpleNamespace(options=lambda group: group(), worker=None)
     link = Candidate(target)
     follow(services, Lease("", "a.org", Candidate(source)), [link], source)
     assert link.no_referrer == is_hidden

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.support.cli import Cli
-from tests.support.servers import RedisServer
-from tests.support.web import Web, page
+from tests.support.servers import RedisServer, wait_until
+from tests.support.web import Reply, Web, page
 
 COMPONENTS = """
 import json
@@ -90,3 +90,24 @@ def test_a_middleware_may_take_the_spider_and_give_a_deferred(crawl):
 def test_a_spider_middlewares_requests_are_fetched(crawl):
     cli, site, _ = crawl
     assert (site("/added") in cli.urls()) == ("SPIDER_MIDDLEWARES" in cli.settings)
+
+
+SLOW_FIRST = """
+import asyncio
+
+class SlowFirst:
+    async def process_item(self, item):
+        if item["url"].endswith("/first"):
+            await asyncio.sleep(600)
+        return item
+"""
+
+
+def test_a_link_does_not_wait_for_the_page_that_found_it_first(cli, web):
+    (cli.folder / "mine.py").write_text(SLOW_FIRST)
+    pages = {"/": page("/first", "/second"), "/shared": page(text="Shared")}
+    pages |= {"/first": page("/shared"), "/second": Reply(page("/shared", text="2"), delay=0.5)}
+    site = web.site(pages)
+    cli.worker([site("/")], ITEM_PIPELINES='{"mine.SlowFirst": 0}')
+    wait_until(lambda: "/shared" in site.paths)
+    assert site.paths.count("/first") == 1

@@ -5,7 +5,8 @@ A page may have thousands, so the loops over them run inside library calls.
 
 import re
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import compress, repeat
+from typing import Any
 from urllib.parse import unquote
 
 from turbohtml import Document, Element
@@ -40,17 +41,17 @@ def hrefs_of(tree: Document) -> tuple[list[str], list[Element]]:
 
 
 def _attributes(tree: Document) -> tuple[list[str], list[Element]]:
-    hrefs: list[str] = []
+    hrefs: list[Any] = []
     nodes: list[Element] = []
     for tag, name in _LINKING.items():
-        if found := tree.select(f"{tag}[{name}]"):
-            hrefs += map(Element.attr, found, repeat(name))  # type: ignore[arg-type]
+        if found := tree.select(tag):
+            hrefs += map(Element.attr, found, repeat(name))
             nodes += found
-    if tree.select_one("svg"):
-        for node in tree.select("a:not([href])"):
-            if (href := node.attr("xlink:href")) is not None:
-                hrefs.append(href)
-                nodes.append(node)
+    if None in hrefs:  # an anchor that only names a place, or a link in SVG
+        pairs = zip(hrefs, nodes, strict=True)
+        hrefs = [node.attr("xlink:href") if href is None else href for href, node in pairs]
+        kept = [href is not None for href in hrefs]
+        return list(compress(hrefs, kept)), list(compress(nodes, kept))
     return hrefs, nodes
 
 

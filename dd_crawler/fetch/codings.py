@@ -2,16 +2,17 @@
 
 import sys
 from collections.abc import Callable
+from typing import cast
 
 import brotli  # type: ignore[import-untyped]
 from isal import isal_zlib  # twice as fast as zlib
-from isal.igzip_lib import IsalError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
+_InflateError = cast("type[Exception]", isal_zlib.error)
 ACCEPTED = "gzip, deflate, br, zstd"
 GZIP_START = b"\x1f\x8b\x08"
 _ZSTD_START = b"\x28\xb5\x2f\xfd"
@@ -28,7 +29,7 @@ def _gzip(data: bytes, most: int) -> tuple[bytes, bool]:
 def _deflate(data: bytes, most: int) -> tuple[bytes, bool]:
     try:
         return _gzip(data, most)
-    except IsalError:  # many servers leave the header out
+    except _InflateError:  # many servers leave the header out
         inflater = isal_zlib.decompressobj(-15)
         return inflater.decompress(data, most), inflater.eof
 
@@ -103,7 +104,7 @@ def decode(data: bytes, codings: list[bytes], most: int) -> tuple[bytes, bool]:
             continue  # a server and its proxy both named the one coding
         try:
             data, is_whole = _DECODERS[coding](data, most)
-        except (IsalError, brotli.error, zstd.ZstdError) as error:
+        except (_InflateError, brotli.error, zstd.ZstdError) as error:
             raise ValueError("the data is not so coded") from error
         if len(data) >= most:
             return data, False

@@ -1,11 +1,12 @@
 """Scrapy's request and response for a page, with less work for each use.
 
 Their properties are read some fifty times a page, so these have no Python code behind them. Nor
-are they listed for `scrapy.utils.trackref`. A copy is of Scrapy's own class.
+are they listed for `scrapy.utils.trackref`. Only `of` makes one: calling the class, as `replace`
+does, gives Scrapy's own.
 """
 
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from frostwork.encoding import codec_name, decode, detect_encoding
 from propcache.api import cached_property
@@ -19,42 +20,44 @@ def _reader(name: str) -> Any:
     return property(attrgetter(name))
 
 
-def _untracked(cls: type[Message], *_: Any, **__: Any) -> Message:
-    return object.__new__(cls)
+def _new(cls: type[Message], *args: Any, **kwargs: Any) -> Message:
+    """`copy` and `pickle` give no arguments."""
+    scrapys: Any = cls.__base__
+    return scrapys(*args, **kwargs) if args or kwargs else object.__new__(cls)
 
 
 class PageRequest(Request):
-    """It must be given `meta`."""
-
     __slots__ = ()
-    __new__ = _untracked
+    __new__ = _new
     id, url, meta = _reader("_id"), _reader("_url"), _reader("_meta")
 
-    def replace(self, *args: Any, cls: Any = None, **kwargs: Any) -> Any:
-        return super().replace(*args, cls=cls or Request, **kwargs)
+    @classmethod
+    def of(cls, url: str, meta: dict[str, Any], **more: Any) -> Self:
+        request = object.__new__(cls)
+        Request.__init__(request, url, meta=meta, **more)
+        return request
 
 
 class PageResponse(HtmlResponse):
     """Scrapy's would look for the encoding once more as it decodes the body."""
 
-    __new__ = _untracked
+    __new__ = _new
     url, body, encoding = _reader("_url"), _reader("_body"), _reader("_encoding")
     headers = _reader("_headers").setter(vars(Response)["headers"].fset)
+    _label: str
 
-    def __init__(
-        self, url: str, status: int, headers: Headers, body: bytes, charset: bytes
-    ) -> None:
-        super().__init__(url, status, None, body)
-        self._headers = headers
-        self._label = encoding_label(url, body, charset)
-        self._encoding = codec_name(self._label)
+    @classmethod
+    def of(cls, url: str, status: int, headers: Headers, body: bytes, charset: bytes) -> Self:
+        response = object.__new__(cls)
+        HtmlResponse.__init__(response, url, status, None, body)
+        response._headers = headers
+        response._label = encoding_label(url, body, charset)
+        response._encoding = codec_name(response._label)
+        return response
 
     @cached_property
     def text(self) -> str:
         return decode(self.body, self._label).removeprefix("\ufeff")
-
-    def replace(self, *args: Any, cls: Any = None, **kwargs: Any) -> Any:
-        return super().replace(*args, cls=cls or HtmlResponse, **kwargs)
 
 
 def encoding_label(url: str, body: bytes, charset: bytes) -> str:

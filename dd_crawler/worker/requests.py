@@ -35,7 +35,7 @@ def request_for(lease: Lease, spider: Spider) -> Request:
     meta = {STATE_KEY: state, "depth": candidate.depth, "verbatim_url": True}
     # A page that is fetched again for its links needs a body, so the request is not conditional.
     headers = None if lease.has_item else extras.get("validators")
-    request = PageRequest(candidate.url, headers=headers, meta=meta, priority=candidate.priority)
+    request = PageRequest.of(candidate.url, meta, headers=headers, priority=candidate.priority)
     if candidate.parent and not candidate.no_referrer:
         http = runtime_of(spider.crawler).http
         if "Referer" not in http.default_headers(candidate.url, on_seed_host=lease.on_seed_host):
@@ -127,7 +127,7 @@ def response_from(reply: Reply, *, is_page: bool, may_be_other: bool = False) ->
     if not (may_be_other and has_content) or content_types.is_page(media_type, body):
         kind = PageResponse if is_page else responsetypes.from_args(headers, url, body=body)
     if kind is PageResponse:
-        return PageResponse(url, reply.status, headers, body, charset)
+        return PageResponse.of(url, reply.status, headers, body, charset)
     if issubclass(kind, TextResponse):  # Scrapy would read only one Content-Type
         encoding = codec_name(encoding_label(url, body, charset))
         response: Response = kind(url, reply.status, body=body, encoding=encoding)
