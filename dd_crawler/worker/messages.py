@@ -5,30 +5,31 @@ are they listed for `scrapy.utils.trackref`. Only `of` makes one: calling the cl
 does, gives Scrapy's own.
 """
 
+from collections.abc import Callable
 from operator import attrgetter
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from frostwork.encoding import codec_name, decode, detect_encoding
 from propcache.api import cached_property
 from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
 
-Message = TypeVar("Message")
-
 
 def _reader(name: str) -> Any:
     return property(attrgetter(name))
 
 
-def _new(cls: type[Message], *args: Any, **kwargs: Any) -> Message:
-    """`copy` and `pickle` give no arguments."""
-    scrapys: Any = cls.__base__
-    return scrapys(*args, **kwargs) if args or kwargs else object.__new__(cls)
-
-
-class PageRequest(Request):
+class _GivesScrapys:
     __slots__ = ()
-    __new__ = _new
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """`copy` and `pickle` give no arguments."""
+        scrapys: Callable[..., Self] = cls.__bases__[-1]
+        return scrapys(*args, **kwargs) if args or kwargs else object.__new__(cls)
+
+
+class PageRequest(_GivesScrapys, Request):
+    __slots__ = ()
     id, url, meta = _reader("_id"), _reader("_url"), _reader("_meta")
 
     @classmethod
@@ -38,10 +39,9 @@ class PageRequest(Request):
         return request
 
 
-class PageResponse(HtmlResponse):
+class PageResponse(_GivesScrapys, HtmlResponse):
     """Scrapy's would look for the encoding once more as it decodes the body."""
 
-    __new__ = _new
     url, body, encoding = _reader("_url"), _reader("_body"), _reader("_encoding")
     headers = _reader("_headers").setter(vars(Response)["headers"].fset)
     _label: str
