@@ -15,7 +15,6 @@ from dd_crawler.frontier.crawl import Crawl
 _RESCORED_PER_CALL = 400  # keeps a script to a few milliseconds
 _HIGHEST_SCORE = 9  # below a seed's
 _BEST_SITES = 16
-_FINGERPRINT = 8
 _NOTICEABLE = 0.02  # a smaller change, as a share of the priority, is not worth a write
 Prioritize = Callable[[list[bytes]], list[int]]  # from URLs' evidence
 
@@ -76,13 +75,10 @@ async def _rerank(
         if abs(new - old) > _NOTICEABLE * new
     ]
     if moved:
-        known_as = found["fingerprints"]
         await crawl.run(
             "rerank",
             partition,
-            fingerprints=b"".join(
-                known_as[n * _FINGERPRINT : (n + 1) * _FINGERPRINT] for n in moved
-            ),
+            handles=[found["handles"][place] for place in moved],
             priorities=[priorities[place] for place in moved],
             penalty=penalty,
         )

@@ -15,7 +15,7 @@ from dd_crawler.frontier.rules import rules_from
 from dd_crawler.options.declare import Source
 from dd_crawler.records import REQUEUE_KEY
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same without the chunks of lua/lib/chunks.lua
 CRAWLS = "dd:crawls"  # every crawl's name, by the time at which it was last joined
 _PARTITIONS_PER_PRIMARY = 4
 
@@ -32,9 +32,10 @@ class Crawl:
     """A crawl that exists in Redis. Holding one does not make a process a worker."""
 
     def __init__(self, connection: Connection, name: str, stored: list[bytes], now: float) -> None:
-        if int(stored[0]) != FORMAT:
+        self._format = int(stored[0])
+        if self._format > FORMAT:
             raise UserError(
-                f"Crawl {name!r} is stored in format {int(stored[0])}, and this version reads "
+                f"Crawl {name!r} is stored in format {self._format}, and this version reads "
                 f"{FORMAT}: upgrade dd-crawler, or choose another CRAWL_NAME"
             )
         self.connection = connection
@@ -47,7 +48,7 @@ class Crawl:
 
     @classmethod
     async def create(cls, connection: Connection, name: str, partitions: int = 0) -> Self:
-        """The crawl of this name, made first if there is none."""
+        """The crawl of this name, made first if there is none, and in the present format."""
         await connection.check_permissions(_key(name, 0, "state"))
         partitions = partitions or connection.primaries * _PARTITIONS_PER_PRIMARY or 1
         stored = await connection.script(
@@ -78,7 +79,7 @@ class Crawl:
 
     def obey(self, settings: Source) -> None:
         rules = rules_from(settings, len(self.partitions), self._joined)
-        self._rules = codec.pack({**rules, "crawl_id": self.id})
+        self._rules = codec.pack({**rules, "crawl_id": self.id, "has_chunks": self._format > 1})
 
     async def shared_settings(self) -> dict[str, Any]:
         stored = await self.connection.read("HGET", self.key(0, "state"), "settings")

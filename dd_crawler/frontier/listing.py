@@ -91,18 +91,29 @@ async def _held(crawl: Crawl, kept: HeldList) -> Records:
         yield records
 
 
+async def ranked_records(crawl: Crawl, partition: int) -> AsyncIterator[dict[bytes, bytes]]:
+    """The queued records that have evidence, by their handles (lua/lib/ranked.lua)."""
+    cursor = b""
+    while cursor != b"0":
+        cursor, handles, records = await crawl.run(
+            "ranked_records", partition, cursor=cursor or b"0", most=BATCH
+        )
+        yield dict(zip(handles, records, strict=True))
+
+
 async def _queued(crawl: Crawl, partition: int) -> Records:
     """lua/lib/queue.lua describes the layout."""
     read, prefix = crawl.connection.read, crawl.key(partition, "").encode()
     async for sites in _pages(crawl, "ZRANGE", prefix + b"active"):
         for site in sites:
             async for members in _pages(crawl, "ZRANGE", prefix + b"queue:" + site):
-                if ranked := [member[1:] for member in members if member.startswith(b"R")]:
-                    entries = await read("HMGET", prefix + b"ranked", *ranked)
-                    yield [codec.unpack(packed)[2] for packed in entries if packed]
                 for fifo in (member for member in members if member.startswith(b"L")):
                     async for records in _pages(crawl, "LRANGE", prefix + fifo + b":" + site):
                         yield records
+    listed: set[bytes] = set()  # a scan may give an entry twice
+    async for ranked in ranked_records(crawl, partition):
+        yield [record for handle, record in ranked.items() if handle not in listed]
+        listed.update(ranked)
     async for records in _entries(crawl, "ZRANGE", crawl.key(partition, "delayed")):
         yield records
     for worker in await read("ZRANGE", prefix + b"workers", 0, -1):

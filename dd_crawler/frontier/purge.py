@@ -12,6 +12,7 @@ from typing import Any
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
+from dd_crawler.frontier.listing import ranked_records
 from dd_crawler.patterns import Pattern
 
 _KEYS_AT_ONCE = 1000
@@ -68,13 +69,10 @@ class _Purge:
         self._discarded += await self._run("purge", verdicts=verdicts, **args)
 
     async def _ranked(self) -> None:
-        key, cursor = self._crawl.key(self._partition, "ranked"), None
-        while cursor != 0:
-            cursor, entries = await self._crawl.connection.read(
-                "HSCAN", key, cursor or 0, "COUNT", BATCH * 2
-            )
-            if banned := await self._banned([codec.unpack(each)[2] for each in entries.values()]):
-                await self._discard(list(banned), banned)
+        async for ranked in ranked_records(self._crawl, self._partition):
+            if banned := await self._banned(list(ranked.values())):
+                handles = [handle for handle, record in ranked.items() if record in banned]
+                self._discarded += await self._run("purge", handles=handles)
 
     async def _fifos(self, keys: list[bytes], heads: list[list[bytes]]) -> None:
         """Most FIFO lists are short, and share a script."""

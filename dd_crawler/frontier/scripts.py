@@ -11,26 +11,27 @@ HARMLESS_TO_REPEAT = frozenset(
     {"claim", "sync_permits"}  # the heartbeat gives back what a lost reply granted
     | {"review", "rerank"}  # at worst, some links are scored again later
     | {"dedup"}  # at worst, an observation is logged twice
-    | {"create", "fifos", "forbidden", "held", "look_up", "progress"}
+    | {"create", "fifos", "forbidden", "held", "look_up", "progress", "ranked_records"}
 )
 
 
 @cache
 def load(name: str, when_full: bool) -> tuple[str, str]:
-    """A script's SHA-1 and source, with its `--include` line replaced by those libraries."""
-    source = re.sub(
-        r"(?m)^--include (.*)",
-        lambda line: "".join(map(_library, line[1].split())),
-        (_LUA / f"{name}.lua").read_text(),
-    )
+    """A script's SHA-1 and source."""
+    source = _source(name)
     if name not in HARMLESS_TO_REPEAT:
-        source = f"local function script()\n{source}\nend\n{_library('receipt')}"
+        source = f"local function script()\n{source}\nend\n{_source('lib/receipt')}"
     source = f"#!lua{' flags=allow-oom' if when_full else ''}\n{source}"
     return hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest(), source
 
 
-def _library(name: str) -> str:
-    return (_LUA / "lib" / f"{name}.lua").read_text()
+def _source(name: str) -> str:
+    """A file, with its `--include` line replaced by those libraries."""
+    return re.sub(
+        r"(?m)^--include (.*)",
+        lambda line: "".join(_source(f"lib/{library}") for library in line[1].split()),
+        (_LUA / f"{name}.lua").read_text(),
+    )
 
 
 @cache

@@ -36,13 +36,21 @@ local function is_offsite(site, record)
 end
 
 local function add_evidence(entry)
-  local fingerprint = fingerprint_of(entry[3])
-  local packed = call('HGET', prefix .. 'ranked', fingerprint)
-  if not packed then return end
-  local queued = cmsgpack.unpack(packed)
-  queued[4] = merge_evidence(queued[4], entry[4])
-  call('HSET', prefix .. 'ranked', fingerprint, cmsgpack.pack(queued))
-  call('SADD', prefix .. 'changed', fingerprint) -- review.lua has it scored again
+  local handle = fingerprint_of(entry[3])
+  local chunk, member = find_in_chunks(entry[1], handle)
+  local body = chunk and body_at(chunk, member)
+  if body then
+    local parts = {cmsgpack.unpack(body)}
+    parts[1] = merge_evidence(parts[1], entry[4])
+    call('LSET', prefix .. 'E' .. chunk, index_of(member), cmsgpack.pack(unpack(parts)))
+    handle = member .. chunk
+  else
+    local queued = lone_entry(handle)
+    if not queued then return end
+    queued[4] = merge_evidence(queued[4], entry[4])
+    call('HSET', RANKED, handle, cmsgpack.pack(queued))
+  end
+  call('SADD', prefix .. 'changed', handle) -- review.lua has it scored again
 end
 
 local queued_before = state.queued

@@ -1,11 +1,11 @@
 -- Discards banned URLs from the queues.
 -- args: verdicts, whether each of some fingerprints is banned; fifos, each {site, priority}.
 --   Records with a verdict are taken from the head of each FIFO list, and those that are not banned
---   go to its tail, so a list that is rotated all the way round keeps its order. Without fifos,
---   the fingerprints are those of ranked entries.
+--   go to its tail, so a list that is rotated all the way round keeps its order.
+--   Or else: handles, of banned entries with evidence.
 -- Result: how many were discarded.
 --include state seen sites queue
-local verdicts, discarded = args.verdicts, 0
+local verdicts, discarded = args.verdicts or {}, 0
 local judged = 0
 for _ in pairs(verdicts) do judged = judged + 1 end
 local last = tostring(judged) -- one record more than can have a verdict, to see if a list goes on
@@ -31,18 +31,9 @@ local function purge_fifo(name, priority)
   call('ZREM', prefix .. 'queue:' .. name, 'L' .. priority)
 end
 
-local function purge_ranked(fingerprint)
-  local packed = call('HGET', prefix .. 'ranked', fingerprint)
-  if not packed then return end
-  local entry = cmsgpack.unpack(packed)
-  call('HDEL', prefix .. 'ranked', fingerprint)
-  call('ZREM', prefix .. 'queue:' .. entry[1], 'R' .. fingerprint)
-  drop(entry)
-end
-
-if args.fifos then
-  for _, fifo in ipairs(args.fifos) do purge_fifo(fifo[1], fifo[2]) end
-else
-  for fingerprint in pairs(verdicts) do purge_ranked(fingerprint) end
+for _, fifo in ipairs(args.fifos or {}) do purge_fifo(fifo[1], fifo[2]) end
+for _, handle in ipairs(args.handles or {}) do
+  local entry = take_ranked(handle)
+  if entry then drop(entry) end
 end
 return reply(discarded)

@@ -2,39 +2,86 @@
 -- and the next few of all the rest. rerank.lua takes the new priorities.
 -- args: changed, best and others, about how many of each; sites, over which the best are spread;
 --   cursor, to scan the rest from there, and not from where the workers have got to.
--- Result: fingerprints, joined; evidence; priorities; more, if more have new evidence; cursor.
---include state
-local ranked = prefix .. 'ranked'
-local fingerprints, evidence, priorities, taken = {}, {}, {}, {}
+-- Result: handles; evidence; priorities; more, if more have new evidence; cursor.
+--include state seen ranked
+local handles, evidence, priorities, taken = {}, {}, {}, {}
 
-local function take(fingerprint, packed)
-  packed = not taken[fingerprint] and (packed or call('HGET', ranked, fingerprint))
-  if not packed then return end
-  local entry, n = cmsgpack.unpack(packed), #priorities + 1
-  taken[fingerprint] = true
-  fingerprints[n], priorities[n], evidence[n] = fingerprint, entry[2], entry[4]
+local function give(handle, priority, its_evidence)
+  if taken[handle] then return end
+  local n = #handles + 1
+  taken[handle], handles[n], priorities[n], evidence[n] = true, handle, priority, its_evidence
 end
 
-local changed = call('SPOP', prefix .. 'changed', args.changed)
-for _, fingerprint in ipairs(changed) do take(fingerprint) end
-if args.best > 0 then
-  local sites = call('ZRANGE', prefix .. 'active', 0, args.sites - 1, 'REV')
-  for _, name in ipairs(sites) do
-    local most = math.ceil(args.best / #sites)
-    for _, member in ipairs(call('ZRANGE', prefix .. 'queue:' .. name, 0, most - 1, 'REV')) do
-      if string.sub(member, 1, 1) == 'R' then take(string.sub(member, 2)) end
+local function read(handle, priority)
+  if taken[handle] then return end
+  local chunk, member = split_handle(handle)
+  if chunk then
+    priority = priority or tonumber(call('ZSCORE', prefix .. 'P' .. chunk, member))
+    if priority then give(handle, priority, (cmsgpack.unpack(body_at(chunk, member)))) end
+  else
+    local entry = lone_entry(handle)
+    if entry then give(handle, entry[2], entry[4]) end
+  end
+end
+
+local function insert_in_order(heads, head)
+  local low, high = 1, #heads + 1
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if heads[middle].priority > head.priority then high = middle else low = middle + 1 end
+  end
+  table.insert(heads, low, head)
+end
+
+-- Merges the site's lone entries and chunks, from the best down.
+local function read_best(name, most)
+  local members, heads = call('ZRANGE', prefix .. 'queue:' .. name, -most, '-1', 'WITHSCORES'), {}
+  for i = 1, #members, 2 do
+    local kind, rest, priority = string.sub(members[i], 1, 1), string.sub(members[i], 2), tonumber(members[i + 1])
+    if kind == 'R' then heads[#heads + 1] = {priority = priority, handle = rest} end
+    if kind == 'T' then heads[#heads + 1] = {priority = priority, chunk = rest .. ':' .. name, rank = 0} end
+  end
+  for _ = 1, most do
+    local head = table.remove(heads)
+    if not head then return end
+    if head.chunk then
+      local two = call('ZRANGE', prefix .. 'P' .. head.chunk, head.rank, head.rank + 1, 'REV', 'WITHSCORES')
+      read(two[1] .. head.chunk, head.priority)
+      head.rank, head.priority = head.rank + 1, tonumber(two[4])
+      if head.priority then insert_in_order(heads, head) end
+    else
+      read(head.handle)
     end
   end
 end
+
+-- Gives the cursor to go on from, and how many more than `most` it read, as chunks come whole.
+local function read_others(cursor, most)
+  local function visit(...)
+    most = most - 1
+    give(...)
+  end
+  while most > 0 do
+    cursor = scan_ranked(cursor, most, false, visit)
+    if cursor == '0' then break end
+  end
+  return cursor, math.max(0, -most)
+end
+
+local changed = call('SPOP', prefix .. 'changed', args.changed)
+for _, handle in ipairs(changed) do read(handle) end
+if args.best > 0 then
+  local sites = call('ZRANGE', prefix .. 'active', 0, args.sites - 1, 'REV')
+  for _, name in ipairs(sites) do read_best(name, math.ceil(args.best / #sites)) end
+end
 local cursor
-if args.others > 0 then
-  local start = args.cursor or call('HGET', KEYS[1], 'reviewed') or 0
-  local scan = call('HSCAN', ranked, start, 'COUNT', args.others)
-  cursor = scan[1]
-  if not args.cursor then call('HSET', KEYS[1], 'reviewed', cursor) end
-  for i = 1, #scan[2], 2 do take(scan[2][i], scan[2][i + 1]) end
+if args.cursor then
+  cursor = read_others(args.cursor, args.others)
+elseif args.others > 0 then
+  local left_at = call('HMGET', KEYS[1], 'reviewed', 'reviewed_ahead')
+  local reached, ahead = read_others(left_at[1] or '0', args.others - (tonumber(left_at[2]) or 0))
+  call('HSET', KEYS[1], 'reviewed', reached, 'reviewed_ahead', ahead)
 end
 return cmsgpack.pack({
-  fingerprints = table.concat(fingerprints), evidence = evidence, cursor = cursor,
-  priorities = priorities, more = #changed == args.changed,
+  handles = handles, evidence = evidence, cursor = cursor, priorities = priorities, more = #changed == args.changed,
 })

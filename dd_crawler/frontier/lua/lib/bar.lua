@@ -8,7 +8,7 @@ local BAR_FIELDS = {'bar_window', 'bar_now', 'bar_before', 'bar_trickle'}
 -- `best` is the best ready site's priority. Gives a function that says whether a priority may be
 -- claimed, and one to call at the end.
 local function open_bar(best)
-  local is_off = rules.good_priority == 0 or call('EXISTS', prefix .. 'ranked') == 0
+  local is_off = rules.good_priority == 0 or call('EXISTS', RANKED, CHUNKS) == 0
   if is_off or not best then return function() return true end, function() end end
   local window = math.floor(now / math.max(1000, rules.delay * 2))
   local stored = call('HMGET', KEYS[1], unpack(BAR_FIELDS))

@@ -1,45 +1,22 @@
 -- The sites' queues. An entry is {site, priority, record, evidence}; codec.py lays out a record.
 --
--- A queue is a sorted set with two kinds of member. 'L' .. priority stands for a FIFO list of
--- all the records of that priority, which costs a few bytes each. 'R' .. fingerprint stands for
--- one entry with evidence, kept in the hash `ranked`, whose priority can change.
-local LAPSES, ATTEMPTS = 9, 10
-
-local function fingerprint_of(record) return string.sub(record, 1, 8) end
-
-local function with_byte(record, position, value)
-  return string.sub(record, 1, position - 1) .. string.char(value) .. string.sub(record, position + 1)
-end
-
-local function host_of(record)
-  return string.match(record, '^%a+://(%b[])', 31) or string.match(record, '^%a+://([^/:]*)', 31) or ''
-end
-
--- The record's family of suspect URLs, if it has one: 4 bytes.
-local function family_of(record)
-  local family = string.sub(record, 11, 14)
-  if family ~= '\0\0\0\0' then return family end
-end
+-- A queue is a sorted set. Its member 'L' .. priority stands for a FIFO list of all the records of
+-- that priority, which costs a few bytes each. Its other members lead to entries with evidence.
+--include ranked
 
 local function is_trap(name, record)
   local family = rules.trap_pages > 0 and family_of(record)
   return family and (tonumber(call('HGET', prefix .. 'barren', name .. family)) or 0) >= rules.trap_pages
 end
 
-local function rank(entry)
-  local fingerprint = fingerprint_of(entry[3])
-  call('HSET', prefix .. 'ranked', fingerprint, cmsgpack.pack(entry))
-  call('ZADD', prefix .. 'queue:' .. entry[1], entry[2], 'R' .. fingerprint)
-end
-
 local function push(entry)
   local name, priority = entry[1], entry[2]
+  local site = site_named(name)
   if entry[4] ~= '' then
-    rank(entry)
+    put_ranked(entry, site.queued)
   elseif call('RPUSH', prefix .. 'L' .. priority .. ':' .. name, entry[3]) == 1 then
     call('ZADD', prefix .. 'queue:' .. name, priority, 'L' .. priority)
   end
-  local site = site_named(name)
   site.queued = site.queued + 1
   state.queued = state.queued + 1
 end
@@ -48,16 +25,16 @@ local function push_later(entry, wait)
   state.queued = state.queued + call('ZADD', prefix .. 'delayed', now + wait, cmsgpack.pack(entry))
 end
 
-local BEST, WORST = -1, 0
+-- `which` is BEST or WORST.
 local function pop(name, which)
   local queue = prefix .. 'queue:' .. name
   local member = call('ZRANGE', queue, which, which)[1]
-  local entry
-  if string.sub(member, 1, 1) == 'R' then
-    local fingerprint = string.sub(member, 2)
-    entry = cmsgpack.unpack(call('HGET', prefix .. 'ranked', fingerprint))
-    call('HDEL', prefix .. 'ranked', fingerprint)
-    call('ZREM', queue, member)
+  local kind, entry = string.sub(member, 1, 1), nil
+  if kind == 'R' then
+    entry = take_ranked(string.sub(member, 2))
+  elseif kind ~= 'L' then
+    local chunk = string.sub(member, 2) .. ':' .. name
+    entry = take_from_chunk(chunk, call('ZRANGE', prefix .. 'P' .. chunk, which, which)[1])
   else
     local fifo = prefix .. member .. ':' .. name
     entry = {name, tonumber(string.sub(member, 2)), call(which == BEST and 'LPOP' or 'RPOP', fifo), ''}

@@ -70,7 +70,8 @@ local function recount(fingerprint, value, reason)
   reasons[fingerprint], values[fingerprint] = reason or false, value
 end
 
--- `total` counts the new entries. Besides URLs, the buckets hold the hashes that dedup.lua stores.
+-- `total` counts the new entries. Besides URLs, the buckets hold dedup.lua's hashes and
+-- chunks.lua's pointers, which both count as `hashes`.
 local function store(key, value, total)
   if call('HSET', bucket_of(key), key, value) == 0 then return end
   state[total] = state[total] + 1
