@@ -26,6 +26,7 @@ class Job:
     certificate: Path | None = None
     page_clf: Path | None = None  # only dd-crawler uses it
     topic: str = ""  # which it then uses in place of that
+    keywords: str = ""  # or these
     rivals_python: Path = Path(sys.executable)
 
 
@@ -42,8 +43,9 @@ def _pace(job: Job) -> list[str]:
 
 
 def _dd_crawler(job: Job) -> list[object]:
-    focus = f"topic={job.topic}" if job.topic else job.page_clf and f"page_clf={job.page_clf}"
-    spider = ["deepdeep", "-a", focus] if focus else ["dd_crawler"]
+    given = {"topic": job.topic, "keywords": job.keywords, "page_clf": job.page_clf}
+    focus = [f"{name}={value}" for name, value in given.items() if value]
+    spider = ["deepdeep", "-a", focus[0]] if focus else ["dd_crawler"]
     feed = f"gzip:{job.items.with_suffix('')}" if job.items.suffix == ".gz" else job.items
     return [
         *(sys.executable, "-m", "dd_crawler", "crawl", *spider),

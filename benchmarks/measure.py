@@ -69,6 +69,7 @@ def measure(
                 certificate=web.certificate,
                 page_clf=content.page_clf,
                 topic=workload.topic,
+                keywords=workload.keywords,
                 rivals_python=rivals_python,
             )
             for worker in range(entrant.workers)

@@ -24,6 +24,7 @@ class Workload:
     workers: tuple[int, ...] = (1,)
     by_wall_clock: bool = False
     topic: str = ""  # dd-crawler is given this sentence, and no classifier
+    keywords: str = ""  # or these
 
 
 _HEADLINE = (OURS, "scrapling")
@@ -48,6 +49,12 @@ WORKLOADS = {
     "kernel": Workload("Kernel manual", "kernel", _PAIR, sample=1000),
     "encyclopedia": Workload(
         "Encyclopedia; dd-crawler scores and learns, the others do not", "encyclopedia", _PAIR
+    ),
+    "keywords": Workload(
+        "Encyclopedia; dd-crawler scores by keywords and learns, scrapy-redis does not score",
+        "encyclopedia",
+        (OURS, "scrapy-redis"),
+        keywords="bird, feather, nest, beak, plumage",
     ),
     "topic": Workload(
         "Encyclopedia; dd-crawler scores by a sentence, scrapy-redis does not score",
