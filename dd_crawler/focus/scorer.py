@@ -31,9 +31,9 @@ T = TypeVar("T")
 ScoredLinks = list[tuple[int, bytes]]  # each link's priority and evidence
 Waiting = tuple[PageFeatures, asyncio.Future[ScoredLinks | None]]
 _BATCH = 32
-_BACKLOG = 8  # waiting pages at which fetching pauses; with those in flight, about a batch
+_BACKLOG = 16  # waiting pages at which fetching pauses; with those in flight, about a batch
 _EXAMPLES_WAIT = 5  # seconds for each next one, which may have failed
-_BATCH_WAIT = 0.002
+_BATCH_WAIT, _MOST_BATCH_WAITS = 0.002, 10
 _REDIS_POLL = 0.5
 # Every worker applies every update, so with many workers only some pages may send one.
 _UPDATES_PER_PAGE = 8  # a page gives two
@@ -113,7 +113,7 @@ class BatchScorer:
 
     async def _work(self) -> None:
         while self._waiting:
-            await asyncio.sleep(_BATCH_WAIT)
+            await self._gather()
             if not self._shared:
                 await self._with_redis(self.join(may_create=True))
             if self._shared and self._shared.is_stale:
@@ -126,6 +126,17 @@ class BatchScorer:
                         result.set_result(None)
             elif taken := await self._next_batch():
                 await self._score_or_fail(taken)
+
+    async def _gather(self) -> None:
+        """Much of a batch's cost is the same for any size, so pages on their way may join it."""
+        for _ in range(_MOST_BATCH_WAITS):
+            await asyncio.sleep(_BATCH_WAIT)
+            if len(self._waiting) >= _BACKLOG or not self._expects_pages():
+                return
+
+    def _expects_pages(self) -> bool:
+        held = self._services.worker.committer.held if self._services.worker else ()
+        return sum(lease.result.outcome is None for lease in held) > len(self._waiting)
 
     async def keep_up(self) -> None:
         """An idle worker also learns what others have logged, and checks that it can embed."""
