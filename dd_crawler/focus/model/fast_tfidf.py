@@ -33,23 +33,27 @@ _LONGEST = 2**21  # characters at once
 _SHARED = -1
 
 
+def _code(character: str, lowercase: bool) -> int:
+    """0 if it is no part of a word."""
+    character = character.lower()[0] if lowercase else character
+    return ord(character) if character.isalnum() or character == "_" else 0
+
+
 @cache
-def _letters() -> Array:
-    letters = np.zeros(2**16, bool)
-    for run in re.finditer(r"\w+", "".join(map(chr, range(2**16)))):
-        letters[run.start() : run.end()] = True
-    return letters
+def _codes(lowercase: bool) -> Array:
+    return np.array([_code(chr(point), lowercase) for point in range(2**16)], np.uint32)
 
 
-def _hashed_words(text: str) -> tuple[Array, Array]:
+def _hashed_words(text: str, lowercase: bool) -> tuple[Array, Array]:
     """A 64-bit hash of each word, and its offset."""
     points = points_of(text)
-    is_letter = _letters().take(points, mode="clip")
+    codes = _codes(lowercase).take(points, mode="clip")
     if points.max() >= 2**16:
         rare = np.flatnonzero(points >= 2**16)
-        is_letter[rare] = [chr(point).isalnum() for point in points[rare].tolist()]
-    edges = np.flatnonzero(is_letter[1:] != is_letter[:-1])
-    return hash_spans(points, edges[::2], edges[1::2]), edges[::2]
+        codes[rare] = [_code(chr(point), lowercase) for point in points[rare].tolist()]
+    is_letter = codes > 0
+    edges = (is_letter[1:] != is_letter[:-1]).nonzero()[0]
+    return hash_spans(codes, edges[::2], edges[1::2]), edges[::2]
 
 
 def _columns_of(vectorizer: Any) -> dict[str, int]:
@@ -69,7 +73,7 @@ class FastTfidfPipeline:
         self._vectorizer = vectorizer = pipeline[0]
         self._idf = vectorizer.idf_
         columns = _columns_of(vectorizer)
-        hashes = _hashed_words(" ".join(columns))[0]
+        hashes = _hashed_words(" ".join(columns), lowercase=False)[0]
         order = hashes.argsort()
         self._hashes, self._columns = hashes[order], np.array(list(columns.values()))[order]
         # Most words are found by their slot, and only those that share one are searched for.
@@ -99,9 +103,11 @@ class FastTfidfPipeline:
 
         if sum(map(len, texts)) > _LONGEST:
             return self._pipeline.predict_proba(texts)
-        if self._vectorizer.lowercase:
-            texts = [text.lower() for text in texts]
-        hashes, offsets = _hashed_words(" ".join(texts))
+        if lowercase := self._vectorizer.lowercase:
+            # A table is faster than `lower`, but one of these becomes two characters, and the other
+            # depends on its neighbours.
+            texts = [text.lower() if "İ" in text or "Σ" in text else text for text in texts]
+        hashes, offsets = _hashed_words(" ".join(texts), lowercase)
         places = self._places.take((hashes >> (64 - _SLOT_BITS)).astype(int))
         shared = np.flatnonzero(places == _SHARED)
         places[shared] = self._hashes.searchsorted(hashes[shared]).clip(max=len(self._hashes) - 1)

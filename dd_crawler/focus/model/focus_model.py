@@ -11,6 +11,7 @@ from dd_crawler.focus.model.deepdeep import DeepDeepModel
 from dd_crawler.focus.model.description import Description
 from dd_crawler.focus.model.labels import Labels
 from dd_crawler.focus.model.languages import Languages
+from dd_crawler.focus.model.link_evidence import link_evidence
 from dd_crawler.focus.model.link_model import LinkModel, score_of
 from dd_crawler.focus.model.odds import MAX_LOG_ODDS, probability
 from dd_crawler.focus.model.page_features import PageFeatures
@@ -168,10 +169,9 @@ class FocusModel:
 
     def evidence_of(self, batch: list[PageFeatures]) -> Array:
         """The evidence of all these pages' links, in order."""
-        with_languages = self.languages.matter
-        parts = [p.evidence(self._score_of(p), self.term_weights, with_languages) for p in batch]
-        joined = bytearray().join(part.tobytes() for part in parts)
-        evidence = np.frombuffer(joined, evidences.EVIDENCE)
+        pages = [page for page in batch if page.links]
+        scores = [self._score_of(page) for page in pages]
+        evidence = link_evidence(pages, scores, self.term_weights, self.languages.matter)
         evidence["topic_number"] = self.links.topic_number
         is_new = np.array([link.url in p.first_seen for p in batch for link in p.links], bool)
         name_weights = np.tanh(2 * self.term_weights.of(evidence["words"]).sum(1))

@@ -46,6 +46,12 @@ def _fold(text: str) -> str:
     return text.replace("İ", "i").lower().replace("ς", "σ").replace("’", "'")
 
 
+def _searchable(text: str) -> str:
+    """In the keywords' spelling. One character beyond ASCII makes that ten times the work for a
+    whole string, so it is done sentence by sentence."""
+    return ".".join([s.lower() if s.isascii() else _fold(nfkc(s)) for s in text.split(".")])
+
+
 class Keywords:
     def __init__(self, keywords: list[str]) -> None:
         self.keywords = keywords
@@ -58,11 +64,11 @@ class Keywords:
         """A page's log-odds by the keywords alone, and the numbers of those that it has."""
         (root, words), menus = features.content, None
         is_in_heading = False
-        text, mentions = _fold(nfkc(words.text)), np.zeros(len(self._patterns))
+        text, mentions = _searchable(words.text), np.zeros(len(self._patterns))
         for number, pattern in enumerate(self._patterns):
             if offsets := [match.start() for match in pattern.finditer(text)]:
                 if menus is None:
-                    menus = _fold(nfkc(" ".join(menu_text(root).split())))
+                    menus = _searchable(" ".join(menu_text(root).split()))
                 places = (words.starts.searchsorted(offsets) - features.heading) % max(
                     1, len(words)
                 )

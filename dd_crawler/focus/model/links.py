@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import unquote_plus
 
+import numpy as np
 from turbohtml import Element, Node, Text
 
 from dd_crawler.extract.nodes import text_of
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.model.content import is_in_frame
-from dd_crawler.focus.model.words import nfc
+from dd_crawler.focus.model.words import Array, Words, nfc
 
 _LONGEST_ANCHOR = 120
 _FURTHEST_GAP = 50_000
+_LONGEST_NAMES = 500_000  # characters
 _URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")  # ids and dates are not words
 _LETTER = re.compile(r"[^\W\d_]")
 _ENDING = re.compile(r"(?:/index)?\.[a-z]{2,5}$")
@@ -59,6 +61,17 @@ def describe_links(page: Page, text: str, urls: Collection[str]) -> list[Link]:
             link.hreflang = node.attr("hreflang") or ""
             link.in_prose = _is_prose(node.previous_sibling)
     return list(links.values())
+
+
+def names_of(links: list[Link]) -> tuple[Words, Array]:
+    """Each link's name (anchor and end of URL) and folders as one text, and their bounds."""
+    parts = [""]
+    for link in links:
+        last, folders = url_words(link.url)
+        is_repeat = last.lower() in link.anchor.lower()
+        parts += f"{link.anchor} " if is_repeat else f"{link.anchor} {last} ", f"{folders} "
+    words = Words("".join(parts), _LONGEST_NAMES)
+    return words, words.starts.searchsorted(np.cumsum([len(part) for part in parts]))
 
 
 def menu_text(root: Node) -> str:

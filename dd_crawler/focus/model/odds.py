@@ -12,5 +12,5 @@ def probability(log_odds: Array | float) -> Array:
 
 
 def log_odds(chance: Array | float, least: float = 0.005) -> Array:
-    clipped = np.clip(chance, least, 1 - least)
+    clipped = np.minimum(np.maximum(chance, least), 1 - least)  # np.clip is slow for few values
     return np.asarray(np.log(clipped / (1 - clipped)))

@@ -1,4 +1,4 @@
-"""One page's words and links, and the evidence for each of those links."""
+"""One page's words and links."""
 
 import re
 from collections.abc import Collection
@@ -10,28 +10,16 @@ import numpy as np
 from dd_crawler.extract.nodes import text_of
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.model.content import main_content
-from dd_crawler.focus.model.evidence import (
-    CATEGORY_SLOTS,
-    EVIDENCE,
-    NAME_WORDS,
-    PARENT,
-    categories_of,
-    unpack,
-    url_forms_of,
-)
-from dd_crawler.focus.model.languages import language_of, languages_of_links
-from dd_crawler.focus.model.links import describe_links, url_words
-from dd_crawler.focus.model.term_weights import NEARBY, PASSAGE, TermWeights
+from dd_crawler.focus.model.languages import language_of
+from dd_crawler.focus.model.links import describe_links
 from dd_crawler.focus.model.updates import LONGEST_TEXT
-from dd_crawler.focus.model.words import Array, BagOfWords, Words, bag_of, nfc, top_terms
+from dd_crawler.focus.model.words import Array, BagOfWords, Words, nfc, top_terms
 from dd_crawler.urls import fingerprint, site_of
 
 _TITLE_SEPARATOR = re.compile(r" [-|–—·] ")
 _TELLING_START = 12  # characters
 _MOST_HEADINGS = 3
 _LONGEST_LEAD = 1500  # characters
-_PATH_DECAY = 0.8  # from one step to the next
-_LONGEST_NAMES = 2_000_000  # characters
 
 
 class PageFeatures:
@@ -111,74 +99,7 @@ class PageFeatures:
         is_repeated = self._is_titled(text) or text[:_TELLING_START].lower() in title.lower()
         return text if text and is_repeated else f"{title[:100]} {text}"
 
-    @cached_property
-    def bag(self) -> BagOfWords:
-        return bag_of(self.words.ids)
-
-    @cached_property
-    def names(self) -> tuple[Words, Array]:
-        """Each link's name (anchor and end of URL) and folders as one text, and their bounds."""
-        parts = [""]
-        for link in self.links:
-            last, folders = url_words(link.url)
-            is_repeat = last.lower() in link.anchor.lower()
-            parts += f"{link.anchor} " if is_repeat else f"{link.anchor} {last} ", f"{folders} "
-        words = Words("".join(parts), _LONGEST_NAMES)
-        return words, words.starts.searchsorted(np.cumsum([len(part) for part in parts]))
-
-    def evidence(self, score: float, term_weights: TermWeights, with_languages: bool) -> Array:
-        evidence = np.zeros(len(self.links), EVIDENCE)
-        if not self.links:
-            return evidence
-        words = self.words
-        spans = [(link.offset, link.offset + len(link.anchor)) for link in self.links]
-        first, following = words.starts.searchsorted(np.array(spans)).T
-        evidence["sightings"] = 1
-        evidence["parents"] = score
-        reach = np.array([[PASSAGE], [NEARBY]])
-        evidence["passage_weight"], evidence["nearby_weight"] = term_weights.around(
-            words.ids, first, reach
-        )
-        evidence["position"] = first / max(1, len(words))
-        if self.deepdeep_scores is not None:
-            evidence["deepdeep_score"] = self.deepdeep_scores
-
-        names, bounds = self.names
-        places = bounds[:-1:2, None] + np.arange(NAME_WORDS)
-        name = _then_zero(names.ids).take(places, mode="clip") * (places < bounds[1::2, None])
-        evidence["words"] = name
-        evidence["folder_weight"] = term_weights.between(names.ids, bounds[1::2], bounds[2::2])
-        evidence["name_frequency"] = score * np.log1p(self._repeats(name))
-
-        evidence["categories"][:, :-2] = [categories_of(link, self.page.url) for link in self.links]
-        padded = np.concatenate([[0], words.ids, [0]])
-        evidence["categories"][:, -2] = padded[first] % CATEGORY_SLOTS
-        evidence["categories"][:, -1] = padded[following + 1] % CATEGORY_SLOTS
-        forms = np.array([url_forms_of(link.url, self.page.url) for link in self.links])
-        evidence["url_forms"], evidence["url_depth"] = forms[:, :-1], forms[:, -1]
-        evidence["in_prose"] = [link.in_prose for link in self.links]
-        evidence["in_frame"] = [link.in_frame for link in self.links]
-        if with_languages:
-            evidence["language"] = languages_of_links(self.links, self.page.url, self.language)
-        own = unpack([self.own])[0]
-        evidence["path_score"] = max(score, float(own["path_score"]) * _PATH_DECAY)
-        evidence["grandparent"] = own["categories"][PARENT]
-        evidence["depth"] = min(255, int(own["depth"]) + 1)
-        return evidence
-
-    def _repeats(self, names: Array) -> Array:
-        """How often the page has the rarest word of each name."""
-        places = self.bag.ids.searchsorted(names)
-        is_there = _then_zero(self.bag.ids)[places] == names
-        repeats = _then_zero(self.bag.counts)[places] * is_there
-        return np.asarray(np.where(names > 0, repeats, repeats[:, :1]).min(1))
-
 
 def name_in_title(title: str) -> str:
     """The part that usually names the page."""
     return _TITLE_SEPARATOR.split(title)[0]
-
-
-def _then_zero(values: Array) -> Array:
-    """Not `np.append`, whose type for a bare number differs between NumPy's versions."""
-    return np.concatenate([values, [0]])

@@ -9,6 +9,7 @@ from dd_crawler.focus.model.classifier import PageClassifier
 from dd_crawler.focus.model.embedder import Embedder
 from dd_crawler.focus.model.evidence import site_slot, slot_of
 from dd_crawler.focus.model.focus_model import FocusModel
+from dd_crawler.focus.model.links import names_of
 from dd_crawler.focus.model.odds import MAX_LOG_ODDS, log_odds
 from dd_crawler.focus.model.page_features import PageFeatures
 from dd_crawler.focus.model.updates import PAGE, SEED, ModelUpdate
@@ -160,15 +161,16 @@ def _probe(
     most = classifier.affordable_words
     if not most:
         return
-    found: dict[int, tuple[int, str]] = {}
-    for words in (part for features in batch for part in (features.names[0], features.words)):
-        new = np.flatnonzero(model.term_weights.prior.take(words.ids) == 0)
-        ids, first, counts = np.unique(words.ids[new], return_index=True, return_counts=True)
-        for stem, place, count in np.column_stack([ids, new[first], counts]).tolist():
-            before, spelling = found.get(stem) or (0, words.spelling(place))
-            found[stem] = before + count, spelling
-    if stems := sorted(found, key=lambda stem: -found[stem][0])[:most]:
-        update.probed = np.array(stems, "<u4").tobytes()
-        update.probed_weights = (
-            classifier.probe([found[stem][1] for stem in stems]).astype("<f4").tobytes()
-        )
+    texts = [words for page in batch for words in (names_of(page.links)[0], page.words)]
+    ids = np.concatenate([words.ids for words in texts])
+    new = np.flatnonzero(model.term_weights.prior.take(ids) == 0)
+    if not len(new):
+        return
+    _, first, counts = np.unique(ids[new], return_index=True, return_counts=True)
+    places = new[first[np.lexsort((first, -counts))[:most]]]
+    starts = np.cumsum([0, *map(len, texts)])
+    owners = starts.searchsorted(places, "right") - 1
+    found = zip(owners.tolist(), (places - starts[owners]).tolist(), strict=True)
+    weights = classifier.probe([texts[owner].spelling(place) for owner, place in found])
+    update.probed = ids[places].astype("<u4").tobytes()
+    update.probed_weights = weights.astype("<f4").tobytes()

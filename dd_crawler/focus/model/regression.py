@@ -37,18 +37,21 @@ class OnlineLogisticRegression:
         )
 
     def learn(self, features: Array, keys: Array, outcomes: list[float]) -> None:
-        for row, own, outcome in zip(features, keys, outcomes, strict=True):
-            cells = self.keyed.take(own, axis=0)
-            key_variances = (own > 0) / (1 / self._key_variances + cells[:, 0])
-            chance = float(probability(row @ self.weights + cells[:, 1].sum()))
-            spread = self.covariance @ row
+        weights, covariance, keyed = self.weights, self.covariance, self.keyed
+        precisions = np.where(keys > 0, 1 / self._key_variances, np.inf)  # before any data
+        for row, own, precision, outcome in zip(features, keys, precisions, outcomes, strict=True):
+            cells = keyed.take(own, axis=0)
+            gained, key_weights = cells.T
+            key_variances = 1 / (precision + gained)
+            chance = float(probability(row.dot(weights) + key_weights.sum()))
+            spread = covariance.dot(row)
             curvature = max(chance * (1 - chance), _LEAST_CURVATURE)
-            step = 1 / (1 + curvature * (row @ spread + key_variances.sum()))
-            self.weights += spread * (step * (outcome - chance))
-            self.covariance -= np.outer(spread * (curvature * step), spread)
-            cells[:, 1] += key_variances * (step * (outcome - chance))
-            cells[:, 0] = np.minimum(cells[:, 0] + curvature * step, _MAX_PRECISION)
-            self.keyed[own] = cells
+            step = 1 / (1 + curvature * float(row.dot(spread) + key_variances.sum()))
+            weights += spread * (step * (outcome - chance))
+            covariance -= (spread * (curvature * step))[:, None].dot(spread[None])
+            key_weights += key_variances * (step * (outcome - chance))
+            np.minimum(gained + curvature * step, _MAX_PRECISION, out=gained)
+            keyed[own] = cells
         # Add process noise, so that the weights keep adapting as the crawl reaches new sites.
         self.covariance += min(1, _PROCESS_NOISE * len(outcomes)) * (
             self._initial_covariance - self.covariance

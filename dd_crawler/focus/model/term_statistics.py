@@ -24,7 +24,7 @@ class TermStatistics:
         mentions = counts**0.8  # repeats on one page are not independent
         rows = np.empty((len(ids), 4), np.float32)
         rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3] = 1, score, mentions, around * mentions
-        self.table[ids] += rows
+        self.table[ids] = self.table.take(ids, axis=0) + rows  # faster than +=
         self.totals += [1, score, *rows[:, 2:].sum(0)]
         if self.totals[0] >= _MEMORY:
             self.table /= 2

@@ -40,7 +40,7 @@ class TermWeights:
 
     def between(self, ids: Array, starts: Array, ends: Array) -> Array:
         """The summed weights of spans of a text, squashed to between -1 and 1."""
-        running = np.concatenate([[0], np.cumsum(self.of(ids))])
+        running = np.concatenate([[0], self.of(ids).cumsum(dtype=float)])
         return np.asarray(np.tanh((running[ends] - running[starts]) * _SPAN_GAIN))
 
     def around(self, ids: Array, places: Array, reach: Array | int) -> Array:

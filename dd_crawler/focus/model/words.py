@@ -13,6 +13,7 @@ Array = NDArray[Any]
 
 _WORD_BITS = 20
 WORD_SLOTS = 2**_WORD_BITS
+_PLACE_BITS = 32 - _WORD_BITS
 _BASE = 0xD6E8FEB86659FD93
 _WIDE_AND_NARROW = range(0xFF00, 0xFFEF)
 _FIRST_UNSPACED = 0x0E00
@@ -90,18 +91,19 @@ class Words:
         paired = unspaced.take(codes) if codes.max() >= _FIRST_UNSPACED else None
         if paired is not None:
             letter &= ~paired
-        edges = np.flatnonzero(letter[1:] != letter[:-1]) + 1
-        starts, lengths = edges[::2], edges[1::2] - edges[::2]
+        edges = (letter[1:] != letter[:-1]).nonzero()[0]
+        starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
         if paired is not None and len(pairs := np.flatnonzero(paired)):
             pairs = pairs[paired[pairs + 1] | ~paired[pairs - 1]]
             starts = np.concatenate([starts, pairs])
             order = starts.argsort()
             starts, lengths = starts[order], np.concatenate([lengths, 1 + paired[pairs + 1]])[order]
-        is_plural = (codes.take(starts + lengths - 1) == ord("s")) & (lengths > 3)
-        hashes = hash_spans(codes, starts - 1, starts - 1 + np.minimum(lengths - is_plural, _STEM))
+        before = starts - 1
+        is_plural = (codes.take(before + lengths) == ord("s")) & (lengths > 3)
+        hashes = hash_spans(codes, before, before + np.minimum(lengths - is_plural, _STEM))
         slots = (hashes >> (64 - _WORD_BITS)).astype(np.uint32)
         self.ids: Array = np.maximum(slots, 1)  # 0 stands for no word
-        self.starts: Array = starts - 1
+        self.starts: Array = before  # in `text`, which has no space before it
         self.lengths: Array = lengths
 
     def __len__(self) -> int:
@@ -117,15 +119,19 @@ def position_weight(places: Array) -> Array:
     return np.asarray(1 + _LEAD_WEIGHT * np.exp(-places / _LEAD))
 
 
+_POSITION_WEIGHTS = position_weight(np.arange(2**_PLACE_BITS))  # the last is 1, as are all later
+
+
 def top_terms(ids: Array) -> BagOfWords:
     """A text's most frequent stems, each mention counted by its position weight."""
-    stems, which = np.unique(ids, return_inverse=True)
-    counts = np.bincount(which, position_weight(np.arange(len(ids))), len(stems))
+    # With its place in a stem's spare bits, a plain sort does, which is far faster than an argsort.
+    last = len(_POSITION_WEIGHTS) - 1
+    mentions = ids << _PLACE_BITS | np.minimum(np.arange(len(ids), dtype=np.uint32), last)
+    mentions.sort()
+    ordered, is_first = mentions >> _PLACE_BITS, np.ones(len(ids), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    firsts = is_first.nonzero()[0]
+    stems = ordered.take(firsts)
+    counts = np.add.reduceat(_POSITION_WEIGHTS.take(mentions & last), firsts)
     kept = np.argsort(-counts, kind="stable")[:TOP_TERMS]
     return BagOfWords(stems[kept], counts[kept])
-
-
-def bag_of(ids: Array) -> BagOfWords:
-    """All the stems, sorted."""
-    stems, counts = np.unique(ids, return_counts=True)
-    return BagOfWords(stems, counts)
