@@ -11,6 +11,7 @@ import numpy as np
 
 from dd_crawler.errors import UserError
 from dd_crawler.focus.model.fast_tfidf import FastTfidfPipeline
+from dd_crawler.focus.model.linear_pipeline import read_linear_pipeline
 from dd_crawler.focus.model.model_files import StoredModel
 from dd_crawler.focus.model.odds import log_odds
 from dd_crawler.focus.model.tfidf_classifier import KIND, TfidfClassifier
@@ -37,16 +38,14 @@ class PageClassifier:
 
     @classmethod
     def load(cls, path: str, classifier_input: str = "text") -> "PageClassifier":
-        """This runs the file's code, as any unpickling does."""
-        import joblib
-
+        """This may run the file's code, as any unpickling does."""
         if classifier_input not in INPUTS:
             raise UserError(
                 f"classifier_input cannot be {classifier_input!r}: give text or text_url"
             )
         try:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                model = joblib.load(Path(path).expanduser())
+            file = Path(path).expanduser()
+            model: Any = read_linear_pipeline(file) or _unpickle(file)
         except Exception as error:
             raise UserError(
                 f"Cannot load the page classifier {path} ({cause_of(error)}): give a joblib file "
@@ -57,7 +56,7 @@ class PageClassifier:
         try:
             takes_urls = classifier_input == "text_url"
             return cls(
-                FastTfidfPipeline(model) if FastTfidfPipeline.fits(model) else model, takes_urls
+                FastTfidfPipeline.of(model) if FastTfidfPipeline.fits(model) else model, takes_urls
             )
         except Exception as error:
             raise UserError(
@@ -102,6 +101,13 @@ class PageClassifier:
         self._allowance -= spent
         self._word_cost = spent / len(words)
         return np.where(np.abs(shifts) < 1e-12, 1e-12, shifts)
+
+
+def _unpickle(file: Path) -> Any:
+    import joblib
+
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return joblib.load(file)
 
 
 def cause_of(error: Exception) -> str:

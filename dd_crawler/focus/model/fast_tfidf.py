@@ -5,9 +5,9 @@ the same words with array operations, and hands the matrix to the rest of the us
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,7 +29,8 @@ _PLAIN = {
     "dtype": np.float64,
 }
 _SLOT_BITS = 20
-_LONGEST = 2**21  # characters at once
+_PIECE = 2**17  # characters at once, which bounds the memory that a huge page takes
+_NO_LETTER = re.compile(r"\W")
 _SHARED = -1
 
 
@@ -46,6 +47,21 @@ def _codes(lowercase: bool) -> Array:
 
 def _hashed_words(text: str, lowercase: bool) -> tuple[Array, Array]:
     """A 64-bit hash of each word, and its offset."""
+    parts = [_hashed_piece(piece, start, lowercase) for start, piece in _pieces(text)]
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """They end between words. Only a word longer than a piece is cut short."""
+    start = 0
+    while start <= len(text):
+        gap = _NO_LETTER.search(text, start + _PIECE // 2)
+        end = gap.start() if gap else len(text)
+        yield start, text[start : min(end, start + _PIECE)]
+        start = end + 1
+
+
+def _hashed_piece(text: str, start: int, lowercase: bool) -> tuple[Array, Array]:
     points = points_of(text)
     codes = _codes(lowercase).take(points, mode="clip")
     if points.max() >= 2**16:
@@ -53,26 +69,28 @@ def _hashed_words(text: str, lowercase: bool) -> tuple[Array, Array]:
         codes[rare] = [_code(chr(point), lowercase) for point in points[rare].tolist()]
     is_letter = codes > 0
     edges = (is_letter[1:] != is_letter[:-1]).nonzero()[0]
-    return hash_spans(codes, edges[::2], edges[1::2]), edges[::2]
+    return hash_spans(codes, edges[::2], edges[1::2]), edges[::2] + start
 
 
-def _columns_of(vectorizer: Any) -> dict[str, int]:
+def is_plain(settings: Mapping[str, Any]) -> bool:
+    """`settings` are a fitted TfidfVectorizer's attributes."""
+    return all(settings[name] == value for name, value in _PLAIN.items())
+
+
+def _columns_of(vocabulary: Mapping[str, int], stop_words: Container[str]) -> dict[str, int]:
     """A vocabulary that the user gave may have entries that no text can match."""
-    stop_words = vectorizer.get_stop_words() or ()
-    return {
-        word: column
-        for word, column in vectorizer.vocabulary_.items()
-        if re.fullmatch(r"\w\w+", word) and word not in stop_words
-    }
+    is_word = re.compile(r"\w\w+").fullmatch
+    return {word: n for word, n in vocabulary.items() if is_word(word) and word not in stop_words}
 
 
 class FastTfidfPipeline:
-    def __init__(self, pipeline: Any) -> None:
-        self._pipeline = pipeline
-        self._rest = pipeline[1] if len(pipeline) == 2 else pipeline[1:]
-        self._vectorizer = vectorizer = pipeline[0]
-        self._idf = vectorizer.idf_
-        columns = _columns_of(vectorizer)
+    def __init__(
+        self, settings: Mapping[str, Any], idf: Array, stop_words: Container[str], rest: Any
+    ) -> None:
+        """`rest` has the `predict_proba` that takes the matrix."""
+        self._lowercase, self._sublinear_tf = settings["lowercase"], settings["sublinear_tf"]
+        self._idf, self._rest = idf, rest
+        columns = _columns_of(settings["vocabulary_"], stop_words)
         hashes = _hashed_words(" ".join(columns), lowercase=False)[0]
         order = hashes.argsort()
         self._hashes, self._columns = hashes[order], np.array(list(columns.values()))[order]
@@ -81,6 +99,11 @@ class FastTfidfPipeline:
         self._places = np.zeros(2**_SLOT_BITS, np.int32)
         self._places[slots] = np.arange(len(slots))
         self._places[slots[1:][slots[1:] == slots[:-1]]] = _SHARED
+
+    @classmethod
+    def of(cls, pipeline: Any) -> Self:
+        vectorizer, rest = pipeline[0], pipeline[1] if len(pipeline) == 2 else pipeline[1:]
+        return cls(vars(vectorizer), vectorizer.idf_, vectorizer.get_stop_words() or (), rest)
 
     @staticmethod
     def fits(model: Any) -> bool:
@@ -93,32 +116,29 @@ class FastTfidfPipeline:
             is_own(model, "Pipeline")
             and len(model) > 1
             and is_own(model[0], "TfidfVectorizer")
-            and all(getattr(model[0], name) == value for name, value in _PLAIN.items())
-            and sum(map(len, model[0].vocabulary_)) < _LONGEST
-            and bool(_columns_of(model[0]))
+            and is_plain(vars(model[0]))
+            and bool(_columns_of(model[0].vocabulary_, model[0].get_stop_words() or ()))
         )
 
     def predict_proba(self, texts: Sequence[str]) -> Any:
         from scipy.sparse import csr_matrix
 
-        if sum(map(len, texts)) > _LONGEST:
-            return self._pipeline.predict_proba(texts)
-        if lowercase := self._vectorizer.lowercase:
+        if self._lowercase:
             # A table is faster than `lower`, but one of these becomes two characters, and the other
             # depends on its neighbours.
             texts = [text.lower() if "İ" in text or "Σ" in text else text for text in texts]
-        hashes, offsets = _hashed_words(" ".join(texts), lowercase)
+        hashes, offsets = _hashed_words(" ".join(texts), self._lowercase)
         places = self._places.take((hashes >> (64 - _SLOT_BITS)).astype(int))
         shared = np.flatnonzero(places == _SHARED)
         places[shared] = self._hashes.searchsorted(hashes[shared]).clip(max=len(self._hashes) - 1)
         known = np.flatnonzero(self._hashes.take(places) == hashes)
         ends = offsets.take(known).searchsorted(np.cumsum([len(text) + 1 for text in texts]))
         rows, width = np.arange(len(texts)).repeat(np.diff(ends, prepend=0)), len(self._idf)
-        cells, counts = np.unique(
-            rows * width + self._columns.take(places.take(known)), return_counts=True
-        )
-        rows, columns = np.divmod(cells, width)
-        tf = log_tf(counts) if self._vectorizer.sublinear_tf else counts
+        cells = rows * width + self._columns.take(places.take(known))
+        narrow = np.promote_types(np.uint32, np.min_scalar_type(len(texts) * width))  # sorts faster
+        cells, counts = np.unique(cells.astype(narrow), return_counts=True)
+        rows, columns = np.divmod(cells.astype(int), width)
+        tf = log_tf(counts) if self._sublinear_tf else counts
         values = tfidf(tf, self._idf[columns], rows)
         starts = rows.searchsorted(np.arange(len(texts) + 1))
         return self._rest.predict_proba(csr_matrix((values, columns, starts), (len(texts), width)))

@@ -147,7 +147,7 @@ class FocusModel:
             lambda text: self._uncorrected(text.bag(), text.prior, text.embedding().astype("f4")),
         )
         table = self.relevance.table
-        if len(ids := np.flatnonzero(table[:, 0])):
+        if len(ids := np.flatnonzero(table[:, 0] != 0)):
             weights = (table[ids, 1] + self.labels.weights_of(ids)) * table[ids, 0] ** 0.7
             self.term_weights.learn(ids, np.sign(weights) * np.abs(weights) ** 1.35)
 

@@ -9,11 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 _LARGEST = 2**30  # bytes once unpacked; deep-deep's largest is a twentieth of it
+_NUMBERS = "biuf"  # kinds of dtype
 
 
 class Placeholder:
     """Stands in for every class and function that a file names, and only keeps the state."""
 
+    module: ClassVar[str]
     name: ClassVar[str]
     state: Any = None
 
@@ -31,6 +33,17 @@ def _number_type(code: str, *_: Any) -> Placeholder:
     return stand_in
 
 
+def _dtype(stand_in: Any) -> np.dtype[Any]:
+    dtype: np.dtype[Any] = np.dtype(stand_in.code).newbyteorder(stand_in.state[1])
+    return dtype
+
+
+def _scalar(stand_in: Any, data: Any) -> Any:
+    dtype = _dtype(stand_in)
+    is_number = dtype.kind in _NUMBERS and isinstance(data, bytes)
+    return np.frombuffer(data, dtype).item() if is_number else Placeholder()
+
+
 class _Reader(pickle._Unpickler):
     dispatch = pickle._Unpickler.dispatch.copy()
     stack: list[Any]
@@ -42,7 +55,9 @@ class _Reader(pickle._Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == ("numpy", "dtype"):
             return _number_type
-        return type(name, (Placeholder,), {"name": name})
+        if module.startswith("numpy.") and name == "scalar":
+            return _scalar
+        return type(name, (Placeholder,), {"module": module, "name": name})
 
     def _build(self) -> None:
         """joblib puts an array's bytes straight after the object that describes it."""
@@ -50,8 +65,8 @@ class _Reader(pickle._Unpickler):
         if getattr(self.stack[-1], "name", None) != "NumpyArrayWrapper":
             return
         about = self.stack[-1].state
-        dtype = np.dtype(about["dtype"].code).newbyteorder(about["dtype"].state[1])
-        if dtype.kind not in "biuf":
+        dtype = _dtype(about["dtype"])
+        if dtype.kind not in _NUMBERS:
             raise ValueError("it holds an array of objects")
         if about.get("numpy_array_alignment_bytes"):
             self._file.read(self._file.read(1)[0])
