@@ -15,11 +15,40 @@ from dd_crawler.focus.model.focus_model import FocusModel
 from dd_crawler.focus.model.keywords import split_keywords
 from dd_crawler.focus.model.reasons import explain_links, strongest_words
 from dd_crawler.focus.model.spec import TopicSpec
+from dd_crawler.focus.model.words import TOP_TERMS, position_weight, top_terms
 from tests.support.topical import BirdCounter, features_of, prose, teach
 
 
 def by_keywords(keywords):
     return read_config({"keywords": keywords}).model
+
+
+@pytest.mark.parametrize("length", [0, 1, 6000])
+def test_top_terms_count_each_mention_by_its_position(length):
+    ids = np.random.default_rng(0).integers(2**20 - 900, 2**20, length, np.uint32)
+    expected = {}
+    for stem, weight in zip(ids.tolist(), position_weight(np.arange(length)), strict=True):
+        expected[stem] = expected.get(stem, 0) + weight
+    best = dict(sorted(expected.items(), key=lambda pair: -pair[1])[:TOP_TERMS])
+    bag = top_terms(ids)
+    assert dict(zip(bag.ids.tolist(), bag.counts, strict=True)) == pytest.approx(best)
+
+
+def test_a_links_evidence_does_not_depend_on_the_other_pages_of_its_batch():
+    model = by_keywords("bird, nest")
+    htmls = [
+        "<a href=/a>first</a> of few words, and <a href=/b>last</a>",
+        "<p>bird nest bird",
+        "bird nest <a href=/nest/c>bird</a> bird nest",
+        "<a href=/d></a>",
+        "".join(f"<a href=/bird/{n}>nest {n}</a> " for n in range(600)),
+    ]
+    batch = [features_of(html, f"http://example.org/{n}") for n, html in enumerate(htmls)]
+    together = model.evidence_of(batch)
+    apart = np.concatenate([model.evidence_of([page]) for page in batch])
+    assert (together["passage_weight"][:4] > 0).tolist() == [False, False, True, False]
+    for name in together.dtype.names:
+        assert together[name].ravel().tolist() == pytest.approx(apart[name].ravel().tolist())
 
 
 def test_keywords_are_read_as_people_type_them(tmp_path):
