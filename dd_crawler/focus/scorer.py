@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.focus.model import evidence as evidences
 from dd_crawler.focus.model.arguments import FocusConfig
-from dd_crawler.focus.model.budget import rescoring_budget
+from dd_crawler.focus.model.budget import SETTLED_AFTER, rescoring_budget
 from dd_crawler.focus.model.focus_model import FocusModel
 from dd_crawler.focus.model.keywords import reads_like_a_sentence, unmatched_warning
 from dd_crawler.focus.model.page_features import PageFeatures
@@ -128,8 +128,11 @@ class BatchScorer:
                 await self._score_or_fail(taken)
 
     async def _gather(self) -> None:
-        """Much of a batch's cost is the same for any size, so pages on their way may join it."""
-        for _ in range(_MOST_BATCH_WAITS):
+        """Much of a batch's cost is the same for any size, so pages on their way may join it.
+
+        A young model gains more by learning from each page at once.
+        """
+        for _ in range(_MOST_BATCH_WAITS if self.model.pages_learnt >= SETTLED_AFTER else 1):
             await asyncio.sleep(_BATCH_WAIT)
             if len(self._waiting) >= _BACKLOG or not self._expects_pages():
                 return
