@@ -27,10 +27,14 @@ local function purge_fifo(name, priority)
   end
   if #kept > 0 then call('RPUSH', fifo, unpack(kept)) end
   if #kept > 0 or taken < #head then return call('LTRIM', fifo, taken, -1) end
+  if site_named(name).queued == 0 then return call('DEL', fifo, prefix .. 'queue:' .. name) end
   call('DEL', fifo)
   call('ZREM', prefix .. 'queue:' .. name, 'L' .. priority)
 end
 
+local names = {}
+for i, fifo in ipairs(args.fifos or {}) do names[i] = fifo[1] end
+load_sites(names)
 for _, fifo in ipairs(args.fifos or {}) do purge_fifo(fifo[1], fifo[2]) end
 for _, handle in ipairs(args.handles or {}) do
   local entry = take_ranked(handle)

@@ -1,18 +1,10 @@
 -- For a hash of which one call uses many fields, such as a worker's leases. A command costs a script
 -- more than its work does, so the fields are read together, and written together as it replies.
-local MOST_ARGUMENTS = 1000 -- Lua's `unpack` has a limit
 local hashes = {}
 
 local function hash_named(name)
   hashes[name] = hashes[name] or {key = prefix .. name, values = {}, changes = {}}
   return hashes[name]
-end
-
-local function in_parts(command, key, arguments, on_reply)
-  for first = 1, #arguments, MOST_ARGUMENTS do
-    local answer = call(command, key, unpack(arguments, first, math.min(first + MOST_ARGUMENTS - 1, #arguments)))
-    if on_reply then on_reply(first - 1, answer) end
-  end
 end
 
 -- Reads ahead, before any of these fields is set.

@@ -9,14 +9,19 @@ local SITE_DEFAULTS = {__index = {
 }} -- and flags: answered, in_scope, banned, kept
 local loaded = {}
 
+local function load_site(name, packed)
+  loaded[name] = loaded[name] or setmetatable(packed and cmsgpack.unpack(packed) or {}, SITE_DEFAULTS)
+  return loaded[name]
+end
+
 local function site_named(name)
-  local site = loaded[name]
-  if not site then
-    local packed = call('HGET', prefix .. 'sites', name)
-    site = setmetatable(packed and cmsgpack.unpack(packed) or {}, SITE_DEFAULTS)
-    loaded[name] = site
-  end
-  return site
+  return loaded[name] or load_site(name, call('HGET', prefix .. 'sites', name))
+end
+
+local function load_sites(names)
+  in_parts('HMGET', prefix .. 'sites', names, function(skipped, values)
+    for i = 1, #values do load_site(names[skipped + i], values[i]) end
+  end)
 end
 
 local function delay_of(site)
@@ -55,15 +60,16 @@ local function best_of(name)
   return tonumber(call('ZRANGE', prefix .. 'queue:' .. name, -1, -1, 'WITHSCORES')[2])
 end
 
-local function schedule(name, site)
+-- `leaving` has, for each sorted set, the sites that are to be removed from it.
+local function schedule(name, site, leaving)
   local best = site.queued > 0 and best_of(name) or nil
   site.boosted = best and is_boosted(best) or nil -- its next URL belongs to a refresh
   local at = best and claimable_at(site)
   local where = at and (at <= now and 'ready' or 'resting') or nil
   if best ~= site.best then
-    if best then call('ZADD', prefix .. 'active', best, name) else call('ZREM', prefix .. 'active', name) end
+    if best then call('ZADD', prefix .. 'active', best, name) else table.insert(leaving.active, name) end
   end
-  if site.where and site.where ~= where then call('ZREM', prefix .. site.where, name) end
+  if site.where and site.where ~= where then table.insert(leaving[site.where], name) end
   if where == 'resting' then
     call('ZADD', prefix .. where, at, name)
   elseif where and (site.where ~= where or site.best ~= best) then
@@ -72,22 +78,29 @@ local function schedule(name, site)
   site.best, site.where = best, where
   if rules.max_queued > 0 or rules.sheds then
     local worst = best and call('ZRANGE', prefix .. 'queue:' .. name, 0, 0, 'WITHSCORES')[2]
-    if worst then call('ZADD', prefix .. 'worst', worst, name) else call('ZREM', prefix .. 'worst', name) end
+    if worst then call('ZADD', prefix .. 'worst', worst, name) else table.insert(leaving.worst, name) end
   end
 end
 
 local function save_sites()
+  if not next(loaded) then return end
+  local defaults, leaving = SITE_DEFAULTS.__index, {active = {}, ready = {}, resting = {}, worst = {}}
+  local saved, deleted = {}, {}
   for name, site in pairs(loaded) do
-    schedule(name, site)
-    for field, default in pairs(SITE_DEFAULTS.__index) do
-      if site[field] == default then site[field] = nil end
+    schedule(name, site, leaving)
+    for field, value in pairs(site) do
+      if value == defaults[field] then site[field] = nil end
     end
     if next(site) then
-      call('HSET', prefix .. 'sites', name, cmsgpack.pack(site))
+      local size = #saved
+      saved[size + 1], saved[size + 2] = name, cmsgpack.pack(site)
     else
-      call('HDEL', prefix .. 'sites', name)
+      deleted[#deleted + 1] = name
     end
   end
+  for key, names in pairs(leaving) do in_parts('ZREM', prefix .. key, names) end
+  in_parts('HSET', prefix .. 'sites', saved)
+  in_parts('HDEL', prefix .. 'sites', deleted)
   loaded = {}
 end
 

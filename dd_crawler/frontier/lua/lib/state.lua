@@ -24,6 +24,15 @@ end
 local REFRESH_BOOST = 1e13
 local function is_boosted(priority) return priority > REFRESH_BOOST / 2 end
 
+-- Runs a command with any number of arguments, or not at all if there are none.
+local MOST_ARGUMENTS = 1000 -- Lua's `unpack` has a limit
+local function in_parts(command, key, arguments, on_reply)
+  for first = 1, #arguments, MOST_ARGUMENTS do
+    local answer = call(command, key, unpack(arguments, first, math.min(first + MOST_ARGUMENTS - 1, #arguments)))
+    if on_reply then on_reply(first - 1, answer) end
+  end
+end
+
 local counts = {}
 local function count(name, amount)
   counts[name] = (counts[name] or 0) + (amount or 1)
