@@ -17,6 +17,7 @@ from dd_crawler.frontier.crawl import Crawl, delete_crawl
 from dd_crawler.frontier.history import current_speed, history_of
 from dd_crawler.frontier.intake import Intake
 from dd_crawler.frontier.leases import Leases
+from dd_crawler.frontier.listing import QUEUED, absent_urls
 from dd_crawler.frontier.steering import set_paused
 from dd_crawler.frontier.stored_settings import change_settings
 from dd_crawler.options.crawl import CrawlOptions
@@ -151,6 +152,19 @@ def test_a_pattern_purges_a_cluster(tmp_path):
     with cluster(tmp_path) as nodes:
         on_cluster = crawl_runner(nodes[0].url, 0)
         test_a_pattern_purges_every_kind_of_queue_and_keeps_the_order_of_the_rest(on_cluster)
+
+
+def test_a_pattern_purges_more_sites_than_one_scan_reads(on_crawl):
+    urls = [f"http://site{n // 2}.com/{n % 5}/{n}" for n in range(6000)]
+
+    async def scenario(crawl):
+        await add(crawl, [Candidate(url, 1, n % 3 // 2) for n, url in enumerate(urls)])
+        assert (await impose(crawl, ban_of_pattern("/[01]/")))["purged"] == 2400
+        left = [absent.url async for absent in absent_urls(crawl, QUEUED.__eq__)]
+        assert sorted(left) == sorted(url for n, url in enumerate(urls) if n % 5 > 1)
+        assert (await crawl_status(crawl))["n_domains"] == 2400
+
+    on_crawl(scenario)
 
 
 def test_a_banned_site_takes_no_urls_until_the_ban_is_lifted(on_crawl):

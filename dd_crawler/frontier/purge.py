@@ -18,6 +18,7 @@ from dd_crawler.patterns import Pattern
 _KEYS_AT_ONCE = 1000
 _RECORDS_AT_ONCE = 2000
 _SEARCHES_AT_ONCE = 250
+_BATCHES_AT_ONCE = 3  # so that Redis has one to read or purge while another is judged
 
 
 async def purge_matching(crawl: Crawl, pattern: Pattern) -> int:
@@ -31,27 +32,35 @@ class _Purge:
         self._partition = partition
         self._pattern = pattern
         self._discarded = 0
+        self._scanning = asyncio.Lock()
+        self._cursor = b""
+        self._unread: list[bytes] = []
 
     async def run(self) -> int:
         await self._ranked()
-        # The next lists are read while these are judged.
-        reading = asyncio.create_task(self._read_fifos(b"0", []))
         try:
-            while True:
-                cursor, keys, heads = await reading
-                unread = keys[len(heads) :]
-                if not (is_last := cursor == b"0" and not unread):
-                    reading = asyncio.create_task(self._read_fifos(cursor, unread))
-                await self._fifos(keys, heads)
-                if is_last:
-                    return self._discarded
-        finally:
-            if not reading.cancel() and not reading.cancelled():
-                reading.exception()  # or asyncio would log it
+            async with asyncio.TaskGroup() as group:
+                for _ in range(_BATCHES_AT_ONCE):
+                    group.create_task(self._take_turns())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return self._discarded
 
-    async def _read_fifos(self, cursor: bytes, unread: list[bytes]) -> Any:
+    async def _take_turns(self) -> None:
+        while batch := await self._read_fifos():
+            await self._fifos(*batch)
+
+    async def _read_fifos(self) -> tuple[list[bytes], list[list[bytes]]] | None:
+        """The scan's next lists and their heads, or None at its end."""
         sizes = {"keys": _KEYS_AT_ONCE, "most": BATCH, "budget": _RECORDS_AT_ONCE}
-        return await self._run("fifos", cursor=cursor, unread=unread, **sizes)
+        async with self._scanning:
+            if self._cursor == b"0" and not self._unread:
+                return None
+            self._cursor, keys, heads = await self._run(
+                "fifos", cursor=self._cursor or b"0", unread=self._unread, **sizes
+            )
+            self._unread = keys[len(heads) :]
+        return keys, heads
 
     async def _run(self, script: str, **args: Any) -> Any:
         return await self._crawl.run(script, self._partition, **args)
@@ -64,15 +73,21 @@ class _Purge:
             banned.update(compress(some, self._pattern.search_each(codec.urls_of(some))))
         return banned
 
-    async def _discard(self, records: list[bytes], banned: set[bytes], **args: Any) -> None:
+    async def _discard(
+        self, records: list[bytes], banned: set[bytes], fifos: list[tuple[bytes, bytes]]
+    ) -> None:
         verdicts = {codec.fingerprint_of(record): record in banned for record in records}
-        self._discarded += await self._run("purge", verdicts=verdicts, **args)
+        await self._purge(verdicts=verdicts, fifos=fifos)
+
+    async def _purge(self, **args: Any) -> None:
+        discarded = await self._run("purge", **args)  # other batches add to the total meanwhile
+        self._discarded += discarded
 
     async def _ranked(self) -> None:
         async for ranked in ranked_records(self._crawl, self._partition):
             if banned := await self._banned(list(ranked.values())):
                 handles = [handle for handle, record in ranked.items() if record in banned]
-                self._discarded += await self._run("purge", handles=handles)
+                await self._purge(handles=handles)
 
     async def _fifos(self, keys: list[bytes], heads: list[list[bytes]]) -> None:
         """Most FIFO lists are short, and share a script."""
