@@ -93,10 +93,14 @@ async def _held(crawl: Crawl, kept: HeldList) -> Records:
 
 async def ranked_records(crawl: Crawl, partition: int) -> AsyncIterator[dict[bytes, bytes]]:
     """The queued records that have evidence, by their handles (lua/lib/ranked.lua)."""
-    cursor = b""
-    while cursor != b"0":
+    key, cursor = crawl.key(partition, "ranked"), None
+    while cursor != 0:
+        cursor, alone = await crawl.connection.read("HSCAN", key, cursor or 0, "COUNT", BATCH)
+        yield {handle: codec.unpack(packed)[2] for handle, packed in alone.items()}
+    cursor = b"-"
+    while cursor:
         cursor, handles, records = await crawl.run(
-            "ranked_records", partition, cursor=cursor or b"0", most=BATCH
+            "chunk_records", partition, cursor=cursor, most=BATCH
         )
         yield dict(zip(handles, records, strict=True))
 

@@ -11,7 +11,7 @@ HARMLESS_TO_REPEAT = frozenset(
     {"claim", "sync_permits"}  # the heartbeat gives back what a lost reply granted
     | {"review", "rerank"}  # at worst, some links are scored again later
     | {"dedup"}  # at worst, an observation is logged twice
-    | {"create", "fifos", "forbidden", "held", "look_up", "progress", "ranked_records"}
+    | {"chunk_records", "create", "fifos", "forbidden", "held", "look_up", "progress"}
 )
 
 

@@ -55,14 +55,33 @@ local function read_best(name, most)
   end
 end
 
+-- A scan goes through the lone entries and then the chunks, from the cursor '0' until it is '0'
+-- again. Each of these steps gives the next cursor, and how many entries it read.
+local function scan_lone(cursor, most)
+  local scan = call('HSCAN', RANKED, cursor, 'COUNT', most)
+  for i = 1, #scan[2], 2 do
+    local entry = cmsgpack.unpack(scan[2][i + 1])
+    give(scan[2][i], entry[2], entry[4])
+  end
+  return scan[1] == '0' and '-' or scan[1], #scan[2] / 2
+end
+
+local function scan_chunk(cursor)
+  local next_cursor, chunk, bodies = next_chunk(cursor)
+  if not next_cursor then return '0', 0 end
+  local members = call('ZRANGE', prefix .. 'P' .. chunk, '0', '-1', 'WITHSCORES')
+  for i = 1, #members, 2 do
+    give(members[i] .. chunk, tonumber(members[i + 1]), (cmsgpack.unpack(bodies[index_of(members[i]) + 1])))
+  end
+  return next_cursor, #members / 2
+end
+
 -- Gives the cursor to go on from, and how many more than `most` it read, as chunks come whole.
 local function read_others(cursor, most)
-  local function visit(...)
-    most = most - 1
-    give(...)
-  end
   while most > 0 do
-    cursor = scan_ranked(cursor, most, false, visit)
+    local amount
+    cursor, amount = (tonumber(cursor) and scan_lone or scan_chunk)(cursor, most)
+    most = most - amount
     if cursor == '0' then break end
   end
   return cursor, math.max(0, -most)

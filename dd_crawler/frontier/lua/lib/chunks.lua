@@ -48,6 +48,15 @@ local function find_in_chunks(name, fingerprint)
   if pointer then return math.floor(pointer / 256) .. ':' .. name, fingerprint .. string.char(pointer % 256) end
 end
 
+-- One step of a scan, which starts at the cursor '-' and misses no entry that stays queued.
+-- Gives the next cursor, a chunk and its bodies; or false at the end.
+local function next_chunk(cursor)
+  local listed = call('ZRANGE', CHUNKS, cursor, '+', 'BYLEX', 'LIMIT', '0', '1')[1]
+  if not listed then return false end
+  local chunk = with_id_reversed(listed)
+  return '(' .. listed, chunk, call('LRANGE', prefix .. 'E' .. chunk, '0', '-1')
+end
+
 local filling = {} -- by site, the chunk that this call adds to
 
 local function chunk_with_room(name)

@@ -37,29 +37,3 @@ local function take_ranked(handle)
   call('ZREM', prefix .. 'queue:' .. entry[1], 'R' .. handle)
   return entry
 end
-
--- One step of a scan, from the cursor '0' until it gives '0' again. It has about `most` lone entries,
--- or else one chunk. Gives the next cursor; then, for each entry, its handle, priority, evidence and,
--- if asked, record are passed to `visit`. No entry that stays queued meanwhile is missed.
-local function scan_ranked(cursor, most, with_records, visit)
-  if tonumber(cursor) then
-    local scan = call('HSCAN', RANKED, cursor, 'COUNT', most)
-    for i = 1, #scan[2], 2 do
-      local entry = cmsgpack.unpack(scan[2][i + 1])
-      visit(scan[2][i], entry[2], entry[4], entry[3])
-    end
-    return scan[1] == '0' and '-' or scan[1]
-  end
-  local listed = call('ZRANGE', CHUNKS, cursor, '+', 'BYLEX', 'LIMIT', '0', '1')[1]
-  if not listed then return '0' end
-  local chunk = with_id_reversed(listed)
-  local _, name = split_chunk(chunk)
-  local bodies = call('LRANGE', prefix .. 'E' .. chunk, '0', '-1')
-  local members = call('ZRANGE', prefix .. 'P' .. chunk, '0', '-1', 'WITHSCORES')
-  for i = 1, #members, 2 do
-    local member = members[i]
-    local body = bodies[index_of(member) + 1]
-    visit(member .. chunk, tonumber(members[i + 1]), cmsgpack.unpack(body), with_records and record_in(body, name, member))
-  end
-  return '(' .. listed
-end
