@@ -1,4 +1,5 @@
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,7 @@ class Command(CommandMixin, ScrapyCommand):
         add("--crawl-scores", action="store_true", help="keep the scores that the items have")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # there is a process for each core
         from dd_crawler.corpus.command import export, export_sites, language_named, site_named
         from dd_crawler.corpus.export import Selection
         from dd_crawler.corpus.folders import relevance_threshold

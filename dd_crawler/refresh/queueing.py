@@ -3,15 +3,17 @@
 import math
 import time
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
 from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.frontier.overview import overview_of
-from dd_crawler.refresh.store import StoredPages
 from dd_crawler.urls import site_of
+
+if TYPE_CHECKING:
+    from dd_crawler.refresh.store import StoredPages
 
 _STARTED_KEY = "refresh_started"
 
@@ -42,7 +44,7 @@ async def has_forgotten_pages(crawl: Crawl) -> bool:
     return now.items > 0 and not (is_scheduled or now.counts["outcome/not_modified"] or now.leased)
 
 
-async def queue_pages(crawl: Crawl, pages: StoredPages, min_age: float) -> int:
+async def queue_pages(crawl: Crawl, pages: "StoredPages", min_age: float) -> int:
     """Queue the pages that are at least this old, and say how many. The others become due later."""
     await _unschedule(crawl, pages)
     batches: defaultdict[int, list[Any]] = defaultdict(list)
@@ -63,7 +65,7 @@ async def queue_pages(crawl: Crawl, pages: StoredPages, min_age: float) -> int:
     return queued
 
 
-async def _unschedule(crawl: Crawl, pages: StoredPages) -> None:
+async def _unschedule(crawl: Crawl, pages: "StoredPages") -> None:
     """Under RECRAWL_AFTER each visit schedules the next, so a page must not have one already."""
     connection = crawl.connection
     for partition in crawl.partitions:

@@ -47,7 +47,13 @@ class ProgressDisplay:
                 self._logged_in.add(site)
                 self.say(f"Logged in to {readable_host(site)}")
 
+    @property
+    def is_due(self) -> bool:
+        """Whether `show` should be called: a bar can always be drawn again."""
+        return self._has_bar or 0 < self._interval <= time.monotonic() - self._shown_at
+
     def show(self, now: Overview, speed: float) -> None:
+        self._shown_at = time.monotonic()
         figures, limit = figures_of(now), self._max_pages
         whole = limit or figures.stored + figures.queued
         pages = (
@@ -65,8 +71,7 @@ class ProgressDisplay:
         if self._has_bar:
             with contextlib.suppress(OSError):
                 self._draw(line, max(0, figures.stored - now.revisits), whole)
-        elif self._interval and time.monotonic() - self._shown_at >= self._interval:
-            self._shown_at = time.monotonic()
+        else:
             self.say(line)
 
     def _draw(self, line: str, done: int, whole: int) -> None:

@@ -44,6 +44,11 @@ class WorkerPool:
     def is_complete(self) -> bool:
         return len(self._started) == self._plan.workers
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether workers run, and `sync_with` has none to start and no death to report."""
+        return bool(self._running) and self.is_complete and not self._dead
+
     def start(self, number: int = 1) -> None:
         if self.is_stopping:
             return

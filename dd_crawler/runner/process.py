@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import multiprocessing
 import os
@@ -39,6 +40,7 @@ class WorkerProcess:
         self.started = time.monotonic()
         self._channel, theirs = new_channel()
         self._process = _Process(target=_work, args=(command, log, level, parent_pipe, theirs))
+        gc.freeze()  # or a forked worker's collections would copy the memory that it shares
         self._process.start()
         theirs.close()
         self.pid = self._process.pid or 0

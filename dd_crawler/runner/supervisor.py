@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import importlib
+import os
 import signal
 import sys
 import time
@@ -30,7 +31,9 @@ from dd_crawler.runner.process import STOP_SIGNALS, STOP_TIMEOUT
 from dd_crawler.runner.resuming import ResumedRun
 
 _TICK = 0.05
-_STATUS_INTERVAL = 0.25
+# Seconds between checks, each of which is several calls to Redis.
+_STATUS_INTERVAL = 1
+_DISPLAY_INTERVAL = 0.25  # if the display waits for one
 _WATCHED_LOGINS = 20
 # Imported before the first fork, so that all workers share the time and the memory.
 _SHARED_MODULES = ("dd_crawler.scheduler", "dd_crawler.fetch.http", "dd_crawler.spiders.base")
@@ -119,6 +122,8 @@ class _Supervisor:
                 if not pool.is_stopping:
                     await end_refresh(plan, self._crawl, options)
             if self._listener.wants_report:
+                # Importing NumPy starts a thread for each core, and they spin before they sleep.
+                os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
                 from dd_crawler.runner.ending import print_summary
 
                 crawl, has_failed = self._crawl, bool(pool.error)
@@ -181,8 +186,9 @@ class _Supervisor:
                     self._display.say("Stopping; Ctrl-C again does not wait for the workers")
             if len(self._signals) > 1 or (deadline and time.monotonic() > deadline):
                 pool.kill()
-            is_due = time.monotonic() - checked_at > _STATUS_INTERVAL
-            if is_due or not (len(pool) and self._has_joined):
+            interval = _DISPLAY_INTERVAL if self._display.is_due else _STATUS_INTERVAL
+            is_due = time.monotonic() - checked_at > interval
+            if is_due or not (pool.is_steady and self._has_joined):
                 checked_at = time.monotonic()
                 with contextlib.suppress(UserError):  # the workers wait for Redis, and say so
                     await self._check_status(done_before)
@@ -203,7 +209,8 @@ class _Supervisor:
             self._warn("The crawl is paused; `dd-crawler resume` lets it go on")
         self._was_paused = now.paused
         self._display.announce_logins(await site_table(self._crawl, "logins", _WATCHED_LOGINS))
-        self._display.show(now, await current_speed(self._crawl))
+        if self._display.is_due:
+            self._display.show(now, await current_speed(self._crawl))
 
     @contextlib.contextmanager
     def _catching_signals(self) -> Iterator[None]:
