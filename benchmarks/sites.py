@@ -14,6 +14,11 @@ _MANUALS = {
     "postgresql": ("postgresql-doc-15", "/usr/share/doc/postgresql-doc-15/html"),
     "python": ("python3.11-doc", "/usr/share/doc/python3.11/html"),
     "django": ("python-django-doc", "/usr/share/doc/python-django-doc/html"),
+    "java": ("openjdk-17-doc", "/usr/share/doc/openjdk-17-jre-headless/api"),
+    "sqlite": ("sqlite3-doc", "/usr/share/doc/sqlite3"),
+    "apache": ("apache2-doc", "/usr/share/doc/apache2-doc/manual"),
+    "git": ("git-doc", "/usr/share/doc/git-doc"),
+    "libstdc++": ("libstdc++-12-doc", "/usr/share/doc/gcc-12-base/libstdc++"),
     "kernel": ("linux-doc-6.1", "/usr/share/doc/linux-doc-6.1/html"),
 }
 _LOCAL_LINK = re.compile(r'(?<=href=")[^":#?]+(?=["#])')
