@@ -142,6 +142,13 @@ def test_a_clock_and_a_share_buttons_query_are_no_additions():
     assert additions(Page(after.url, "<p>Hello"), after) == {"http://b.test/share"}
 
 
+def test_colouring_code_is_no_addition():
+    plain = Page("http://a.test/", '<pre>SetEnv "a/b.gif" <b>X</b>Y</pre>')
+    coloured = '<pre>Set<i>Env</i> <i>"</i>a<i>/</i>b.gif" XY</pre>'
+    assert not additions(plain, Page(plain.url, coloured))
+    assert additions(plain, Page(plain.url, f"{coloured}<p>Deprecated")) == {"Deprecated"}
+
+
 def test_scripts_that_differ_only_in_data_are_the_same():
     html = "<script src=/a.js?v={0}></script><script>app.innerHTML = 'page {0}'</script>"
     ids = [scripts_id(Page("http://a.test/", h)) for h in (html.format(1), html.format(2), "")]

@@ -97,7 +97,7 @@ class Routes:
         if route_of(page.url):
             if _is_not_found_notice(page):
                 return response.replace(status=404)
-        elif not any(url.startswith(base + "#") for url in page.links):
+        elif f"\n{base}#" not in "\n".join(("", *page.links)):
             return response
         if shows_its_parent(lease_of(request), page):
             return response  # spiders/dead_routes.py stores no item for it, and learns from it

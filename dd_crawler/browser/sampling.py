@@ -6,9 +6,10 @@ have added something new to a page of a template, all its pages are rendered, ea
 
 import asyncio
 import logging
+import math
 import re
+import time
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from cachetools import LRUCache
 from scrapy import Request
@@ -34,9 +35,12 @@ _FIRST_RECHECK = 8  # this page of a template is sampled too, then the 16th, the
 _MOST_TEMPLATES = 10  # of one site; its further ones count as one
 _MOST_KEPT = 1000  # skipped pages of one template that can be queued again; each takes Redis memory
 _SITES = 5000
+_ASK_EVERY = 1  # seconds
+_MOST_SEARCHED = 3 * 10**8  # characters, for the words of one sample
 _PREFIX = "sampled "  # of a template's name, which is its key in the store and its requeue list
 _EMPTY = ":is(div, section, nav, ul, ol, aside, tbody, p, span):empty"
 _WORD = re.compile(r"\S*[^\W\d]\S*")  # a bare number is a clock or a counter
+_PATH_END = re.compile("[?#]")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -48,6 +52,7 @@ class Template:
     skipped: int = 0
     fruitless: int = 0  # samples in a row that added nothing new
     added: set[str] | None = None  # links and words, such as a menu's; None before a sample
+    asked_at: float = -math.inf  # when Redis was last asked whether it needs rendering
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -79,7 +84,7 @@ class Sampler:
             return response  # as a wiki's tools: neither its text nor its links are wanted
         template = self._template_of(lease.site, page)
         async with template.lock:  # the pages that arrive during a sample wait for its result
-            if not (template.needs_rendering or await self._services.kv.get(template.name)):
+            if not (template.needs_rendering or await self._is_announced(template)):
                 return await self._sample(template, request, response, page)
         template.needs_rendering = True
         try:
@@ -91,9 +96,16 @@ class Sampler:
             return response
         return await self._better(request, response, page, rendered)
 
+    async def _is_announced(self, template: Template) -> bool:
+        """By another worker. Pages that are skipped in the meantime are queued again."""
+        if not template.is_due and time.monotonic() - template.asked_at < _ASK_EVERY:
+            return False
+        template.asked_at = time.monotonic()
+        return bool(await self._services.kv.get(template.name))
+
     def _template_of(self, site: str, page: Page) -> Template:
         templates = self._sites.get(site) or self._sites.setdefault(site, {})
-        folder = _DIGITS.sub("", "".join(urlsplit(page.url).path.split("/")[1:-1][:1]))
+        folder = _DIGITS.sub("", "".join(_PATH_END.split(page.url)[0].split("/")[3:-1][:1]))
         key = f"{folder} {scripts_id(page)} {_placeholders(page)}"
         if key not in templates and len(templates) >= _MOST_TEMPLATES:
             key = ""
@@ -171,22 +183,28 @@ def _added_by_scripts(
 ) -> set[str]:
     """The browser's download may differ from ours with no script at work, as by a trail of the
     pages visited or a random teaser."""
-    added = additions(page, page_of(request, rendered.response))
+    after = page_of(request, rendered.response)
+    added = additions(page, after)
     if added and isinstance(response, TextResponse):
-        added -= _contents(Page(page.url, rendered.source.decode(response.encoding, "replace")))
+        source = Page(page.url, rendered.source.decode(response.encoding, "replace"))
+        added &= additions(source, after)
     return added
 
 
 def additions(before: Page, after: Page) -> set[str]:
     """The links and words that only the rendered page has."""
-    return _contents(after) - _contents(before)
+    words = set(_WORD.findall(after.text)).difference(before.text.split())
+    if len(words) * len(before.text) < _MOST_SEARCHED:
+        # Tags end words, so a script that colours code makes new words of the same letters.
+        letters = before.text.replace(" ", "")
+        words = {word for word in words if word not in letters}
+    return words | (_links(after) - _links(before))
 
 
-def _contents(page: Page) -> set[str]:
+def _links(page: Page) -> set[str]:
     # A share button links to one address of another site, with the page in the query.
     site = site_of(page.url)
-    links = {url if site_of(url) == site else url.partition("?")[0] for url in page.links}
-    return links | set(_WORD.findall(page.text))
+    return {url if site_of(url) == site else url.partition("?")[0] for url in page.links}
 
 
 def _placeholders(page: Page) -> str:

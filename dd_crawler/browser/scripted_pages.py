@@ -12,11 +12,11 @@ from dd_crawler.browser.routes import Routes
 from dd_crawler.browser.sampling import Sampler
 from dd_crawler.browser.scripts import ScriptReader
 from dd_crawler.browser.unrendered import mark_unrendered
-from dd_crawler.extract.walls import is_login_wall
 from dd_crawler.urls import route_of
 from dd_crawler.worker.request_state import lease_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
+from dd_crawler.worker.walls import wall_of
 
 
 class ScriptedPages:
@@ -44,7 +44,7 @@ class ScriptedPages:
             return response
         elif result.strategy_used == "http" and can_render:
             is_leaving = page.refresh and page.refresh[0] <= 1
-            is_content = not (is_leaving or is_login_wall(200, page))
+            is_content = not (is_leaving or wall_of(request, response))
             if is_content and await self._scripts.may_add_to(page, request):
                 response = await self.sampler.complete(request, response)
         return await self._routes.check(request, response) if response.status == 200 else response

@@ -4,6 +4,7 @@ In doubt a script counts. Only a render shows whether it does add anything.
 """
 
 import re
+from functools import lru_cache
 
 from cachetools import LRUCache
 from scrapy import Request
@@ -41,6 +42,7 @@ _LITERAL = re.compile(r""""[^"\n]*"|'[^'\n]*'|\d+""")
 _LARGEST_FILE = 200_000  # bytes; a larger one is an application's bundle
 _MOST_FILES = 20  # read from one host
 _KEPT = 20_000
+_outlines: LRUCache[str, str] = LRUCache(4096)  # a site's pages repeat their inline scripts
 
 
 class ScriptReader:
@@ -54,11 +56,13 @@ class ScriptReader:
         for node in scripts_of(page):
             if source := node.attr("src"):
                 files.append(page.resolve(source))
-            elif _code_writes(node.text):
+            elif _outline(node.text):
                 return True
         for url in filter(None, files):
-            is_known = _LIBRARY.search(url) or _ANALYTICS.search(url)
-            if not is_known and await self._file_writes(url, request):
+            if _is_harmless(url):
+                continue
+            writes = self._writes.get(url) if host_of(url) == host_of(request.url) else None
+            if await self._file_writes(url, request) if writes is None else writes:
                 return True
         return False
 
@@ -97,8 +101,21 @@ def application_key(shell: Page) -> str:
 def _name(page: Page, script: Element) -> str:
     if source := script.attr("src"):
         return (page.resolve(source) or "").partition("?")[0]
-    code = script.text
-    return _LITERAL.sub("", code) if _code_writes(code) else ""
+    return _outline(script.text)
+
+
+@lru_cache(maxsize=1024)
+def _is_harmless(url: str) -> bool:
+    return bool(_LIBRARY.search(url) or _ANALYTICS.search(url))
+
+
+def _outline(code: str) -> str:
+    """A hash of inline code without its data, or "" if it writes nothing."""
+    key = xxh3_64_hexdigest(code.encode())
+    if (outline := _outlines.get(key)) is None:
+        bare = _LITERAL.sub("", code) if _code_writes(code) else ""
+        outline = _outlines[key] = bare and xxh3_64_hexdigest(bare.encode())
+    return outline
 
 
 def _code_writes(code: str) -> bool:
