@@ -51,7 +51,7 @@ _VIDEO_SECTION = re.compile(
 )
 # A table for bytes.translate: letters become lower case, and all else becomes a space.
 _LETTERS = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
-_CAMEL = re.compile(r"[a-z][A-Z]")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MAX_CACHED_LENGTH = 200
 
 
@@ -65,9 +65,9 @@ def is_action_url(url: str) -> bool:
     if query and _query_acts(path, query):
         return True
     # Most paths have no verb, so this quick test spares them the full check.
-    if any(map(has_verb, path.encode().translate(_LETTERS).split())) or (
-        "%" in path or "/form_key/" in path or (not path.islower() and _CAMEL.search(path))
-    ):
+    spaced = path if path.islower() else _CAMEL.sub(" ", path)
+    words = spaced.encode().translate(_LETTERS).split()
+    if any(map(has_verb, words)) or "%" in path or "/form_key/" in path:
         return _path_acts(location.partition("//")[2], query)
     return False
 

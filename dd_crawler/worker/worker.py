@@ -69,7 +69,7 @@ class Worker:
         self._shared: dict[str, object] | None = None
         self._has_seeds = False
         self._claimed_nothing = True
-        self._renewed_at = 0.0
+        self._claimed_at = self._renewed_at = 0.0
         self._idle_since: float | None = None
         path = runtime.settings.options(OutputOptions).queue_scores_log
         self._scores_log = Appender(path, gzipped=True) if path else None
@@ -150,6 +150,10 @@ class Worker:
         knows_crawl = self._has_seeds or self.leases.totals["seen"] > 0
         takes_work = self.accepts_work and knows_crawl and not self.committer.is_behind
         want = min(self._capacity.room(), options.queue_batch_size) if takes_work else 0
+        is_full = not want and self._capacity.in_progress
+        if is_full and (due := self._claimed_at + _POLL - time.monotonic()) > 0:
+            return min(wait, due)  # a claim of nothing would only bring the crawl's totals
+        self._claimed_at = time.monotonic()
         was_paused = self.leases.totals["paused"]
         claim = await self.leases.claim(
             want,
