@@ -31,7 +31,8 @@ T = TypeVar("T")
 ScoredLinks = list[tuple[int, bytes]]  # each link's priority and evidence
 Waiting = tuple[PageFeatures, asyncio.Future[ScoredLinks | None]]
 _BATCH = 32
-_BACKLOG = 16  # waiting pages at which fetching pauses; with those in flight, about a batch
+# Waiting pages at which fetching pauses; with those in flight, about a batch.
+_BACKLOG, _YOUNG_BACKLOG = 16, 8
 _EXAMPLES_WAIT = 5  # seconds for each next one, which may have failed
 _BATCH_WAIT, _MOST_BATCH_WAITS = 0.002, 10
 _REDIS_POLL = 0.5
@@ -58,12 +59,17 @@ class BatchScorer:
         self._awaits_examples = False
         self._told_unmatched: set[str] = set()
         services.pacer.is_crowded = lambda: (
-            len(self._waiting) >= _BACKLOG and not self._awaits_examples
+            len(self._waiting) >= (_BACKLOG if self._is_settled else _YOUNG_BACKLOG)
+            and not self._awaits_examples
         )
 
     @property
     def model(self) -> FocusModel:
         return self._shared.model if self._shared else self._config.model
+
+    @property
+    def _is_settled(self) -> bool:
+        return self.model.pages_learnt >= SETTLED_AFTER
 
     async def join(self, *, may_create: bool) -> bool:
         """Adopts the crawl's shared model. True if there was none, and this worker created it."""
@@ -132,7 +138,7 @@ class BatchScorer:
 
         A young model gains more by learning from each page at once.
         """
-        for _ in range(_MOST_BATCH_WAITS if self.model.pages_learnt >= SETTLED_AFTER else 1):
+        for _ in range(_MOST_BATCH_WAITS if self._is_settled else 1):
             await asyncio.sleep(_BATCH_WAIT)
             if len(self._waiting) >= _BACKLOG or not self._expects_pages():
                 return
