@@ -33,9 +33,9 @@ class PageRequest(_GivesScrapys, Request):
     id, url, meta = _reader("_id"), _reader("_url"), _reader("_meta")
 
     @classmethod
-    def of(cls, url: str, meta: dict[str, Any], **more: Any) -> Self:
+    def of(cls, url: str, meta: dict[str, Any], priority: int) -> Self:
         request = object.__new__(cls)
-        Request.__init__(request, url, meta=meta, **more)
+        Request.__init__(request, url, meta=meta, priority=priority)
         return request
 
 

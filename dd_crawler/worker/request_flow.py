@@ -38,9 +38,10 @@ class RequestFlow:
         self._scrapys_scrape = engine.scraper._scrape
         self._engine._start_scheduled_request = self._start_next  # type: ignore[method-assign]
         assert engine.spider
-        if not engine.scraper.spidermw.middlewares and inspect.isasyncgenfunction(
+        self._is_direct = not engine.scraper.spidermw.middlewares and inspect.isasyncgenfunction(
             engine.spider.parse
-        ):
+        )
+        if self._is_direct:
             self._engine.scraper._scrape = self._scrape_without_middlewares  # type: ignore[method-assign]
 
     def _start_next(self) -> bool:
@@ -71,11 +72,15 @@ class RequestFlow:
                 slot.nextcall.schedule()
 
     async def _downloaded(self, request: Request) -> Response | Request | Failure | None:
-        """None if a stop has dropped the request."""
+        """None if a stop has dropped the request, or nobody is to hear that it was ignored."""
         engine = self._engine
         try:
             result = await self._download(request)
         except Exception as error:
+            if isinstance(error, IgnoreRequest) and self._is_direct and not request.errback:
+                # Its frames refer to it, and would be left to the garbage collector.
+                error.__traceback__ = None
+                return None
             is_dropped = isinstance(error, DownloadCancelledError) and engine._stop_mode == "fast"
             return None if is_dropped else Failure(error)  # type: ignore[no-untyped-call]
         if isinstance(result, Response):
@@ -103,5 +108,5 @@ class RequestFlow:
                     await scraper._process_spidermw_output_async(output, result)
             except Exception as error:
                 scraper._handle_spider_error(error, request, result)
-        elif isinstance(result, Response) or request.errback or not result.check(IgnoreRequest):
+        else:
             await self._scrapys_scrape(result, request)

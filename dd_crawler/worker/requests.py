@@ -33,9 +33,10 @@ def request_for(lease: Lease, spider: Spider) -> Request:
         return request
     state = RequestState(RequestKind.PAGE, lease, seed_host)
     meta = {STATE_KEY: state, "depth": candidate.depth, "verbatim_url": True}
+    request = PageRequest.of(candidate.url, meta, priority=candidate.priority)
     # A page that is fetched again for its links needs a body, so the request is not conditional.
-    headers = None if lease.has_item else extras.get("validators")
-    request = PageRequest.of(candidate.url, meta, headers=headers, priority=candidate.priority)
+    if not lease.has_item and (validators := extras.get("validators")):
+        dict.update(request.headers, {k.encode(): [v.encode()] for k, v in validators.items()})
     if candidate.parent and not candidate.no_referrer:
         http = runtime_of(spider.crawler).http
         if "Referer" not in http.default_headers(candidate.url, on_seed_host=lease.on_seed_host):
