@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import random
+import time
 import zlib
 
 import brotli
@@ -291,3 +292,21 @@ def test_the_item_of_a_page_that_may_be_cut_short_says_so(cli):
     with RawServer(head(HTML, b"Content-Length: 900") + TEXT) as server:
         cli.crawl([server.url])
     assert cli.items()[0]["metadata"]["may_be_cut_short"] is True
+
+
+def test_the_next_reply_on_a_connection_is_not_taken_for_more_of_the_last(web):
+    site = web.site(lambda hit: "<p>It has no end tag</p>")
+
+    async def fetch_some(client, draw):
+        for _ in range(75):
+            await asyncio.sleep(draw.random() / 500)
+            await client.fetch(Fetch(site("/"), on_seed_host=True, pages_only=True))
+            time.sleep(draw.random() / 1000)  # as a worker is busy with the page
+
+    async def fetch_together():
+        client = HttpClient(NetworkOptions(), {})
+        await asyncio.gather(*(fetch_some(client, random.Random(n)) for n in range(4)))
+        await client.close()
+
+    asyncio.run(fetch_together())
+    assert len(site.hits) == 300

@@ -20,7 +20,7 @@ class Connections:
     def __init__(self, most_kept: int) -> None:
         self.loop = asyncio.get_running_loop()
         self._selector = selectors.DefaultSelector()
-        self._watched: set[int] = set()
+        self.in_use: set[int] = set()  # the sockets of transfers that are under way
         self._timer: asyncio.Handle | None = None
         self._due = 0.0
         self._endings: dict[pycurl.Curl, asyncio.Future[int]] = {}
@@ -42,11 +42,11 @@ class Connections:
             self._multi.remove_handle(curl)
 
     def _watch(self, what: int, descriptor: int, *_: object) -> None:
-        if descriptor in self._watched:
-            self._watched.remove(descriptor)
+        if descriptor in self.in_use:
+            self.in_use.remove(descriptor)
             self._selector.unregister(descriptor)
         if events := _EVENTS.get(what):
-            self._watched.add(descriptor)
+            self.in_use.add(descriptor)
             self._selector.register(descriptor, events)
 
     def _set_timer(self, milliseconds: int) -> None:

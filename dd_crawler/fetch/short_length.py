@@ -7,6 +7,7 @@ length, so the only way to see the rest is to ask again and ignore that header.
 import contextlib
 import re
 import socket
+from collections.abc import Container
 
 import pycurl
 
@@ -26,13 +27,16 @@ def looks_cut(body: bytes) -> bool:
     return bool(_START_TAG.search(body) and (not is_between_tags or _HEAD_END_TAG.search(body)))
 
 
-def saw_excess(curl: pycurl.Curl, connection_header: bytes, *, is_tls: bool) -> bool:
+def saw_excess(
+    curl: pycurl.Curl, connection_header: bytes, in_use: Container[int], *, is_tls: bool
+) -> bool:
     """Whether a finished transfer's connection shows bytes after the body. Many do not."""
     descriptor = curl.getinfo(pycurl.ACTIVESOCKET)
     if not isinstance(descriptor, int) or descriptor < 0:  # libcurl closes one on which it read any
         is_persistent = curl.getinfo(pycurl.INFO_HTTP_VERSION) == pycurl.CURL_HTTP_VERSION_1_1
         return is_persistent and b"close" not in connection_header.lower()
-    if not is_tls:  # TLS sends records of its own
+    # TLS sends records of its own, and another request may be getting its reply by now.
+    if not is_tls and descriptor not in in_use:
         with contextlib.suppress(OSError), socket.socket(fileno=socket.dup(descriptor)) as copy:
             return bool(copy.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT))
     return False

@@ -78,7 +78,7 @@ class Transfer:
             if self._is_in_head:  # a redirect may be cut off there
                 self._index_headers()
             if self._kind in content_types.PAGE_TYPES:
-                self._check_length()
+                self._check_length(connections)
         finally:
             if self._timer:
                 self._timer.cancel()
@@ -87,7 +87,7 @@ class Transfer:
             self._incoming.count -= self._is_receiving
             self._is_receiving = False
 
-    def _check_length(self) -> None:
+    def _check_length(self, connections: Connections) -> None:
         """It needs the connection, so it comes before the handle is removed."""
         if self._request.ignores_length:
             self.code = 0 if self._has_stated_length() and not self._is_truncated else self.code
@@ -100,7 +100,9 @@ class Transfer:
         if self.lacks_end and not self.is_repaired:
             is_tls = self._request.url.startswith("https")
             connection = self.values.get(b"connection", b"")
-            self.saw_excess = short_length.saw_excess(self.curl, connection, is_tls=is_tls)
+            self.saw_excess = short_length.saw_excess(
+                self.curl, connection, connections.in_use, is_tls=is_tls
+            )
 
     def _has_stated_length(self) -> bool:
         length = self.values.get(b"content-length", b"")[:30]
