@@ -10,6 +10,7 @@ import math
 import re
 import time
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from cachetools import LRUCache
 from scrapy import Request
@@ -40,7 +41,6 @@ _MOST_SEARCHED = 3 * 10**8  # characters, for the words of one sample
 _PREFIX = "sampled "  # of a template's name, which is its key in the store and its requeue list
 _EMPTY = ":is(div, section, nav, ul, ol, aside, tbody, p, span):empty"
 _WORD = re.compile(r"\S*[^\W\d]\S*")  # a bare number is a clock or a counter
-_PATH_END = re.compile("[?#]")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -105,7 +105,7 @@ class Sampler:
 
     def _template_of(self, site: str, page: Page) -> Template:
         templates = self._sites.get(site) or self._sites.setdefault(site, {})
-        folder = _DIGITS.sub("", "".join(_PATH_END.split(page.url)[0].split("/")[3:-1][:1]))
+        folder = _DIGITS.sub("", "".join(urlsplit(page.url).path.split("/")[1:-1][:1]))
         key = f"{folder} {scripts_id(page)} {_placeholders(page)}"
         if key not in templates and len(templates) >= _MOST_TEMPLATES:
             key = ""

@@ -59,10 +59,7 @@ class ScriptReader:
             elif _outline(node.text):
                 return True
         for url in filter(None, files):
-            if _is_harmless(url):
-                continue
-            writes = self._writes.get(url) if host_of(url) == host_of(request.url) else None
-            if await self._file_writes(url, request) if writes is None else writes:
+            if not _is_harmless(url) and await self._file_writes(url, request):
                 return True
         return False
 

@@ -4,7 +4,7 @@ import re
 
 _LONGEST_ERROR_PAGE = 1000  # characters of main content; an article about errors has more
 _LONGEST_MESSAGE = 200
-# Each English message has one of these, and they are found in a tenth of the time.
+# Each English message has one of these, which are quicker to search for.
 _HINT = re.compile("404|found|find|exist|such")
 _IN_ENGLISH = re.compile(
     r"^\W*(?:error\W*)?404\W*(?:error\W*)?(?:$|[-|–—:·] )"

@@ -3,11 +3,12 @@
 import asyncio
 import socket
 import time
-from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from itertools import zip_longest
+
+from cachetools import FIFOCache
 
 from dd_crawler.options.network import Networks
 from dd_crawler.records import FetchError, Health, Outcome
@@ -73,7 +74,7 @@ class Resolver:
     """Look-ups, remembered for a while. Requests that want one host share one look-up."""
 
     def __init__(self) -> None:
-        self._known: OrderedDict[str, tuple[float, list[str]]] = OrderedDict()
+        self._known: FIFOCache[str, tuple[float, list[str]]] = FIFOCache(_HOSTS)
         self._pending: dict[str, asyncio.Task[list[str]]] = {}
 
     def known(self, host: str) -> list[str] | None:
@@ -102,7 +103,4 @@ class Resolver:
         finally:
             del self._pending[host]
         self._known[host] = time.monotonic() + _FRESH, addresses
-        self._known.move_to_end(host)
-        if len(self._known) > _HOSTS:
-            self._known.popitem(last=False)
         return addresses

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import cast
 
 import brotli  # type: ignore[import-untyped]
-from isal import isal_zlib  # twice as fast as zlib
+from isal import isal_zlib  # faster than zlib
 
 if sys.version_info >= (3, 14):
     from compression import zstd

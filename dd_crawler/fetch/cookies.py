@@ -49,7 +49,6 @@ class Cookies:
         self._jars: LRUCache[str, Jar] = LRUCache(_SITES)
         self._sessions: dict[str, Jar] = {}
         self._https_only: set[str] = set()
-        self._has_jars = False
 
     def _find(self, site: str) -> Jar | None:
         return self._sessions[site] if site in self._sessions else self._jars.get(site)
@@ -58,7 +57,6 @@ class Cookies:
         jar = self._find(site)
         if jar is None:
             jar = self._jars[site] = {}
-            self._has_jars = True
         return jar
 
     def keep_session(self, site: str, *, https_only: bool) -> None:
@@ -70,7 +68,7 @@ class Cookies:
         return site_of(url) in self._sessions
 
     def header_for(self, url: str) -> str:
-        if not self._has_jars:
+        if not (self._sessions or self._jars):
             return ""
         site, is_secure = site_of(url), url.startswith("https")
         jar = self._find(site)

@@ -198,7 +198,7 @@ class HttpClient:
         if proxy and seed_host == host and not host.endswith(".localhost"):
             return host.strip("[]")
         try:
-            return (self._resolver.known(host) or await self.addresses(host))[0]
+            return (await self.addresses(host))[0]
         except FetchError:
             if not proxy:
                 raise

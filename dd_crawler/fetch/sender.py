@@ -58,7 +58,7 @@ class PreparedRequest:
     def target(self) -> str:
         """For the request line, where libcurl would respell the URL's escapes in capitals."""
         authority, rest = _PARTS.findall(self.request.url)[0]
-        origin = f"http://{authority.rpartition('@')[2]}" if self.proxy and self.is_relayed else ""
+        origin = f"http://{authority.rpartition('@')[2]}" if self.is_relayed else ""
         return f"{origin}/{rest}"
 
 

@@ -73,9 +73,7 @@ class Robots:
 
     async def check(self, origin: str, url: str, get: Get) -> float:
         """The origin's Crawl-delay. Raises a FetchError unless the URL may be fetched now."""
-        rules = self._cache.get(origin)
-        if not rules or rules.problem or rules.expires <= time.time():
-            rules = await self.rules_for(origin, get)
+        rules = await self.rules_for(origin, get)
         if rules.problem:
             may_recover = rules.failures <= self._options().site_failure_limit
             raise PostponedError(rules.problem, retry=may_recover)
