@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from dd_crawler.browser.detection import may_be_scripted
-from dd_crawler.browser.sampling import Template, additions
+from dd_crawler.browser.sampling import additions
 from dd_crawler.browser.scripts import scripts_id
+from dd_crawler.browser.templates import Family, Template
 from dd_crawler.extract.page import Page
 from tests.support.apps import WORDS, script
 from tests.support.cli import Cli
@@ -27,6 +28,16 @@ def chain(source, more=None):
     return pages | {"/site.js": script(source)} | (more or {})
 
 
+def shop(source, has_prices):
+    """Its script loads a text for each page, which is empty unless it is a product's price."""
+    paths = ["/0", "/1", "/2", "/about/0", "/about/1", "/product/0", "/product/1", "/product/2"]
+    pages = {"/site.js": script(source)}
+    for n, path in enumerate(paths):
+        pages[path] = page(*paths[n + 1 : n + 2], text=WORDS) + "<script src=/site.js></script>"
+        pages[f"{path}.txt"] = f"price{n}" if has_prices and "product" in path else " "
+    return pages
+
+
 @pytest.fixture(scope="module")
 def crawl(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sampling")
@@ -39,7 +50,7 @@ def crawl(tmp_path_factory):
         removes = f"document.links[0]?.remove(); {add % '`added`'}"
         scroll = web.site(chain(removes, {"/2": page(text=WORDS)}))
         broken = web.site(chain("", {"/site.js": Reply("", 500), "/1": page(text=WORDS)}))
-        still, downloads = chain(add % "''"), count()
+        still, downloads = chain(add % '""'), count()
 
         def with_teaser(hit):
             found = still.get(hit.path)
@@ -48,6 +59,9 @@ def crawl(tmp_path_factory):
         varying = web.site(with_teaser)
         robots = '<meta name=robots content="noindex, nofollow">'
         tool = web.site(chain(add % "'added'", {"/0": robots + still["/0"]}))
+        copies = [web.site(chain(add % "``")) for _ in range(3)]
+        loader = "fetch(location.pathname + '.txt').then(r => r.text()).then(t => %s)" % (add % "t")
+        shops = [web.site(shop(loader, prices)) for prices in (False, True)]
         cli.crawl([site("/0") for site in web.sites])
         yield SimpleNamespace(**locals(), items=cli.items(), outcomes=cli.outcomes())
         cli.close()
@@ -66,6 +80,19 @@ def test_scripts_that_add_nothing_cost_a_few_samples(crawl):
     for path in PATHS:
         (item,) = items_of(crawl, crawl.idle(path))
         assert item["raw_content"] == crawl.idle.pages[path]
+
+
+def test_sites_with_the_same_scripts_that_load_nothing_share_their_samples(crawl):
+    assert sum(len(rendered(site)) for site in crawl.copies) == 3
+    assert all(items_of(crawl, site(path)) for site in crawl.copies for path in PATHS)
+
+
+def test_scripts_that_load_are_sampled_in_each_folder_of_each_site(crawl):
+    plain, priced = crawl.shops
+    loaded = [path.removesuffix(".txt") for path in plain.paths if path.endswith(".txt")]
+    assert loaded == ["/0", "/1", "/about/0", "/product/0", "/product/2"]
+    for n in range(3):
+        assert f"price{5 + n}" in items_of(crawl, priced(f"/product/{n}"))[-1]["raw_content"]
 
 
 def test_what_the_server_varies_is_not_taken_for_the_work_of_scripts(crawl):
@@ -131,10 +158,24 @@ def test_no_page_of_a_sphinx_manual_is_considered():
     ],
 )
 def test_what_samples_teach(samples, needs_rendering, is_due):
-    template = Template("name")
+    template = Template(name="name")
     for added in samples:
         template.learn(set(added.split()))
-    assert (template.needs_rendering, template.is_due) == (needs_rendering, is_due)
+    assert (template.needs_rendering, template.is_due(Family(loads=True))) == (
+        needs_rendering,
+        is_due,
+    )
+
+
+@pytest.mark.parametrize(
+    ("loads", "added", "is_idle"),
+    [(False, "Search", True), (False, "http://a.test/", False), (True, "http://a.test/", True)],
+)
+def test_a_menu_is_looked_for_on_each_site(loads, added, is_idle):
+    family = Family(loads=loads)
+    for _ in range(3):
+        family.learn({added})
+    assert family.is_idle is is_idle
 
 
 def test_a_clock_and_a_share_buttons_query_are_no_additions():

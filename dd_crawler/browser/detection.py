@@ -96,11 +96,11 @@ def _is_empty_frame(page: Page, shell_text: int) -> bool:
 
 def scripts_of(page: Page) -> list[Element]:
     """Those that a browser runs, unlike data such as JSON-LD."""
-    return [
-        node
-        for node in page.tree.select("script")
-        if (node.attr("type") or "").lower().rpartition("-")[2] in _SCRIPT_TYPES
-    ]
+    return list(filter(is_code, page.scripts))
+
+
+def is_code(script: Element) -> bool:
+    return (script.attr("type") or "").lower().rpartition("-")[2] in _SCRIPT_TYPES
 
 
 def may_be_scripted(page: Page) -> bool:

@@ -1,15 +1,12 @@
 """Finds out, by rendering a few of them, whether scripts add to pages that look complete.
 
-Pages share a template if they have the same top folder, scripts and empty elements. Once scripts
-have added something new to a page of a template, all its pages are rendered, earlier ones too.
+Once scripts have added something new to a page of a template, all its pages are rendered, earlier
+ones too.
 """
 
-import asyncio
 import logging
-import math
 import re
 import time
-from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from cachetools import LRUCache
@@ -19,7 +16,8 @@ from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.browser.escalator import Escalator
 from dd_crawler.browser.rendering import Rendered
-from dd_crawler.browser.scripts import scripts_id
+from dd_crawler.browser.scripts import Scripts
+from dd_crawler.browser.templates import Family, Template
 from dd_crawler.browser.unrendered import mark_unrendered
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.walls import is_noindex
@@ -31,11 +29,10 @@ from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 
 logger = logging.getLogger("dd_crawler")
-_FIRST_SAMPLES = 2  # in a row that add nothing new
-_FIRST_RECHECK = 8  # this page of a template is sampled too, then the 16th, the 32nd and so on
 _MOST_TEMPLATES = 10  # of one site; its further ones count as one
 _MOST_KEPT = 1000  # skipped pages of one template that can be queued again; each takes Redis memory
 _SITES = 5000
+_FAMILIES = 10_000
 _ASK_EVERY = 1  # seconds
 _MOST_SEARCHED = 3 * 10**8  # characters, for the words of one sample
 _PREFIX = "sampled "  # of a template's name, which is its key in the store and its requeue list
@@ -44,48 +41,29 @@ _WORD = re.compile(r"\S*[^\W\d]\S*")  # a bare number is a clock or a counter
 _DIGITS = re.compile(r"\d+")
 
 
-@dataclass(slots=True)
-class Template:
-    name: str
-    needs_rendering: bool = False
-    pages: int = 0
-    skipped: int = 0
-    fruitless: int = 0  # samples in a row that added nothing new
-    added: set[str] | None = None  # links and words, such as a menu's; None before a sample
-    asked_at: float = -math.inf  # when Redis was last asked whether it needs rendering
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    @property
-    def is_due(self) -> bool:
-        is_recheck = self.pages >= _FIRST_RECHECK and self.pages.bit_count() == 1
-        return self.fruitless < _FIRST_SAMPLES or is_recheck
-
-    def learn(self, added: set[str]) -> None:
-        """What the first sample adds may be on every page, so it takes a second to tell."""
-        if self.added is not None and not added <= self.added:
-            self.needs_rendering = True
-        elif self.added is not None or not added:
-            self.fruitless += 1
-        if self.added is None:
-            self.added = added
-
-
 class Sampler:
     def __init__(self, services: Services, escalator: Escalator) -> None:
         self._services = services
         self._escalator = escalator
         self._sites: LRUCache[str, dict[str, Template]] = LRUCache(_SITES)
+        self._families: LRUCache[str, Family] = LRUCache(_FAMILIES)
         self._to_check: set[str] = set()  # templates that may have pages to queue again
 
-    async def complete(self, request: Request, response: Response) -> Response:
+    async def complete(self, request: Request, response: Response, scripts: Scripts) -> Response:
         """The rendered page if its scripts add to it, and else the response as it is."""
         page, lease = page_of(request, response), lease_of(request)
         if is_noindex(page) and is_nofollow(self._services, request, response):
             return response  # as a wiki's tools: neither its text nor its links are wanted
-        template = self._template_of(lease.site, page)
+        placeholders = _placeholders(page)
+        template = self._template_of(lease.site, page, f"{scripts.id} {placeholders}")
+        family = self._family_of(lease.site, scripts, placeholders)
         async with template.lock:  # the pages that arrive during a sample wait for its result
-            if not (template.needs_rendering or await self._is_announced(template)):
-                return await self._sample(template, request, response, page)
+            if not (template.needs_rendering or await self._is_announced(template, family)):
+                if family.is_undecided:
+                    async with family.lock:  # and so do those of other templates, at first
+                        if family.is_undecided:
+                            return await self._sample(template, family, request, response)
+                return await self._sample(template, family, request, response)
         template.needs_rendering = True
         try:
             rendered = await self._escalator.render_page(request)
@@ -96,29 +74,37 @@ class Sampler:
             return response
         return await self._better(request, response, page, rendered)
 
-    async def _is_announced(self, template: Template) -> bool:
+    async def _is_announced(self, template: Template, family: Family) -> bool:
         """By another worker. Pages that are skipped in the meantime are queued again."""
-        if not template.is_due and time.monotonic() - template.asked_at < _ASK_EVERY:
+        if not template.is_due(family) and time.monotonic() - template.asked_at < _ASK_EVERY:
             return False
         template.asked_at = time.monotonic()
         return bool(await self._services.kv.get(template.name))
 
-    def _template_of(self, site: str, page: Page) -> Template:
+    def _template_of(self, site: str, page: Page, layout: str) -> Template:
         templates = self._sites.get(site) or self._sites.setdefault(site, {})
         folder = _DIGITS.sub("", "".join(urlsplit(page.url).path.split("/")[1:-1][:1]))
-        key = f"{folder} {scripts_id(page)} {_placeholders(page)}"
+        key = f"{folder} {layout}"
         if key not in templates and len(templates) >= _MOST_TEMPLATES:
             key = ""
         if key not in templates:
-            templates[key] = Template(_PREFIX + xxh3_64_hexdigest(f"{site} {key}".encode()))
+            templates[key] = Template(name=_PREFIX + xxh3_64_hexdigest(f"{site} {key}".encode()))
         return templates[key]
 
+    def _family_of(self, site: str, scripts: Scripts, placeholders: str) -> Family:
+        key = xxh3_64_hexdigest(f"{scripts.digest or site + scripts.id} {placeholders}".encode())
+        if not (family := self._families.get(key)):
+            family = self._families[key] = Family(loads=not scripts.digest)
+        return family
+
     async def _sample(
-        self, template: Template, request: Request, response: Response, page: Page
+        self, template: Template, family: Family, request: Request, response: Response
     ) -> Response:
-        lease = lease_of(request)
+        page, lease = page_of(request, response), lease_of(request)
         template.pages += 1
-        if template.is_due:
+        family.pages += 1
+        if template.is_due(family):
+            family.begin_sample()
             try:
                 rendered = await self._escalator.render_page(request)
             except FetchError as error:
@@ -129,7 +115,9 @@ class Sampler:
                 template.fruitless += 1
                 lease.result.facts |= {"needs_browser": True, "render_error": error.reason}
             else:
-                template.learn(_added_by_scripts(request, response, page, rendered))
+                added = _added_by_scripts(request, response, page, rendered)
+                template.learn(added)
+                family.learn(added)
                 if template.needs_rendering:
                     await self._announce(template, page)
                 return await self._better(request, response, page, rendered)

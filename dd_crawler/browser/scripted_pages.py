@@ -36,7 +36,7 @@ class ScriptedPages:
         if response.status == 404:
             limits = options.render_shell_text, options.render_shell_links
             is_shell = can_render and detect_obstacle(page, 200, *limits) == "shell"
-            if is_shell and await self._scripts.may_add_to(page, request):
+            if is_shell and await self._scripts.read(page, request):
                 response = await self._routes.render_404(request, response, mode)
         elif result.strategy_used == "http" and route_of(request.url):
             if page.has_scripts:  # otherwise nothing reads the route
@@ -45,6 +45,6 @@ class ScriptedPages:
         elif result.strategy_used == "http" and can_render:
             is_leaving = page.refresh and page.refresh[0] <= 1
             is_content = not (is_leaving or wall_of(request, response))
-            if is_content and await self._scripts.may_add_to(page, request):
-                response = await self.sampler.complete(request, response)
+            if is_content and (scripts := await self._scripts.read(page, request)):
+                response = await self.sampler.complete(request, response, scripts)
         return await self._routes.check(request, response) if response.status == 200 else response

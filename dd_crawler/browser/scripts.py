@@ -5,14 +5,14 @@ In doubt a script counts. Only a render shows whether it does add anything.
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from cachetools import LRUCache
 from scrapy import Request
-from turbohtml import Element
 from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.actions.urls import is_action_url
-from dd_crawler.browser.detection import scripts_of
+from dd_crawler.browser.detection import is_code
 from dd_crawler.extract.page import Page
 from dd_crawler.once import local_lock
 from dd_crawler.records import FetchError, Outcome
@@ -26,6 +26,11 @@ _WRITES = re.compile(
     r"|(?<!location)\.href\s*=[^=]|(?:setAttribute|attr)\(\s*.(?:href|src)\b"
     r"|\.(?:append|prepend|before|after|insert|replace(?=With|Child)|render|mount|getScript)\w*\("
     r"|\.(?:html|text|load)\([^)]"
+)
+_LOADS = re.compile(
+    r"\b(?:fetch|XMLHttpRequest|WebSocket|EventSource|Worker|axios|ajax|getJSON|getScript)\b"
+    r"|\b(?:eval|Function|require)\(|\bimport\b(?!,)|\.(?:get|post|load)\(|\.cookie\b"
+    r"|\bsrc[\"']?\s*[,:=]|document\.write"
 )
 # These add nothing of their own accord, or only restyle what is there.
 _LIBRARY = re.compile(
@@ -42,52 +47,78 @@ _LITERAL = re.compile(r""""[^"\n]*"|'[^'\n]*'|\d+""")
 _LARGEST_FILE = 200_000  # bytes; a larger one is an application's bundle
 _MOST_FILES = 20  # read from one host
 _KEPT = 20_000
-_outlines: LRUCache[str, str] = LRUCache(4096)  # a site's pages repeat their inline scripts
+
+
+class Code(NamedTuple):
+    """What the text of one script shows."""
+
+    writes: bool
+    loads: bool  # data or more code, so that what it writes may come from anywhere
+    digest: str
+    outline: str  # the digest without its data, or "" if it writes nothing
+
+
+_HARMLESS = Code(writes=False, loads=False, digest="", outline="")
+_UNREAD = Code(writes=True, loads=True, digest="", outline="")
+_known: LRUCache[str, Code] = LRUCache(4096)  # by digest: a site's pages repeat their scripts
+
+
+class Scripts(NamedTuple):
+    """A page's scripts, of which one at least can write to it."""
+
+    id: str  # as `scripts_id`
+    digest: str  # of all their code and data, or "" if they can load more
 
 
 class ScriptReader:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._writes: LRUCache[str, bool] = LRUCache(_KEPT)  # by URL
+        self._files: LRUCache[str, Code] = LRUCache(_KEPT)  # by URL
         self._files_read: LRUCache[str, int] = LRUCache(_KEPT)  # by host
 
-    async def may_add_to(self, page: Page, request: Request) -> bool:
-        files = []
-        for node in scripts_of(page):
-            if source := node.attr("src"):
-                files.append(page.resolve(source))
-            elif _outline(node.text):
-                return True
-        for url in filter(None, files):
-            if not _is_harmless(url) and await self._file_writes(url, request):
-                return True
-        return False
+    async def read(self, page: Page, request: Request) -> Scripts | None:
+        """None if no script can add to the page."""
+        files, codes, data = _split(page)
+        name = _id(files, codes)
+        for url in files:
+            codes.append(code := self._files.get(url) or await self._file(url, request))
+            if code.writes and code.loads:  # the other files cannot change the answer
+                break
+        if not any(code.writes for code in codes):
+            return None
+        if any(code.loads for code in codes):
+            return Scripts(name, "")
+        return Scripts(name, _digest("\n".join([code.digest for code in codes] + data)))
 
-    async def _file_writes(self, url: str, page: Request) -> bool:
+    async def _file(self, url: str, page: Request) -> Code:
+        if _is_harmless(url):
+            return _HARMLESS
         host = host_of(url)
         if host != host_of(page.url) or is_action_url(url):  # it is not ours to ask for
-            return True
+            return _UNREAD
         async with local_lock(self, url):
-            if (writes := self._writes.get(url)) is None:
+            if url not in self._files:
                 count = self._files_read[host] = self._files_read.get(host, 0) + 1
-                writes = self._writes[url] = count > _MOST_FILES or await self._read(url, page)
-        return writes
+                self._files[url] = _UNREAD if count > _MOST_FILES else await self._fetch(url, page)
+            return self._files[url]
 
-    async def _read(self, url: str, page: Request) -> bool:
+    async def _fetch(self, url: str, page: Request) -> Code:
         try:
             response = await self._services.fetcher.send(
                 side_request(url, page, download_maxsize=_LARGEST_FILE)
             )
         except FetchError as error:  # what the rules refuse here, they would refuse to a browser
-            return error.outcome is not Outcome.SKIPPED or error.reason == "too_large"
+            is_refused = error.outcome is Outcome.SKIPPED and error.reason != "too_large"
+            return _HARMLESS if is_refused else _UNREAD
         if response.status in (404, 410):
-            return False
-        return response.status != 200 or _code_writes(response.body.decode("latin-1"))
+            return _HARMLESS
+        return _read_code(response.body.decode("latin-1")) if response.status == 200 else _UNREAD
 
 
 def scripts_id(page: Page) -> str:
     """The same for pages whose scripts differ only in their data and their query strings."""
-    return xxh3_64_hexdigest("\n".join(sorted({_name(page, s) for s in scripts_of(page)})).encode())
+    files, codes, _ = _split(page)
+    return _id(files, codes)
 
 
 def application_key(shell: Page) -> str:
@@ -95,10 +126,22 @@ def application_key(shell: Page) -> str:
     return f"app:{site_of(shell.url)}:{scripts_id(shell)}"
 
 
-def _name(page: Page, script: Element) -> str:
-    if source := script.attr("src"):
-        return (page.resolve(source) or "").partition("?")[0]
-    return _outline(script.text)
+def _split(page: Page) -> tuple[list[str], list[Code], list[str]]:
+    """The URLs of the page's script files, its inline code, and its blocks of data."""
+    files, codes, data = [], [], []
+    for node in page.scripts:
+        if not is_code(node):
+            data.append(node.text)
+        elif not (source := node.attr("src")):
+            codes.append(_read_code(node.text))
+        elif url := page.resolve(source):
+            files.append(url)
+    return files, codes, data
+
+
+def _id(files: list[str], inline: list[Code]) -> str:
+    names = {url.partition("?")[0] for url in files} | {code.outline for code in inline}
+    return _digest("\n".join(sorted(names)))
 
 
 @lru_cache(maxsize=1024)
@@ -106,15 +149,19 @@ def _is_harmless(url: str) -> bool:
     return bool(_LIBRARY.search(url) or _ANALYTICS.search(url))
 
 
-def _outline(code: str) -> str:
-    """A hash of inline code without its data, or "" if it writes nothing."""
-    key = xxh3_64_hexdigest(code.encode())
-    if (outline := _outlines.get(key)) is None:
-        bare = _LITERAL.sub("", code) if _code_writes(code) else ""
-        outline = _outlines[key] = bare and xxh3_64_hexdigest(bare.encode())
-    return outline
+def _read_code(text: str) -> Code:
+    digest = _digest(text)
+    if code := _known.get(digest):
+        return code
+    if len(text) < _LONGEST_SNIPPET and _ANALYTICS.search(text):
+        code = _HARMLESS
+    else:
+        writes = bool(_WRITES.search(text))
+        bare = _LITERAL.sub("", text) if writes else ""
+        code = Code(writes, bool(_LOADS.search(text)), digest, bare and _digest(bare))
+    _known[digest] = code
+    return code
 
 
-def _code_writes(code: str) -> bool:
-    is_analytics = len(code) < _LONGEST_SNIPPET and _ANALYTICS.search(code)
-    return not is_analytics and bool(_WRITES.search(code))
+def _digest(text: str) -> str:
+    return xxh3_64_hexdigest(text.encode())

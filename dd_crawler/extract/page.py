@@ -44,7 +44,8 @@ class Page:
         self.meta: dict[str, str] = {}  # content by lower-case name; repeats joined by commas
         self._refresh_values = [refresh_header] if refresh_header else []
         self.tree = parse_html(xhtml_as_html(html) if is_xml else html)
-        self.has_scripts = self.tree.select_one("script") is not None
+        self.scripts = self.tree.select("script")
+        self.has_scripts = bool(self.scripts)
         self._read_meta()
         self.base = self._read_base()
         location = without_route(self.base).partition("?")[0]
@@ -80,7 +81,7 @@ class Page:
         # The soonest wins. Among equals a script comes first, and then the last one given.
         planned = []
         # A script that also sets a cookie has to be run, in a browser.
-        if self._script_redirect and not any(".cookie" in script for script in self._scripts):
+        if self._script_redirect and not any(".cookie" in script for script in self._inline_code):
             planned.append(self._script_redirect)
         for seconds, href in filter(None, map(parse_refresh, reversed(self._refresh_values))):
             if target := self.resolve(href) if href.strip() else self.url:
@@ -88,7 +89,7 @@ class Page:
         return min(planned, key=lambda refresh: refresh[0], default=None)
 
     @cached_property
-    def _scripts(self) -> list[str]:
+    def _inline_code(self) -> list[str]:
         """The code in the page itself that runs as it loads."""
         inline = self.tree.select("script:not([src], [nomodule])") if self.has_scripts else ()
         scripts = [node.text for node in inline if _is_run(node)]
@@ -98,7 +99,7 @@ class Page:
 
     @cached_property
     def _script_redirect(self) -> tuple[float, str] | None:
-        found = script_redirect(self._scripts) if self._scripts else None
+        found = script_redirect(self._inline_code) if self._inline_code else None
         target = found and self.resolve(found[1])
         is_elsewhere = target and without_route(target) != without_route(self.url)
         return (found[0], target) if found and target and is_elsewhere else None
