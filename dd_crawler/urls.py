@@ -140,6 +140,7 @@ def digest(url: str) -> bytes:
     return hashlib.md5(url.encode(), usedforsecurity=False).digest()
 
 
+@_recent
 def shown_id(url_digest: bytes) -> str | None:
     """A digest as items and logs spell it; None for the parent of a seed."""
     return binascii.b2a_base64(url_digest, newline=False).decode() if url_digest else None

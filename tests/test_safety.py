@@ -163,7 +163,7 @@ def test_no_back_end_gets_credentials_for_http_once_the_host_had_https(tmp_path)
     (tmp_path / "headers.txt").write_text("Authorization: Bearer key\n")
     client = HttpClient(NetworkOptions(headers_file=str(tmp_path / "headers.txt")), {})
     urls = "http://a.test/", "https://a.test/", "http://a.test/"
-    sent = ["Authorization" in client.default_headers(url, on_seed_host=True) for url in urls]
+    sent = ["Authorization" in client.headers.defaults_for(url, on_seed_host=True) for url in urls]
     assert sent == [True, True, False]
 
 

@@ -110,7 +110,7 @@ class Renderer:
         route = ProxyRoute(
             seed_host, client.routes.proxy_for(url, meta.get("proxy")), is_onion(url)
         )
-        headers = client.default_headers(url, on_seed_host=bool(seed_host)).copy()
+        headers = client.headers.defaults_for(url, on_seed_host=bool(seed_host)).copy()
         headers.update(request.headers.to_tuple_list())
         sent = {k: v for k, v in headers.items() if not _BROWSERS_OWN.fullmatch(k)}
         options = self._services.options(RenderOptions)

@@ -1,7 +1,9 @@
 """Marks junk in items, learns from it, and ends the leases that the rules say would bring more."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Final
 
 from cachetools import LRUCache
@@ -50,7 +52,7 @@ class _Reading:
 class DedupExtension(Component):
     def on_start(self, services: Services) -> None:
         super().on_start(services)
-        self._sites: LRUCache[str, Site] = LRUCache(_SITES)
+        self._site: Callable[[str], Site] = lru_cache(_SITES)(lambda _: Site())
         self._readings: dict[str, _Reading] = {}  # by lease token, from `on_page` to `on_item`
         self._checks: LRUCache[str, bool] = LRUCache(10_000)  # tokens; their page should be a copy
         self._skipped: dict[str, tuple[Site, int]] = {}  # by token, with `overturned` at the time
@@ -61,12 +63,6 @@ class DedupExtension(Component):
             self._crawl = services.worker.crawl
             self._store = DedupStore(self._crawl)
             self._copies = CopyFinder(self._store)
-
-    def _site(self, name: str) -> Site:
-        site = self._sites.get(name)
-        if site is None:
-            site = self._sites[name] = Site()
-        return site
 
     def on_page(self, lease: Lease, page: Page, response: Response) -> None:
         if not self._services.worker or lease.result.outcome is not Outcome.SUCCESS:
@@ -160,8 +156,8 @@ class DedupExtension(Component):
 
     async def on_claimed(self, leases: list[Lease]) -> None:
         await self._send_unsent()
-        sites = {name: self._sites.get(name) for name in {lease.site for lease in leases}}
-        sites = {name: site for name, site in sites.items() if site and site.rules.is_in_force}
+        sites = {name: self._site(name) for name in {lease.site for lease in leases}}
+        sites = {name: site for name, site in sites.items() if site.rules.is_in_force}
         ruled = [(lease, site) for lease in leases if (site := sites.get(lease.site))]
         if not ruled or not self._services.options(DedupOptions).skip_junk:
             return

@@ -5,7 +5,7 @@ A page may have thousands, so the loops over them run inside library calls.
 
 import re
 from collections.abc import Iterator
-from itertools import compress, repeat
+from itertools import chain, repeat
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,7 +14,13 @@ from turbohtml import Document, Element
 from dd_crawler.extract.navigation import click_targets, is_like_a_url, jumps_to_value
 
 # The parser has an index of tags, while a selector that names none walks the whole tree.
-_LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_LINKING = {
+    "a[href]": "href",
+    r"a[xlink\:href]:not([href])": "xlink:href",  # in SVG
+    "area[href]": "href",
+    "frame[src]": "src",
+    "iframe[src]": "src",
+}
 _APART = "\0"  # the parser leaves none in an attribute
 # A fragment that is no route. After a space it stays, or the space would be trimmed off.
 _PLACE = re.compile(r"#(?<![\x01- ]#)(?![/!])[^\0]*")
@@ -27,32 +33,28 @@ def hrefs_of(tree: Document) -> tuple[list[str], list[Element]]:
     Links to places in one page get the same href. A route stays.
     """
     hrefs, nodes = _attributes(tree)
-    scripted = list(_control_targets(tree))
-    joined = _APART.join(hrefs)
-    if _JAVASCRIPT.search(joined):
-        pairs = zip(hrefs, nodes, strict=True)
-        scripted[:0] = [(each, node) for href, node in pairs for each in _targets(href) or [href]]
-        hrefs, nodes = [], []
-    if scripted:
-        hrefs += [href.replace(_APART, "%00") for href, _ in scripted]
-        nodes += [node for _, node in scripted]
-        joined = _APART.join(hrefs)
-    return _PLACE.sub("", joined).split(_APART) if hrefs else [], nodes
+    if _JAVASCRIPT.search(_APART.join(hrefs)):
+        targets = [_targets(href) or [href] for href in hrefs]
+        nodes = [node for node, its in zip(nodes, targets, strict=True) for _ in its]
+        hrefs = list(map(_escaped, chain.from_iterable(targets)))
+    for href, node in _control_targets(tree):
+        hrefs.append(_escaped(href))
+        nodes.append(node)
+    return _PLACE.sub("", _APART.join(hrefs)).split(_APART) if nodes else [], nodes
 
 
 def _attributes(tree: Document) -> tuple[list[str], list[Element]]:
     hrefs: list[Any] = []
     nodes: list[Element] = []
-    for tag, name in _LINKING.items():
-        if found := tree.select(tag):
+    for selector, name in _LINKING.items():
+        if found := tree.select(selector):
             hrefs += map(Element.attr, found, repeat(name))
             nodes += found
-    if None in hrefs:  # an anchor that only names a place, or a link in SVG
-        pairs = zip(hrefs, nodes, strict=True)
-        hrefs = [node.attr("xlink:href") if href is None else href for href, node in pairs]
-        kept = [href is not None for href in hrefs]
-        return list(compress(hrefs, kept)), list(compress(nodes, kept))
     return hrefs, nodes
+
+
+def _escaped(href: str) -> str:
+    return href.replace(_APART, "%00")  # a script's string can hold one
 
 
 def _targets(href: str) -> list[str]:

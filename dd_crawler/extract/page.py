@@ -91,8 +91,7 @@ class Page:
     @cached_property
     def _inline_code(self) -> list[str]:
         """The code in the page itself that runs as it loads."""
-        inline = self.tree.select("script:not([src], [nomodule])") if self.has_scripts else ()
-        scripts = [node.text for node in inline if _is_run(node)]
+        scripts = [node.text for node in self.scripts if _is_run(node)] if self.scripts else []
         if body := self.tree.select_one("body[onload]"):
             scripts.append((body.attr("onload") or "").removeprefix("javascript:"))
         return scripts
@@ -202,7 +201,8 @@ def _is_active(node: Element) -> bool:
 def _is_run(script: Element) -> bool:
     """Whether a browser runs the code that is written in this element."""
     kind = (script.attr("type") or "").strip().lower()
-    return kind in _SCRIPT_TYPES and _is_active(script)
+    is_inline = script.attr("src") is None and script.attr("nomodule") is None
+    return is_inline and kind in _SCRIPT_TYPES and _is_active(script)
 
 
 def _firsts(keys: Iterable[Key], nodes: Iterable[Element]) -> dict[Key, Element]:

@@ -78,8 +78,11 @@ class Resolver:
         self._pending: dict[str, asyncio.Task[list[str]]] = {}
 
     def known(self, host: str) -> list[str] | None:
-        known = self._known.get(host)
-        return known[1] if known and time.monotonic() < known[0] else None
+        try:
+            expires, addresses = self._known[host]
+        except KeyError:
+            return None
+        return addresses if time.monotonic() < expires else None
 
     async def addresses(self, host: str) -> list[str]:
         if known := self.known(host):

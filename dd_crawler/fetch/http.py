@@ -4,24 +4,22 @@ import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 
 from cachetools import LRUCache
-from multidict import CIMultiDict
 
-from dd_crawler.fetch import codings, failures, short_length
+from dd_crawler.fetch import failures, short_length
 from dd_crawler.fetch.addresses import REFUSED, Resolver, is_allowed
 from dd_crawler.fetch.connectivity import ConnectivityMonitor
 from dd_crawler.fetch.cookies import Cookies
 from dd_crawler.fetch.failures import no_answer, own_trouble
-from dd_crawler.fetch.headers import as_text, header_lines, may_be_credential, read_headers
+from dd_crawler.fetch.headers import as_text, read_headers
 from dd_crawler.fetch.onion import (
-    drop_onion_referrers,
     is_onion_address,
     is_proxy_page,
     says_tor_is_down,
 )
 from dd_crawler.fetch.request import Fetch
+from dd_crawler.fetch.request_headers import RequestHeaders
 from dd_crawler.fetch.routes import Routes, proxy_address
 from dd_crawler.fetch.sender import PreparedRequest, Sender
 from dd_crawler.fetch.transfer import Transfer
@@ -34,7 +32,6 @@ __all__ = ["Fetch", "HttpClient"]
 _AUTHORITY = re.compile(r"(https?)://(?:[^/?#]*@)?(\[[^/\]]+\]|[^:/?#]+)(?::(\d*))?(?:[/?#]|$)")
 _MOST_ADDRESSES = 4  # that one request tries
 _CERTIFICATE_SIZE = 65536
-_HEADER_SETS = 256  # that are kept ready: most requests to a host have the same
 
 
 class HttpClient:
@@ -48,10 +45,8 @@ class HttpClient:
         self._large_bodies = asyncio.Lock()
         self._working_proxies: set[str] = set()
         extra = read_headers(options.headers_file) if options.headers_file else {}
-        self._given_headers = default_headers, extra
+        self.headers = RequestHeaders(default_headers, extra)
         self.obey(options)
-        self._has_credentials = any(map(may_be_credential, extra))
-        self._secure_hosts: set[str] = set()
         # Hosts whose pages only looked cut short, so that they are not all fetched twice.
         self._true_lengths: LRUCache[str, bool] = LRUCache(10_000)
 
@@ -59,13 +54,7 @@ class HttpClient:
         """A worker learns its crawl's user agent and limits only when it joins."""
         self.options = options
         self._sender.verify_certificates(options.download_verify_certificates)
-        default_headers, extra = self._given_headers
-        self._public_headers = CIMultiDict({"User-Agent": options.user_agent})
-        self._public_headers.update(default_headers)
-        self._public_headers.update({k: v for k, v in extra.items() if not may_be_credential(k)})
-        self._seed_headers = self._public_headers.copy()
-        self._seed_headers.update(extra)
-        self._lines_for = lru_cache(_HEADER_SETS)(self._make_lines)
+        self.headers.set_user_agent(options.user_agent)
 
     @property
     def transfers(self) -> int:
@@ -76,11 +65,6 @@ class HttpClient:
     def received(self) -> int:
         """The bytes of all bodies so far, counted as they arrive."""
         return self._sender.incoming.received
-
-    def default_headers(self, url: str, *, on_seed_host: bool) -> CIMultiDict[str]:
-        """They are shared, so copy them before any change."""
-        is_trusted = on_seed_host and self._is_trusted(url)
-        return self._seed_headers if is_trusted else self._public_headers
 
     async def addresses(self, host: str) -> list[str]:
         """A host's IP addresses, cached. A direct request connects to the first usable one.
@@ -97,11 +81,14 @@ class HttpClient:
 
     async def fetch(self, request: Fetch) -> Reply:
         """Any reply, whatever its status. Raises FetchError, and nothing else, if there is none."""
-        async with self._files:  # the time limit starts once there is room
+        await self._files.acquire()  # the time limit starts once there is room
+        try:
             reply = await self._fetch(request)
             if reply.may_be_cut and request.method == "GET":
                 return await self._read_past_length(request, reply)
             return reply
+        finally:
+            self._files.release()
 
     async def _read_past_length(self, request: Fetch, first: Reply) -> Reply:
         """The longer page if its end tag proves it whole, and else the first, as a browser has."""
@@ -184,7 +171,8 @@ class HttpClient:
                 raise FetchError(REFUSED, outcome=Outcome.SKIPPED)
             seconds /= 4  # the site's other hosts wait while a request has yet to leave
         limit = options.download_maxsize if request.max_size is None else request.max_size
-        lines = self._header_lines(request, keeps_cookies)
+        cookies = self.cookies.header_for(request.url) if keeps_cookies else ""
+        lines = self.headers.lines_for(request, host, cookies)
         addresses = addresses[:_MOST_ADDRESSES]
         return PreparedRequest(request, host, lines, proxy, addresses, limit, deadline, seconds)
 
@@ -198,7 +186,7 @@ class HttpClient:
         if proxy and seed_host == host and not host.endswith(".localhost"):
             return host.strip("[]")
         try:
-            return (await self.addresses(host))[0]
+            return (self._resolver.known(host) or await self.addresses(host))[0]
         except FetchError:
             if not proxy:
                 raise
@@ -270,45 +258,6 @@ class HttpClient:
                 raise
             return b""
         return reply.body if reply.status == 200 else b""
-
-    def _is_trusted(self, url: str) -> bool:
-        """The user's keys go to a seed's host, but not in the clear once it has had https."""
-        if not self._has_credentials:
-            return False
-        if url.startswith("https"):
-            self._secure_hosts.add(host_of(url))
-            return True
-        return host_of(url) not in self._secure_hosts
-
-    def _header_lines(self, request: Fetch, keeps_cookies: bool) -> list[bytes]:
-        url = request.url
-        gets_keys = request.on_seed_host and not request.is_for_certificate
-        return self._lines_for(
-            host_of(url),
-            gets_keys and self._is_trusted(url),
-            tuple(request.headers or ()),
-            self.cookies.header_for(url) if keeps_cookies else "",
-            bool(request.body),
-        )
-
-    def _make_lines(
-        self,
-        host: str,
-        is_trusted: bool,
-        given: tuple[tuple[str, str], ...],
-        cookies: str,
-        has_body: bool,
-    ) -> list[bytes]:
-        headers = (self._seed_headers if is_trusted else self._public_headers).copy()
-        headers.update(given)
-        headers.setdefault("Accept-Encoding", codings.ACCEPTED)
-        if has_body:
-            headers.setdefault("Content-Type", "application/octet-stream")
-        drop_onion_referrers(headers, f"http://{host}/")
-        if cookies:
-            own = headers.get("Cookie")
-            headers["Cookie"] = f"{own}; {cookies}" if own else cookies
-        return header_lines(headers)
 
     async def close(self) -> None:
         self.connectivity.close()

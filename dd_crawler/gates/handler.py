@@ -182,7 +182,7 @@ class GateHandler:
     def _is_logged_in(self, lease: Lease) -> bool:
         """Its cookies may then be secrets, which must not go into Redis."""
         http, url = self._services.http, lease.candidate.url
-        headers = http.default_headers(url, on_seed_host=lease.on_seed_host)
+        headers = http.headers.defaults_for(url, on_seed_host=lease.on_seed_host)
         return http.cookies.has_session(url) or any(map(may_be_credential, headers))
 
 

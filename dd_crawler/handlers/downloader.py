@@ -21,11 +21,19 @@ from dd_crawler.urls import site_of
 from dd_crawler.worker.feature import Feature, start_features
 from dd_crawler.worker.outcomes import LeaseDone, give_back
 from dd_crawler.worker.permits import PermitSource
-from dd_crawler.worker.request_state import is_unsent, lease_of, state_of
+from dd_crawler.worker.request_state import RequestState, is_unsent, lease_of, state_of
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
+from dd_crawler.worker.signal_sending import has_receivers
 
 _LONGEST_WAIT = 5  # seconds for a page's first permit
+_SIGNALS = frozenset(
+    (
+        signals.request_reached_downloader,
+        signals.request_left_downloader,
+        signals.response_downloaded,
+    )
+)
 _HANDLER_KEYS = frozenset(("download_handler", "body_file"))
 
 
@@ -98,8 +106,8 @@ class Downloader(ScrapyDownloader, Feature):
         state.on_sent = partial(permits.start, permit)
         health, pause = Health.UNKNOWN, 0.0
         try:
-            await self._wait_for_address(request, permits, permit)
-            response = await self._download_now(request)
+            await self._wait_for_address(request, state, permit)
+            response = await self._download_now(request, state)
             health = health_of(response.status)
             if response.status in (429, 503):
                 pause = retry_after(response.headers.get(b"Retry-After"))
@@ -144,30 +152,33 @@ class Downloader(ScrapyDownloader, Feature):
             raise PostponedError("site_paused", retry=True) from None
 
     async def _wait_for_address(
-        self, request: Request, permits: PermitSource, permit: Permit
+        self, request: Request, state: RequestState, permit: Permit
     ) -> None:
         if not (url := request.url).startswith(("http:", "https:")):
             return
-        state, proxy = state_of(request), request.meta.get("proxy")
-        address = await self._services.http.server_address(url, proxy, state.seed_host)
+        services, proxy = self._services, request.meta.get("proxy")
+        address = await services.http.server_address(url, proxy, state.seed_host)
         if state.render:
             # Each of the browser's requests takes its own slot, and its page must not starve them.
             address = f"browser {address}"
         may_leave = state.for_unsent_page or is_unsent(request)
-        options = self._services.options(PolitenessOptions)
-        if not await permits.admit(permit, address, options, may_leave=may_leave):
+        options = services.options(PolitenessOptions)
+        if not await services.permits.admit(permit, address, options, may_leave=may_leave):
             raise AddressBusyError
 
-    async def _download_now(self, request: Request) -> Response:
+    async def _download_now(self, request: Request, state: RequestState) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider
-        send(signals.request_reached_downloader, request=request, spider=spider)
-        began, render = time.monotonic(), state_of(request).render
+        if is_heard := has_receivers(self.signals, _SIGNALS):
+            send(signals.request_reached_downloader, request=request, spider=spider)
+        began, render = time.monotonic(), state.render
         try:
             response = await (render() if render else self._handle(request))
         finally:
             request.meta["download_latency"] = time.monotonic() - began
-            send(signals.request_left_downloader, request=request, spider=spider)
-        send(signals.response_downloaded, response=response, request=request, spider=spider)
+            if is_heard:
+                send(signals.request_left_downloader, request=request, spider=spider)
+        if is_heard:
+            send(signals.response_downloaded, response=response, request=request, spider=spider)
         return response
 
     def _handle(self, request: Request) -> Awaitable[Response]:

@@ -58,12 +58,9 @@ class Robots:
         self._cache: LRUCache[str, Rules] = LRUCache(_CACHE_BYTES, lambda rules: rules.size + 100)
 
     async def rules_for(self, origin: str, get: Get) -> Rules:
-        rules = self._cache.get(origin)
-        if rules and await self._is_current(rules):
-            return rules
         async with local_lock(id(self), origin):
             rules = self._cache.get(origin)
-            if rules and await self._is_current(rules):
+            if rules and rules.expires > time.time() and not await self._is_outdated(rules):
                 return rules
             loaded = await self._load(origin, get)
             if loaded.problem and rules and not rules.problem:  # the RFC lets old rules stand
@@ -73,16 +70,15 @@ class Robots:
 
     async def check(self, origin: str, url: str, get: Get) -> float:
         """The origin's Crawl-delay. Raises a FetchError unless the URL may be fetched now."""
-        rules = await self.rules_for(origin, get)
+        rules = self._cache.get(origin)
+        if not rules or rules.problem or rules.expires <= time.time():
+            rules = await self.rules_for(origin, get)
         if rules.problem:
             may_recover = rules.failures <= self._options().site_failure_limit
             raise PostponedError(rules.problem, retry=may_recover)
         if not rules.parsed.allows(url):
             raise FetchError("robots_denied", outcome=Outcome.SKIPPED)
         return rules.parsed.crawl_delay
-
-    async def _is_current(self, rules: Rules) -> bool:
-        return rules.expires > time.time() and not await self._is_outdated(rules)
 
     async def _is_outdated(self, rules: Rules) -> bool:
         """URLs that are queued again get fresh tries, whatever came of earlier ones."""

@@ -30,7 +30,7 @@ from dd_crawler.worker.following import follow, leave_out, links_in_scope, witho
 from dd_crawler.worker.headers import values_of
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.pagination import prioritise_pagination
-from dd_crawler.worker.request_state import lease_of, state_of
+from dd_crawler.worker.request_state import state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.runtime import WorkerHooks, overriding, runtime_of
 from dd_crawler.worker.services import Services
@@ -110,12 +110,15 @@ class BaseSpider(Spider, Feature):
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[dict[str, Any]]:
         assert response.request
-        lease = lease_of(response.request)
+        state = state_of(response.request)
+        lease = state.lease
+        assert lease
         item = await self._read(lease, page_of(response.request, response), response)
         if not self._has_middlewares:
             # A parsed page takes a megabyte or more, so free it before the response is released.
-            state_of(response.request).parsed = None
+            state.parsed = None
         if item:
+            item |= state.item_fields or {}
             for hooks in self._item_hooks:
                 await hooks.on_item(lease, item)
             yield item
@@ -203,8 +206,6 @@ class BaseSpider(Spider, Feature):
         item = cdr_item(lease, page.url, content_type, dict.items(headers), page.html, options)
         if options.item_text:
             item |= {"title": page.title, "text": (await content_of(page)).text}
-        assert response.request
-        item |= state_of(response.request).item_fields or {}
         return item
 
 

@@ -31,6 +31,7 @@ class _GivesScrapys:
 class PageRequest(_GivesScrapys, Request):
     __slots__ = ()
     id, url, meta = _reader("_id"), _reader("_url"), _reader("_meta")
+    body, encoding = _reader("_body"), _reader("_encoding")
 
     @classmethod
     def of(cls, url: str, meta: dict[str, Any], priority: int) -> Self:

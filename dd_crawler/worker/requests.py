@@ -39,7 +39,9 @@ def request_for(lease: Lease, spider: Spider) -> Request:
         dict.update(request.headers, {k.encode(): [v.encode()] for k, v in validators.items()})
     if candidate.parent and not candidate.no_referrer:
         http = runtime_of(spider.crawler).http
-        if "Referer" not in http.default_headers(candidate.url, on_seed_host=lease.on_seed_host):
+        if "Referer" not in http.headers.defaults_for(
+            candidate.url, on_seed_host=lease.on_seed_host
+        ):
             dict.update(request.headers, {b"Referer": [f"{origin_of(candidate.url)}/".encode()]})
     return request
 
