@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from dd_crawler.browser.additions import additions
 from dd_crawler.browser.detection import may_be_scripted
-from dd_crawler.browser.sampling import additions
 from dd_crawler.browser.scripts import scripts_id
 from dd_crawler.browser.templates import Family, Template
 from dd_crawler.extract.page import Page
@@ -127,6 +127,23 @@ def test_a_failed_sample_keeps_the_page_and_says_so(crawl):
     assert crawl.outcomes[crawl.broken("/0")] == ("success", None)
 
 
+def test_a_menu_that_differs_by_page_is_rendered_while_it_brings_new_links(cli, web):
+    def manual(next_in_menu):
+        """Twelve pages, of which the first links to as many as do not need the menu."""
+        link = f"`<nav><a href=/${{{next_in_menu}}}>part${{{next_in_menu}}}</a></nav>`"
+        source = "const n = +location.pathname.slice(1);"
+        source += f"if (n < 11) document.body.insertAdjacentHTML('beforeend', {link})"
+        return {
+            f"/{n}": page(text=f"{WORDS} {n}") + f"<script>{source}</script>" for n in range(12)
+        }
+
+    only_in_menus, linked = web.site(manual("n + 1")), web.site(manual("1 + n"))
+    linked.pages["/0"] += "".join(f"<a href=/{n}>{n}</a>" for n in range(12))
+    cli.crawl([only_in_menus("/0"), linked("/0")], DOWNLOAD_DELAY=0)
+    assert len({item["url"] for item in cli.items()}) == 24
+    assert len(linked.paths) <= 12 + 4
+
+
 def test_scripts_that_cannot_add_anything_start_no_browser(cli, web):
     tags = """<script src=/js/jquery-3.7.1.min.js></script><script src=/absent.js></script>
         <script type=application/ld+json>"innerHTML"</script><script>menu.hidden = false</script>
@@ -168,13 +185,13 @@ def test_what_samples_teach(samples, needs_rendering, is_due):
 
 
 @pytest.mark.parametrize(
-    ("loads", "added", "is_idle"),
-    [(False, "Search", True), (False, "http://a.test/", False), (True, "http://a.test/", True)],
+    ("loads", "has_links", "is_idle"),
+    [(False, False, True), (False, True, False), (True, True, True)],
 )
-def test_a_menu_is_looked_for_on_each_site(loads, added, is_idle):
-    family = Family(loads=loads)
+def test_links_are_looked_for_on_each_site(loads, has_links, is_idle):
+    family = Family(loads=loads, has_links=has_links)
     for _ in range(3):
-        family.learn({added})
+        family.learn({"Search"})
     assert family.is_idle is is_idle
 
 

@@ -6,14 +6,16 @@ ones too.
 
 import logging
 import re
+import sys
 import time
 from urllib.parse import urlsplit
 
 from cachetools import LRUCache
 from scrapy import Request
-from scrapy.http import Response, TextResponse
+from scrapy.http import Response
 from xxhash import xxh3_64_hexdigest
 
+from dd_crawler.browser.additions import added_by_scripts, is_link, menus_of
 from dd_crawler.browser.escalator import Escalator
 from dd_crawler.browser.rendering import Rendered
 from dd_crawler.browser.scripts import Scripts
@@ -22,7 +24,7 @@ from dd_crawler.browser.unrendered import mark_unrendered
 from dd_crawler.extract.page import Page
 from dd_crawler.extract.walls import is_noindex
 from dd_crawler.records import FetchError, Lease
-from dd_crawler.urls import digest, site_of
+from dd_crawler.urls import digest
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.request_state import lease_of
 from dd_crawler.worker.requests import page_of
@@ -34,10 +36,8 @@ _MOST_KEPT = 1000  # skipped pages of one template that can be queued again; eac
 _SITES = 5000
 _FAMILIES = 10_000
 _ASK_EVERY = 1  # seconds
-_MOST_SEARCHED = 3 * 10**8  # characters, for the words of one sample
 _PREFIX = "sampled "  # of a template's name, which is its key in the store and its requeue list
 _EMPTY = ":is(div, section, nav, ul, ol, aside, tbody, p, span):empty"
-_WORD = re.compile(r"\S*[^\W\d]\S*")  # a bare number is a clock or a counter
 _DIGITS = re.compile(r"\d+")
 
 
@@ -58,13 +58,16 @@ class Sampler:
         template = self._template_of(lease.site, page, f"{scripts.id} {placeholders}")
         family = self._family_of(lease.site, scripts, placeholders)
         async with template.lock:  # the pages that arrive during a sample wait for its result
-            if not (template.needs_rendering or await self._is_announced(template, family)):
+            if not template.needs_rendering and await self._is_announced(template, family):
+                template.needs_rendering = True
+            if not (template.needs_rendering or template.renders_left):
                 if family.is_undecided:
                     async with family.lock:  # and so do those of other templates, at first
                         if family.is_undecided:
                             return await self._sample(template, family, request, response)
                 return await self._sample(template, family, request, response)
-        template.needs_rendering = True
+        if not template.needs_rendering:  # for its menus, and several at a time
+            return await self._sample(template, family, request, response)
         try:
             rendered = await self._escalator.render_page(request)
         except FetchError as error:
@@ -72,7 +75,8 @@ class Sampler:
                 raise
             await mark_unrendered(self._services, lease, error.reason)
             return response
-        return await self._better(request, response, page, rendered)
+        added = added_by_scripts(request, response, page, rendered)
+        return await self._use(request, page, rendered) if added else response
 
     async def _is_announced(self, template: Template, family: Family) -> bool:
         """By another worker. Pages that are skipped in the meantime are queued again."""
@@ -104,6 +108,7 @@ class Sampler:
         template.pages += 1
         family.pages += 1
         if template.is_due(family):
+            template.renders_left = max(0, template.renders_left - 1)
             family.begin_sample()
             try:
                 rendered = await self._escalator.render_page(request)
@@ -115,16 +120,25 @@ class Sampler:
                 template.fruitless += 1
                 lease.result.facts |= {"needs_browser": True, "render_error": error.reason}
             else:
-                added = _added_by_scripts(request, response, page, rendered)
-                template.learn(added)
-                family.learn(added)
+                added = added_by_scripts(request, response, page, rendered)
+                self._learn(template, family, added, page_of(request, rendered.response))
                 if template.needs_rendering:
                     await self._announce(template, page)
-                return await self._better(request, response, page, rendered)
+                return await self._use(request, page, rendered) if added else response
         template.skipped += 1
         if template.skipped <= _MOST_KEPT:
             lease.result.requeue_lists.append(template.name)
         return response
+
+    def _learn(self, template: Template, family: Family, added: set[str], after: Page) -> None:
+        in_menus = added & menus_of(after) if added else set()
+        links = list(filter(is_link, in_menus))
+        if worker := self._services.worker:
+            links = worker.intake.unknown(links, sys.maxsize)
+        template.learn_of_menu(set(links))
+        template.learn(added - in_menus)
+        family.learn(added - in_menus)
+        family.has_links |= any(map(is_link, added))
 
     async def _announce(self, template: Template, page: Page) -> None:
         await self._services.kv.put(template.name, b"1")
@@ -136,12 +150,8 @@ class Sampler:
                 *(page.url, lost),
             )
 
-    async def _better(
-        self, request: Request, response: Response, page: Page, rendered: Rendered
-    ) -> Response:
+    async def _use(self, request: Request, page: Page, rendered: Rendered) -> Response:
         after, lease = page_of(request, rendered.response), lease_of(request)
-        if not _added_by_scripts(request, response, page, rendered):
-            return response
         for url, node in page.links.items():  # a script may remove links, as endless scroll does
             after.links.setdefault(url, node)
         rendered.report(lease)
@@ -164,35 +174,6 @@ class Sampler:
             if await self._services.kv.get(name := self._to_check.pop()):
                 queued += await worker.crawl.requeue(name, keep_items=True)
         return queued > 0
-
-
-def _added_by_scripts(
-    request: Request, response: Response, page: Page, rendered: Rendered
-) -> set[str]:
-    """The browser's download may differ from ours with no script at work, as by a trail of the
-    pages visited or a random teaser."""
-    after = page_of(request, rendered.response)
-    added = additions(page, after)
-    if added and isinstance(response, TextResponse):
-        source = Page(page.url, rendered.source.decode(response.encoding, "replace"))
-        added &= additions(source, after)
-    return added
-
-
-def additions(before: Page, after: Page) -> set[str]:
-    """The links and words that only the rendered page has."""
-    words = set(_WORD.findall(after.text)).difference(before.text.split())
-    if len(words) * len(before.text) < _MOST_SEARCHED:
-        # Tags end words, so a script that colours code makes new words of the same letters.
-        letters = before.text.replace(" ", "")
-        words = {word for word in words if word not in letters}
-    return words | (_links(after) - _links(before))
-
-
-def _links(page: Page) -> set[str]:
-    # A share button links to one address of another site, with the page in the query.
-    site = site_of(page.url)
-    return {url if site_of(url) == site else url.partition("?")[0] for url in page.links}
 
 
 def _placeholders(page: Page) -> str:

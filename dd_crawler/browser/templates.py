@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 _FIRST_SAMPLES = 2  # in a row that add nothing new
 _FIRST_RECHECK = 8  # this page of a template is sampled too, then the 16th, the 32nd and so on
+_RENDERS_FOR_MENUS = 20  # after the last that brought a new link
 
 
 @dataclass(slots=True)
@@ -18,7 +19,7 @@ class Evidence:
     needs_rendering: bool = False
     pages: int = 0
     fruitless: int = 0  # samples in a row that added nothing new
-    added: set[str] | None = None  # links and words, such as a menu's; None before a sample
+    added: set[str] | None = None  # links and words outside menus; None before a sample
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def learn(self, added: set[str]) -> None:
@@ -36,15 +37,12 @@ class Family(Evidence):
     loads: bool  # whether its scripts can load data or more code
     samples: int = 0  # begun
     next_recheck: int = _FIRST_RECHECK
-    has_menu: bool = False  # links that each of its sites has to find for itself
-
-    def learn(self, added: set[str]) -> None:
-        Evidence.learn(self, added)
-        self.has_menu |= not self.loads and any("://" in each for each in added)
+    has_links: bool = False  # a sample has added some
 
     @property
     def is_idle(self) -> bool:
-        return self.fruitless >= _FIRST_SAMPLES and not (self.needs_rendering or self.has_menu)
+        is_each_sites_own = self.has_links and not self.loads  # others' samples show other links
+        return self.fruitless >= _FIRST_SAMPLES and not (self.needs_rendering or is_each_sites_own)
 
     @property
     def is_undecided(self) -> bool:
@@ -62,10 +60,22 @@ class Template(Evidence):
     name: str
     skipped: int = 0
     asked_at: float = -math.inf  # when Redis was last asked whether it needs rendering
+    menu: set[str] | None = None  # the first sample's new links in menus
+    renders_left: int = 0  # of those that follow a new link in a menu
+
+    def learn_of_menu(self, new_links: set[str]) -> None:
+        """A menu that differs by page, as a manual's tree does, matters only for the links that
+        the crawl lacks. So pages are rendered for as long as they bring some."""
+        if self.menu is None:
+            self.menu = new_links
+        elif not new_links <= self.menu:
+            self.renders_left = _RENDERS_FOR_MENUS
 
     def is_due(self, family: Family) -> bool:
+        if self.renders_left:
+            return True
         if family.is_idle:  # what scripts load may differ by folder, so each is looked at once
-            is_new_folder = family.loads and self.added is None and not self.fruitless
+            is_new_folder = family.loads and not self.fruitless
             return is_new_folder or family.pages >= family.next_recheck
         is_recheck = self.pages >= _FIRST_RECHECK and self.pages.bit_count() == 1
         return self.fruitless < _FIRST_SAMPLES or is_recheck
