@@ -170,8 +170,8 @@ def test_no_page_of_a_sphinx_manual_is_considered():
         (["", ""], False, False),
         (["menu", "menu"], False, True),
         (["menu", "menu", ""], False, False),
-        (["menu one", "menu two"], True, True),
-        (["", "one"], True, True),
+        (["menu one", "menu two"], True, False),
+        (["", "one"], True, False),
     ],
 )
 def test_what_samples_teach(samples, needs_rendering, is_due):

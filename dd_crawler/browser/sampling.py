@@ -57,16 +57,17 @@ class Sampler:
         placeholders = _placeholders(page)
         template = self._template_of(lease.site, page, f"{scripts.id} {placeholders}")
         family = self._family_of(lease.site, scripts, placeholders)
-        async with template.lock:  # the pages that arrive during a sample wait for its result
-            if not template.needs_rendering and await self._is_announced(template, family):
-                template.needs_rendering = True
-            if not (template.needs_rendering or template.renders_left):
+        if not template.needs_rendering and await self._is_announced(template, family):
+            template.needs_rendering = True
+        if template.is_undecided(family):
+            async with template.lock:  # pages wait for the result of the first samples
                 if family.is_undecided:
-                    async with family.lock:  # and so do those of other templates, at first
-                        if family.is_undecided:
+                    async with family.lock:  # and so do those of its other templates
+                        if family.is_undecided and template.is_undecided(family):
                             return await self._sample(template, family, request, response)
-                return await self._sample(template, family, request, response)
-        if not template.needs_rendering:  # for its menus, and several at a time
+                if template.is_undecided(family):
+                    return await self._sample(template, family, request, response)
+        if not template.needs_rendering:
             return await self._sample(template, family, request, response)
         try:
             rendered = await self._escalator.render_page(request)

@@ -71,11 +71,17 @@ class Template(Evidence):
         elif not new_links <= self.menu:
             self.renders_left = _RENDERS_FOR_MENUS
 
-    def is_due(self, family: Family) -> bool:
-        if self.renders_left:
-            return True
+    def is_undecided(self, family: Family) -> bool:
+        """Whether it lacks its first samples."""
+        if self.needs_rendering or self.renders_left:
+            return False
         if family.is_idle:  # what scripts load may differ by folder, so each is looked at once
-            is_new_folder = family.loads and not self.fruitless
-            return is_new_folder or family.pages >= family.next_recheck
-        is_recheck = self.pages >= _FIRST_RECHECK and self.pages.bit_count() == 1
-        return self.fruitless < _FIRST_SAMPLES or is_recheck
+            return family.loads and not self.fruitless
+        return self.fruitless < _FIRST_SAMPLES
+
+    def is_due(self, family: Family) -> bool:
+        if self.renders_left or self.is_undecided(family):
+            return True
+        if family.is_idle:
+            return family.pages >= family.next_recheck
+        return self.pages >= _FIRST_RECHECK and self.pages.bit_count() == 1

@@ -15,8 +15,7 @@ from dd_crawler.extract.navigation import click_targets, is_like_a_url, jumps_to
 
 # The parser has an index of tags, while a selector that names none walks the whole tree.
 _LINKING = {
-    "a[href]": "href",
-    r"a[xlink\:href]:not([href])": "xlink:href",  # in SVG
+    r"a:is([href], [xlink\:href])": "href",
     "area[href]": "href",
     "frame[src]": "src",
     "iframe[src]": "src",
@@ -50,6 +49,9 @@ def _attributes(tree: Document) -> tuple[list[str], list[Element]]:
         if found := tree.select(selector):
             hrefs += map(Element.attr, found, repeat(name))
             nodes += found
+    if None in hrefs:  # a link in SVG
+        pairs = zip(hrefs, nodes, strict=True)
+        hrefs = [node.attr("xlink:href") if href is None else href for href, node in pairs]
     return hrefs, nodes
 
 
