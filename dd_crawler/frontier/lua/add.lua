@@ -147,7 +147,7 @@ local function trim(most, reason, budget)
 end
 
 for i, candidate in ipairs(args.candidates) do
-  verdicts[i] = offer(i, {unpack(candidate, 1, 4)}, candidate[5], candidate[6])
+  verdicts[i] = offer(i, {candidate[1], candidate[2], candidate[3], candidate[4]}, candidate[5], candidate[6])
 end
 
 if rules.max_queued > 0 then trim(rules.max_queued, 'queue_full', #verdicts + 10) end

@@ -11,7 +11,7 @@ local SUSPECT_LAPSES = 2
 math.randomseed(args.seed)
 
 local function due_in(key, time)
-  return call('ZRANGE', prefix .. key, 0, time, 'BYSCORE', 'LIMIT', 0, UPKEEP)
+  return call('ZRANGE', prefix .. key, '0', time, 'BYSCORE', 'LIMIT', '0', digits[UPKEEP])
 end
 
 local function queue_what_is_due()
@@ -58,7 +58,7 @@ end
 
 local held, hosts = hash_named('leases:' .. args.worker), hash_named('hosts')
 local takes_suspect = args.takes_suspect
-local function lease_from(name, site)
+local function lease_from(name, site, refusal)
   -- A site that keeps failing is tried from both ends of its queue: only one section may be broken.
   local tries_elsewhere = site.failures >= rules.failure_limit and site.failures % 2 == 1
   local entry = pop(name, tries_elsewhere and WORST or BEST)
@@ -68,8 +68,8 @@ local function lease_from(name, site)
     enqueue(entry, depth, has_item)
     return
   end
-  local lapses = string.byte(record, LAPSES)
-  local refusal = refusal_of(site) or (not has_item and is_trap(name, record) and 'trap')
+  local lapses = byte(record, LAPSES)
+  refusal = refusal or (not has_item and is_trap(name, record) and 'trap')
     or (lapses >= rules.lapse_limit and 'kills_workers')
   if not refusal and lapses >= SUSPECT_LAPSES then
     -- One at a time, so that a page that kills workers takes no others down with it.
@@ -86,12 +86,14 @@ end
 
 -- Each site's draws arrive at exponential intervals, at the rate exp(priority / temperature).
 -- The earliest arrivals are a softmax sample. Times are kept as logarithms, which cannot overflow.
+local log, random = math.log, math.random
 local function interval(priority)
-  return math.log(-math.log(math.max(math.random(), 1e-12)) + 1e-12) - priority / rules.temperature
+  return log(-log(max(random(), 1e-12)) + 1e-12) - priority / rules.temperature
 end
 
 local function later(time, more)
-  return math.max(time, more) + math.log(1 + math.exp(-math.abs(time - more)))
+  if time < more then time, more = more, time end
+  return time + log(1 + math.exp(more - time))
 end
 
 local function ready_sites()
@@ -112,16 +114,19 @@ local function draw(most)
     local name = drawn[2]
     local site = site_named(name)
     site.boosted = is_boosted(drawn[3]) or nil
-    if site.queued > 0 and (claimable_at(site) or now + 1) <= now
+    local refusal = refusal_of(site)
+    if site.queued > 0 and (claimable_at(site, refusal) or now + 1) <= now
       and (site.boosted or #leases < pages_left)
-      and passes_address(name, site) and admits(drawn[3]) then
-      leases[#leases + 1] = lease_from(name, site)
+      and (refusal or passes_address(name, site)) and admits(drawn[3]) then
+      leases[#leases + 1] = lease_from(name, site, refusal)
       if site.queued > 0 and not site.gate then
-        drawn[3] = best_of(name)
+        drawn[3] = fronts[name] and fronts[name].priority or best_of(name)
         drawn[1] = later(drawn[1], interval(drawn[3]))
-        local position = #race + 1
-        while position > 1 and race[position - 1][1] < drawn[1] do position = position - 1 end
-        table.insert(race, position, drawn)
+        local position, time = #race, drawn[1]
+        while position > 0 and race[position][1] < time do
+          race[position + 1], position = race[position], position - 1
+        end
+        race[position + 1] = drawn
       end
     end
   end
@@ -130,7 +135,7 @@ local function draw(most)
 end
 
 local function soonest(key)
-  return tonumber(call('ZRANGE', prefix .. key, 0, 0, 'WITHSCORES')[2]) or math.huge
+  return tonumber(call('ZRANGE', prefix .. key, '0', '0', 'WITHSCORES')[2]) or math.huge
 end
 
 call('ZADD', prefix .. 'workers', now + rules.lease_timeout, args.worker)

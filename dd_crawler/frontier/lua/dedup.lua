@@ -13,7 +13,8 @@ local function gives_page(fingerprint)
 end
 
 local function answer(key, value, plain_urls)
-  for _, fingerprint in ipairs(plain_urls or {}) do
+  for i = 1, plain_urls and #plain_urls or 0 do
+    local fingerprint = plain_urls[i]
     if fingerprint ~= value and gives_page(fingerprint) then return fingerprint end
   end
   local first = call('HGET', bucket_of(key), key)
@@ -25,7 +26,7 @@ end
 local answers, logs = {}, {}
 for i, entry in ipairs(args.entries) do answers[i] = answer(unpack(entry)) end
 for _, seen in ipairs(args.observations) do call('RPUSH', prefix .. 'junk:' .. seen[1], seen[2]) end
-for i, log in ipairs(args.logs) do logs[i] = call('LRANGE', prefix .. 'junk:' .. log[1], log[2], -1) end
+for i, log in ipairs(args.logs) do logs[i] = call('LRANGE', prefix .. 'junk:' .. log[1], digits[log[2]], '-1') end
 -- Once Redis has been short of memory, add.lua decides what there is room for.
 local holds = #args.held > 0 and call('HEXISTS', prefix .. 'counts', 'dropped/redis_full') == 0
 for _, candidate in ipairs(holds and args.held or {}) do

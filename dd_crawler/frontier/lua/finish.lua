@@ -11,8 +11,8 @@ local UNKNOWN_PARENT = string.rep('\255', 16) -- as in codec.py
 local leases = hash_named('leases:' .. args.worker)
 
 local function count_unproductive(name, record, unproductive)
-  local family = family_of(record)
-  if not family or unproductive == nil then return end
+  local family = unproductive ~= nil and family_of(record)
+  if not family then return end
   if call('HINCRBY', prefix .. 'barren', name .. family, unproductive and 1 or -REFUND) <= 0 then
     call('HDEL', prefix .. 'barren', name .. family)
   end
@@ -30,8 +30,10 @@ local function is_new_to(list, entry, result)
   return not result.record or call('SADD', prefix .. 'listed', list .. fingerprint_of(entry[3])) == 1
 end
 
+local shelved = memo(function() return {} end) -- by requeue list, the entries to add
+
 local function keep_for_requeue(list, entry, result)
-  if is_new_to(list, entry, result) then call('RPUSH', prefix .. 'shelf:' .. list, cmsgpack.pack(entry)) end
+  if is_new_to(list, entry, result) then table.insert(shelved[list], cmsgpack.pack(entry)) end
 end
 
 -- Counts links that are not kept, and keeps their page, which can be read for them again.
@@ -112,6 +114,7 @@ for _, result in ipairs(args.results) do
     state.epoch = state.epoch + 1 -- the worker must not remember those links as dealt with
   end
 end
+for list, entries in pairs(shelved) do in_parts('RPUSH', prefix .. 'shelf:' .. list, entries) end
 for partition, serial in pairs(relied_on) do call('HSET', prefix .. 'relied_on', partition .. ' ' .. args.worker, serial) end
 if next(relied_on) then call('LTRIM', prefix .. 'audited', -MOST_AUDITED, -1) end
 return reply(progress())

@@ -8,10 +8,10 @@ local POLL = 20
 local HOLD = 250
 math.randomseed(args.seed)
 
-local permits, used = hash_named('turns:' .. args.worker), {}
+local permits, used = turns_of[args.worker], {}
 for i, update in ipairs(args.updates) do used[i] = update[1] end
 load_fields(permits, used)
-load_fields(hash_named('places:' .. args.worker), used)
+load_fields(places_of[args.worker], used)
 
 for _, update in ipairs(args.updates) do
   local token, age, ended, health, pause, crawl_delay, moved_to = unpack(update)
@@ -46,7 +46,7 @@ local function ask_address(name)
     set_field(permits, token, name)
     return {token, {false, name, wait}}
   end
-  local address = load_address(name)
+  local address = addresses[name]
   address.hold = now + HOLD
   return {false, math.max(POLL, address.next - BOOKED_AHEAD - now)}
 end

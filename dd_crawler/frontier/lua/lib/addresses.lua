@@ -8,14 +8,11 @@ local MOST_TRIED = 20 -- waiting sites, some of which wait no more, for one free
 local ADDRESSES = prefix .. 'addresses'
 
 -- `flight` is the slots taken, `next` the next time to send, and no claim comes before `hold`.
-local addresses = {}
-local function load_address(name)
-  if not addresses[name] then
-    local packed = call('HGET', ADDRESSES, name)
-    addresses[name] = packed and cmsgpack.unpack(packed) or {flight = 0, next = 0, hold = 0}
-  end
-  return addresses[name]
-end
+local addresses = memo(function(name)
+  local packed = call('HGET', ADDRESSES, name)
+  return packed and cmsgpack.unpack(packed) or {flight = 0, next = 0, hold = 0}
+end)
+local places_of = memo(function(worker) return hash_named('places:' .. worker) end) -- by token, its address
 
 -- Like sites, the addresses that a script has loaded are saved as it replies.
 local reply_with_sites = reply
@@ -36,11 +33,11 @@ end
 
 -- Gives the time until the request may be sent, or nil if the address has no free slot.
 local function take_slot(name, token)
-  local address = load_address(name)
+  local address = addresses[name]
   if not has_slot(address) then return end
-  local leaves = math.max(now, address.next)
+  local leaves = max(now, address.next)
   address.flight, address.next, address.hold = address.flight + 1, leaves + rules.address_gap, 0
-  set_field(hash_named('places:' .. args.worker), token, name)
+  set_field(places_of[args.worker], token, name)
   return leaves - now
 end
 
@@ -48,12 +45,12 @@ local none_waiting = {} -- by address, as found in this call
 
 -- Frees the permit's slot, if it has one, and lets the best of the waiting sites be claimed again.
 local function free_slot(worker, token)
-  local places = hash_named('places:' .. worker)
+  local places = places_of[worker]
   local name = get_field(places, token)
   if not name then return end
   set_field(places, token, false)
-  local address = load_address(name)
-  address.flight = math.max(0, address.flight - 1)
+  local address = addresses[name]
+  address.flight = max(0, address.flight - 1)
   if none_waiting[name] then return end
   local calls = math.min(2, rules.address_concurrency - address.flight)
   for _ = 1, MOST_TRIED do
@@ -70,8 +67,8 @@ end
 -- sites at other addresses. A freed slot wakes it; failing that, a timeout that grows with the
 -- number of waiting sites.
 local function passes_address(name, site)
-  if not site.address or refusal_of(site) then return true end
-  local address = load_address(site.address)
+  if not site.address then return true end
+  local address = addresses[site.address]
   if has_slot(address) and (address.hold <= now or address.flight == 0) then return true end
   local waiting = prefix .. 'waiting:' .. site.address
   none_waiting[site.address] = nil

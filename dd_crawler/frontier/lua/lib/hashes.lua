@@ -7,16 +7,17 @@ local function hash_named(name)
   return hashes[name]
 end
 
--- Reads ahead, before any of these fields is set.
 local function load_fields(hash, fields)
   in_parts('HMGET', hash.key, fields, function(skipped, values)
-    for i = 1, #values do hash.values[fields[skipped + i]] = values[i] end
+    local known = hash.values
+    for i = 1, #values do known[fields[skipped + i]] = values[i] end
   end)
 end
 
 -- False stands for no value, here and in set_field.
 local function get_field(hash, field)
-  local value = hash.values[field]
+  local value = hash.changes[field]
+  if value == nil then value = hash.values[field] end
   if value == nil then
     value = call('HGET', hash.key, field)
     hash.values[field] = value
@@ -25,19 +26,18 @@ local function get_field(hash, field)
 end
 
 local function set_field(hash, field, value)
-  hash.values[field], hash.changes[field] = value, value
+  hash.changes[field] = value
 end
 
 local save_state_alone = save_state
 function save_state()
   for _, hash in pairs(hashes) do
-    local set, deleted = {}, {}
+    local set, deleted, sets, deletes = {}, {}, 0, 0
     for field, value in pairs(hash.changes) do
       if value then
-        local size = #set
-        set[size + 1], set[size + 2] = field, value
+        set[sets + 1], set[sets + 2], sets = field, value, sets + 2
       else
-        deleted[#deleted + 1] = field
+        deleted[deletes + 1], deletes = field, deletes + 1
       end
     end
     in_parts('HDEL', hash.key, deleted)

@@ -6,13 +6,14 @@ local FORGIVEN_PER_SUCCESS = 0.1
 local DEAD_FOR = 3600 * 1000
 local MOST_COOLDOWNS = 3 -- cool-downs for a site that has answered before; one that never has gets one
 local MOST_REFUSAL_ROUNDS = 20 -- over an hour at the default delays, as quotas run out and return
-local tokens = 0
+local turns_of = memo(function(worker) return hash_named('turns:' .. worker) end)
+local second, microsecond = tonumber(clock[1]), tonumber(clock[2])
 
 -- Unique without a counter, which a restarted Redis could wind back: a call lasts more
 -- microseconds than it makes tokens.
 local function new_token()
-  tokens = tokens + 1
-  return string.format('%d%06d', clock[1], clock[2] + tokens)
+  microsecond = microsecond + 1
+  return string.format('%d%06d', second, microsecond)
 end
 
 -- Gives whether the site waits for this request to be sent (its delay counts from that moment),
@@ -21,7 +22,7 @@ local function grant_permit(name, token)
   local site = site_named(name)
   site.flight = site.flight + 1
   if delay_of(site) > 0 then site.gate = token end
-  set_field(hash_named('turns:' .. args.worker), token, name)
+  set_field(turns_of[args.worker], token, name)
   local wait = site.address and take_slot(site.address, token)
   return {site.gate ~= nil, wait and site.address or false, wait or 0}
 end
@@ -40,9 +41,9 @@ end
 
 local function record_success(site)
   site.answered, site.failures, site.refusals = true, 0, 0
-  site.strikes = math.max(0, site.strikes - FORGIVEN_PER_SUCCESS)
+  site.strikes = max(0, site.strikes - FORGIVEN_PER_SUCCESS)
   site.delay = site.delay * rules.delay_decay
-  if site.delay < math.max(rules.delay, LEAST_GROWN_DELAY) then site.delay = 0 end
+  if site.delay < max(rules.delay, LEAST_GROWN_DELAY) then site.delay = 0 end
 end
 
 local function record_failure(site, is_down)
@@ -68,7 +69,7 @@ local function record_failure(site, is_down)
 end
 
 local function end_permit(worker, token, site, health, pause)
-  set_field(hash_named('turns:' .. worker), token, false)
+  set_field(turns_of[worker], token, false)
   free_slot(worker, token)
   if site.flight == 0 then return end -- it was only a slot at an address
   site.flight = site.flight - 1

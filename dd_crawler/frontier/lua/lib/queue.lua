@@ -9,13 +9,37 @@ local function is_trap(name, record)
   return family and (tonumber(call('HGET', prefix .. 'barren', name .. family)) or 0) >= rules.trap_pages
 end
 
+local fifo_members = memo(function(priority) return 'L' .. priority end)
+
+-- A page's links mostly go to one list, so records are gathered for as long as their list is the same.
+local gathered, gathered_site, gathered_priority = {}, nil, nil
+
+local function push_gathered()
+  if not gathered_site then return end
+  local member, length = fifo_members[gathered_priority], nil
+  in_parts('RPUSH', prefix .. member .. ':' .. gathered_site, gathered, function(_, now_in) length = now_in end)
+  if length == #gathered then call('ZADD', prefix .. 'queue:' .. gathered_site, gathered_priority, member) end
+  gathered, gathered_site = {}, nil
+end
+
+local save_sites_alone = save_sites
+function save_sites()
+  push_gathered()
+  save_sites_alone()
+end
+
+-- By site, the FIFO list that this call has taken from, while it is still the best of the queue.
+local fronts = {}
+
 local function push(entry)
   local name, priority = entry[1], entry[2]
   local site = site_named(name)
+  fronts[name] = nil
   if entry[4] ~= '' then
     put_ranked(entry, site.queued)
-  elseif call('RPUSH', prefix .. 'L' .. priority .. ':' .. name, entry[3]) == 1 then
-    call('ZADD', prefix .. 'queue:' .. name, priority, 'L' .. priority)
+  else
+    if name ~= gathered_site or priority ~= gathered_priority then push_gathered() end
+    gathered[#gathered + 1], gathered_site, gathered_priority = entry[3], name, priority
   end
   site.queued = site.queued + 1
   state.queued = state.queued + 1
@@ -25,25 +49,33 @@ local function push_later(entry, wait)
   state.queued = state.queued + call('ZADD', prefix .. 'delayed', now + wait, cmsgpack.pack(entry))
 end
 
+local function take_from_fifo(name, fifo, which)
+  fifo.length = fifo.length - 1
+  fronts[name] = which == BEST and fifo.length > 0 and fifo or nil
+  if fifo.length == 0 then call('ZREM', prefix .. 'queue:' .. name, fifo.member) end
+  return {name, fifo.priority, call(which == BEST and 'LPOP' or 'RPOP', fifo.key), ''}
+end
+
+local function take_from_queue(name, which)
+  if which == BEST and fronts[name] then return take_from_fifo(name, fronts[name], which) end
+  push_gathered()
+  local member = call('ZRANGE', prefix .. 'queue:' .. name, which, which)[1]
+  local kind, rest = sub(member, 1, 1), sub(member, 2)
+  if kind == 'R' then return take_ranked(rest) end
+  if kind == 'L' then
+    local key = prefix .. member .. ':' .. name
+    return take_from_fifo(name, {key = key, member = member, priority = tonumber(rest), length = call('LLEN', key)}, which)
+  end
+  local chunk = rest .. ':' .. name
+  return take_from_chunk(chunk, call('ZRANGE', prefix .. 'P' .. chunk, which, which)[1])
+end
+
 -- `which` is BEST or WORST.
 local function pop(name, which)
-  local queue = prefix .. 'queue:' .. name
-  local member = call('ZRANGE', queue, which, which)[1]
-  local kind, entry = string.sub(member, 1, 1), nil
-  if kind == 'R' then
-    entry = take_ranked(string.sub(member, 2))
-  elseif kind ~= 'L' then
-    local chunk = string.sub(member, 2) .. ':' .. name
-    entry = take_from_chunk(chunk, call('ZRANGE', prefix .. 'P' .. chunk, which, which)[1])
-  else
-    local fifo = prefix .. member .. ':' .. name
-    entry = {name, tonumber(string.sub(member, 2)), call(which == BEST and 'LPOP' or 'RPOP', fifo), ''}
-    if call('EXISTS', fifo) == 0 then call('ZREM', queue, member) end
-  end
   local site = site_named(name)
   site.queued = site.queued - 1
   state.queued = state.queued - 1
-  return entry
+  return take_from_queue(name, which)
 end
 
 -- Keeps an entry on a held list, which frontier/held.py describes.
@@ -99,7 +131,7 @@ local function queue_again(entry, keep_item)
 end
 
 local function parked_depth_within_limit()
-  local depth = tonumber(call('ZRANGE', prefix .. 'parked', 0, 0)[1])
+  local depth = tonumber(call('ZRANGE', prefix .. 'parked', '0', '0')[1])
   if depth and not beyond_limit(depth) then return depth end
 end
 

@@ -12,46 +12,54 @@ local BUCKET_LOAD = 44 -- a bucket about to split holds twice this; Redis packs 
 local round = 1
 while round * 2 <= state.splits + 1 do round = round * 2 end
 
+local BUCKET_KEY = string.gsub(prefix, '%%', '%%%%') .. 's%d'
+local format, read_struct = string.format, struct.unpack
+local latest, latest_bucket -- a fingerprint is mostly written straight after it is read
+
+local function hash_of(fingerprint) return (read_struct('>I4', fingerprint, 5)) end
+
 local function bucket_of(fingerprint)
-  local hash = struct.unpack('>I4', fingerprint, 5)
-  local bucket = hash % (round * 2)
-  if bucket > state.splits then bucket = hash % round end
-  return prefix .. 's' .. bucket
+  if fingerprint ~= latest then
+    local hash = hash_of(fingerprint)
+    local bucket = hash % (round * 2)
+    latest, latest_bucket = fingerprint, format(BUCKET_KEY, bucket > state.splits and hash % round or bucket)
+  end
+  return latest_bucket
 end
 
 local function split_bucket()
-  local from = prefix .. 's' .. (state.splits + 1 - round)
-  state.splits = state.splits + 1
-  if round * 2 <= state.splits + 1 then round = round * 2 end
-  local fields, moved, gone = call('HGETALL', from), {}, {}
+  local new = state.splits + 1
+  local from = format(BUCKET_KEY, new - round)
+  local fields, moved, gone, size = call('HGETALL', from), {}, {}, 0
   for i = 1, #fields, 2 do
-    if bucket_of(fields[i]) ~= from then
-      gone[#gone + 1] = fields[i]
-      moved[#moved + 1] = fields[i]
-      moved[#moved + 1] = fields[i + 1]
+    local field = fields[i]
+    if hash_of(field) % (round * 2) == new then
+      size = size + 1
+      gone[size], moved[size * 2 - 1], moved[size * 2] = field, field, fields[i + 1]
     end
   end
-  if #gone > 0 then
-    call('HSET', prefix .. 's' .. state.splits, unpack(moved))
-    call('HDEL', from, unpack(gone))
-  end
+  in_parts('HSET', format(BUCKET_KEY, new), moved)
+  in_parts('HDEL', from, gone)
+  state.splits, latest = new, nil
+  if round * 2 <= new + 1 then round = round * 2 end
 end
 
-local reasons, values = {}, {} -- of the fingerprints that this call has met; false for none
+local numbers = memo(tonumber)
+local values, reasons = {}, {} -- of the fingerprints that this call has met; a value is false for none
 
 -- Gives depth, status, has_item and any reason; nothing for a new fingerprint.
 local function look_up(fingerprint)
-  local value, reason = values[fingerprint], reasons[fingerprint]
-  if reason == nil then
+  local value = values[fingerprint]
+  if value == nil then
     local text = call('HGET', bucket_of(fingerprint), fingerprint)
-    value = tonumber(text)
-    if text and not value then
-      value, reason = string.match(text, '^(%d+) (.*)')
-      value = tonumber(value)
+    value = text and numbers[text]
+    if value == nil then
+      value, reasons[fingerprint] = string.match(text, '^(%d+) (.*)')
+      value = numbers[value]
     end
-    reasons[fingerprint], values[fingerprint] = reason or false, value
+    values[fingerprint] = value
   end
-  if value then return (value - value % 16) / 16, value % 8, value % 16 >= 8, reason or nil end
+  if value then return (value - value % 16) / 16, value % 8, value % 16 >= 8, reasons[fingerprint] end
 end
 
 local function count_url(value, reason, amount)
@@ -64,10 +72,12 @@ local function count_url(value, reason, amount)
 end
 
 local function recount(fingerprint, value, reason)
-  if reasons[fingerprint] == nil then look_up(fingerprint) end
-  count_url(values[fingerprint], reasons[fingerprint], -1)
+  if values[fingerprint] == nil then look_up(fingerprint) end
+  local old_reason = reasons[fingerprint]
+  count_url(values[fingerprint], old_reason, -1)
   count_url(value, reason, 1)
-  reasons[fingerprint], values[fingerprint] = reason or false, value
+  values[fingerprint] = value
+  if reason ~= old_reason then reasons[fingerprint] = reason end
 end
 
 -- `total` counts the new entries. Besides URLs, the buckets hold dedup.lua's hashes and
@@ -80,12 +90,12 @@ end
 
 local function mark(fingerprint, depth, status, has_item, reason)
   local value = depth * 16 + status + (has_item and 8 or 0)
-  reason = reason and string.sub(reason, 1, LONGEST_REASON)
+  reason = reason and sub(reason, 1, LONGEST_REASON) or nil
   recount(fingerprint, value, reason)
-  store(fingerprint, reason and value .. ' ' .. reason or value, 'seen')
+  store(fingerprint, reason and digits[value] .. ' ' .. reason or digits[value], 'seen')
 end
 
 local function forget(fingerprint)
-  recount(fingerprint)
+  recount(fingerprint, false)
   state.seen = state.seen - call('HDEL', bucket_of(fingerprint), fingerprint)
 end

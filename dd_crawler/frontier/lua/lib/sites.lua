@@ -25,7 +25,7 @@ local function load_sites(names)
 end
 
 local function delay_of(site)
-  return math.max(rules.delay, site.delay, site.crawl_delay)
+  return max(rules.delay, site.delay, site.crawl_delay)
 end
 
 -- Why the site takes no more URLs, if it does not.
@@ -48,23 +48,23 @@ local function has_room(site)
   return not site.gate and site.flight < most
 end
 
-local function claimable_at(site)
-  if refusal_of(site) then return 0 end
+local function claimable_at(site, refusal)
+  if refusal then return 0 end
   local cap = rules.max_pages_per_site
   if has_room(site) and (cap == 0 or site.boosted or site.items + site.leased < cap) then
-    return math.max(site.next, site.hold)
+    return max(site.next, site.hold)
   end
 end
 
 local function best_of(name)
-  return tonumber(call('ZRANGE', prefix .. 'queue:' .. name, -1, -1, 'WITHSCORES')[2])
+  return tonumber(call('ZRANGE', prefix .. 'queue:' .. name, '-1', '-1', 'WITHSCORES')[2])
 end
 
 -- `leaving` has, for each sorted set, the sites that are to be removed from it.
 local function schedule(name, site, leaving)
   local best = site.queued > 0 and best_of(name) or nil
   site.boosted = best and is_boosted(best) or nil -- its next URL belongs to a refresh
-  local at = best and claimable_at(site)
+  local at = best and claimable_at(site, refusal_of(site))
   local where = at and (at <= now and 'ready' or 'resting') or nil
   if best ~= site.best then
     if best then call('ZADD', prefix .. 'active', best, name) else table.insert(leaving.active, name) end

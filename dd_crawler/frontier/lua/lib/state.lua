@@ -4,7 +4,7 @@
 local prefix = string.sub(KEYS[1], 1, -6)
 local args = cmsgpack.unpack(ARGV[1])
 local rules = cmsgpack.unpack(ARGV[2])
-local call = redis.call
+local call, sub, byte, max = redis.call, string.sub, string.byte, math.max -- locals are found faster
 local clock = call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
 
@@ -14,11 +14,22 @@ if stored[1] ~= rules.crawl_id then
   return redis.error_reply('CRAWLGONE')
 end
 local state = {}
-for i, name in ipairs(TOTALS) do
-  stored[name] = tonumber(stored[i + 1]) or 0
-  state[name] = stored[name]
-  if name == 'stored' and not stored[i + 1] then stored[name], state[name] = nil, state.items end -- an older crawl
+for i = 1, #TOTALS do
+  stored[i] = tonumber(stored[i + 1]) or TOTALS[i] ~= 'stored' and 0
+  state[TOTALS[i]] = stored[i] or state.items -- an older crawl has no `stored`
 end
+
+-- A table that makes each value when it is first asked for.
+local function memo(make)
+  return setmetatable({}, {__index = function(made, key)
+    local value = make(key)
+    made[key] = value
+    return value
+  end})
+end
+
+-- Whole numbers as text. Redis and Lua print a number as a float, which costs as much as a command.
+local digits = memo(function(number) return string.format('%d', number) end)
 
 -- A refresh adds this to the priority of its URLs. They go first, and no limit on pages stops them.
 local REFRESH_BOOST = 1e13
@@ -39,8 +50,11 @@ local function count(name, amount)
 end
 
 local function save_state()
-  for _, name in ipairs(TOTALS) do
-    if state[name] ~= stored[name] then call('HSET', KEYS[1], name, state[name]) end
+  local changed = {}
+  for i = 1, #TOTALS do
+    local name, size = TOTALS[i], #changed
+    if state[name] ~= stored[i] then changed[size + 1], changed[size + 2] = name, digits[state[name]] end
   end
+  in_parts('HSET', KEYS[1], changed)
   for name, amount in pairs(counts) do call('HINCRBY', prefix .. 'counts', name, amount) end
 end
