@@ -2,7 +2,7 @@
 
 import struct
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgpack
@@ -33,6 +33,11 @@ def unpack(packed: bytes) -> Any:
     """Strings come back as bytes, except the keys of the outermost map."""
     value = msgpack.unpackb(packed, raw=True, strict_map_key=False)
     return {key.decode(): item for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def columns(rows: Iterable[Sequence[Any]]) -> list[Any]:
+    """Lua unpacks a few long lists in much less time than many short ones."""
+    return list(zip(*rows, strict=True))
 
 
 def record_of(candidate: Candidate, extras: Mapping[str, Any] | None) -> bytes:
@@ -73,9 +78,8 @@ def fingerprint_of(record: bytes) -> bytes:
 
 def decode_lease(claimed: list[Any]) -> tuple[Lease, list[Any]]:
     """The lease, and what decode_permit needs."""
-    token, (site, priority, record, evidence, depth), has_item, on_seed_host, refusal, grant = (
-        claimed
-    )
+    token, entry, has_item, on_seed_host, refusal, *grant = claimed
+    site, priority, record, evidence, depth = msgpack.unpackb(entry, raw=True)
     if priority > _REFRESH_BOOST // 2:
         priority -= _REFRESH_BOOST
     candidate = decode_record(record, depth, priority)

@@ -131,7 +131,8 @@ class Intake:
 
     async def _send(self, partition: int, batch: Batch) -> tuple[list[str], list[int]]:
         serial = self._serials[partition] + 1
-        args: dict[str, Any] = {"candidates": batch, "worker": self._worker, "serial": serial}
+        args: dict[str, Any] = {"worker": self._worker, "serial": serial}
+        args["candidates"] = codec.columns(batch)
         args["memory_used"] = await self._memory_used(partition, len(batch))
         args["is_audited"] = len(self.crawl.partitions) > 1
         try:
@@ -188,7 +189,7 @@ class Intake:
             await self.crawl.run(
                 "add",
                 partition,
-                candidates=codec.unpack(packed),
+                candidates=codec.columns(codec.unpack(packed)),
                 worker=self._worker,
                 serial=self._serials[partition],
                 is_audited=len(self.crawl.partitions) > 1,

@@ -168,7 +168,7 @@ class Leases:
                 partition,
                 worker=self._worker,
                 seed=random.getrandbits(30),
-                updates=updates,
+                updates=codec.columns(updates),
                 wanted=sites,
             )
             for site, (token, detail) in zip(sites, grants, strict=True):

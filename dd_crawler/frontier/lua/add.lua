@@ -1,5 +1,5 @@
 -- Offers candidates to their sites' queues.
--- args: candidates, each {site, priority, record, evidence, depth, role}; worker and serial, by
+-- args: candidates, as columns of {site, priority, record, evidence, depth, role}; worker and serial, by
 --   which a worker learns that Redis lost its writes; is_replay, for what it then sends again, and
 --   caught_up with the last of that; is_audited; memory_used; full, when Redis has no memory for new URLs.
 -- Result: verdicts, one a candidate: queued, waiting, done, too_deep, or why it was turned away;
@@ -8,6 +8,9 @@
 --include state seen sites evidence queue memory
 local CAPS = {trap = true, site_full = true, queue_full = true, redis_full = true, banned = true, irrelevant_site = true}
 local hosts = prefix .. 'hosts'
+local names, priorities, records, evidence, depths, roles = unpack(args.candidates)
+local function entry_at(i) return {names[i], priorities[i], records[i], evidence[i]} end
+
 local adds = 0
 if args.worker then
   adds = tonumber(call('HGET', prefix .. 'adds', args.worker)) or 0
@@ -67,12 +70,12 @@ end
 
 -- Holds the URL. Once that would take too much memory, the page that links to it is kept instead.
 local function turn_away(i, reason)
-  local entry, was = args.candidates[i], former[i]
+  local entry, was = entry_at(i), former[i]
   local fingerprint, is_plain_link = fingerprint_of(entry[3]), not string.find(entry[3], '\n', 31, true)
   if was and was[2] == reason then -- it is on that list already
     mark(fingerprint, look_up(fingerprint), SKIPPED, was[1], reason)
   elseif was or not is_plain_link or may_hold(reason) then
-    hold(entry, reason, math.min(entry[5], look_up(fingerprint) or entry[5]), was and was[1])
+    hold(entry, reason, math.min(depths[i], look_up(fingerprint) or depths[i]), was and was[1])
   else
     forget(fingerprint)
     unkept[#unkept + 1] = i
@@ -146,9 +149,7 @@ local function trim(most, reason, budget)
   end
 end
 
-for i, candidate in ipairs(args.candidates) do
-  verdicts[i] = offer(i, {candidate[1], candidate[2], candidate[3], candidate[4]}, candidate[5], candidate[6])
-end
+for i = 1, #(names or {}) do verdicts[i] = offer(i, entry_at(i), depths[i], roles[i]) end
 
 if rules.max_queued > 0 then trim(rules.max_queued, 'queue_full', #verdicts + 10) end
 if pressure >= MEMORY_SHORT then

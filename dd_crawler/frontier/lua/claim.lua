@@ -1,7 +1,7 @@
 -- Leases URLs to a worker, each with a permit, by softmax over the ready sites' best priorities.
 -- args: worker, want, seed (for the draw), seeding (it has more to add), takes_suspect,
 --   lists_offers (also say which sites are still ready).
--- Result: progress(), with leases (maps), wait (until something is due) and offers.
+-- Result: progress(), with leases (see decode_lease in codec.py), wait (until something is due) and offers.
 -- If the reply is lost, renew.lua gives the leases back.
 --include state hashes seen sites queue addresses permits bar
 local SAMPLED_SITES = 256
@@ -77,11 +77,13 @@ local function lease_from(name, site, refusal)
     takes_suspect = false
   end
   local token = new_token()
-  entry[5] = depth
-  set_field(held, token, cmsgpack.pack(entry))
+  local packed = cmsgpack.pack({name, entry[2], record, entry[4], depth})
+  set_field(held, token, packed)
   site.leased, state.leased = site.leased + 1, state.leased + 1
   local on_seed_host = site.in_scope and get_field(hosts, host_of(record)) == 'seed'
-  return {token, entry, has_item, on_seed_host or false, refusal, not refusal and grant_permit(name, token)}
+  local holds_gate, address, wait = false, false, 0
+  if not refusal then holds_gate, address, wait = grant_permit(name, token) end
+  return {token, packed, has_item, on_seed_host or false, refusal, holds_gate, address, wait}
 end
 
 -- Each site's draws arrive at exponential intervals, at the rate exp(priority / temperature).

@@ -17,8 +17,9 @@ local function answer(key, value, plain_urls)
     local fingerprint = plain_urls[i]
     if fingerprint ~= value and gives_page(fingerprint) then return fingerprint end
   end
+  if store(key, value, 'hashes', true) then return '' end
   local first = call('HGET', bucket_of(key), key)
-  if first and (not plain_urls or (first ~= value and gives_page(first))) then return first end
+  if not plain_urls or (first ~= value and gives_page(first)) then return first end
   store(key, value, 'hashes')
   return ''
 end

@@ -1,5 +1,5 @@
 -- Records how a worker's permits were used, then grants those that it asks for without a lease.
--- args: worker, seed; updates, each {token, age of its start or false, ended, health, pause,
+-- args: worker, seed; updates, as columns of {token, age of its start or false, ended, health, pause,
 --   its host's Crawl-delay or false, its site's new address or false}; wanted, a list of sites,
 --   and of addresses, which begin with '@'.
 -- Result: for each that is wanted, {token, as grant_permit gives}, or {false, time to wait}.
@@ -8,22 +8,23 @@ local POLL = 20
 local HOLD = 250
 math.randomseed(args.seed)
 
-local permits, used = turns_of[args.worker], {}
-for i, update in ipairs(args.updates) do used[i] = update[1] end
+local permits = turns_of[args.worker]
+local used, ages, ends, healths, pauses, crawl_delays, moves = unpack(args.updates)
+used = used or {}
 load_fields(permits, used)
 load_fields(places_of[args.worker], used)
 
-for _, update in ipairs(args.updates) do
-  local token, age, ended, health, pause, crawl_delay, moved_to = unpack(update)
+for i = 1, #used do
+  local token = used[i]
   local name = get_field(permits, token)
   if name then
     local site = site_named(name)
-    if moved_to then
-      site.address = moved_to
+    if moves[i] then
+      site.address = moves[i]
       free_slot(args.worker, token)
     end
-    if age then start_permit(site, token, age, crawl_delay) end
-    if ended then end_permit(args.worker, token, site, health, pause) end
+    if ages[i] then start_permit(site, token, ages[i], crawl_delays[i]) end
+    if ends[i] then end_permit(args.worker, token, site, healths[i], pauses[i]) end
   end
 end
 
@@ -32,7 +33,7 @@ local function ask_site(name)
   if has_room(site) and site.next <= now then
     local token = new_token()
     site.hold = 0
-    return {token, grant_permit(name, token)}
+    return {token, {grant_permit(name, token)}}
   end
   site.hold = math.ceil(math.max(site.next, now)) + HOLD -- work in hand goes before new claims
   return {false, site.next > now and site.next - now or POLL}

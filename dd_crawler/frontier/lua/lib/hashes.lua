@@ -29,6 +29,10 @@ local function set_field(hash, field, value)
   hash.changes[field] = value
 end
 
+-- Redis packs a hash of short fields, and then walks through it for each one. A long field that
+-- comes and goes leaves it a hash table.
+local MANY_FIELDS, LONG_FIELD = 16, string.rep('-', 65)
+
 local save_state_alone = save_state
 function save_state()
   for _, hash in pairs(hashes) do
@@ -40,8 +44,9 @@ function save_state()
         deleted[deletes + 1], deletes = field, deletes + 1
       end
     end
-    in_parts('HDEL', hash.key, deleted)
+    if sets > 2 * MANY_FIELDS then set[sets + 1], set[sets + 2], deleted[deletes + 1] = LONG_FIELD, '', LONG_FIELD end
     in_parts('HSET', hash.key, set)
+    in_parts('HDEL', hash.key, deleted)
   end
   save_state_alone()
 end

@@ -24,7 +24,7 @@ local function grant_permit(name, token)
   if delay_of(site) > 0 then site.gate = token end
   set_field(turns_of[args.worker], token, name)
   local wait = site.address and take_slot(site.address, token)
-  return {site.gate ~= nil, wait and site.address or false, wait or 0}
+  return site.gate ~= nil, wait and site.address or false, wait or 0
 end
 
 local function rest_until(site, time)

@@ -82,10 +82,12 @@ end
 
 -- `total` counts the new entries. Besides URLs, the buckets hold dedup.lua's hashes and
 -- chunks.lua's pointers, which both count as `hashes`.
-local function store(key, value, total)
-  if call('HSET', bucket_of(key), key, value) == 0 then return end
+-- Gives whether the key is new. With `only_if_new`, an earlier value stays.
+local function store(key, value, total, only_if_new)
+  if call(only_if_new and 'HSETNX' or 'HSET', bucket_of(key), key, value) == 0 then return false end
   state[total] = state[total] + 1
   if state.seen + state.hashes > (state.splits + 1) * BUCKET_LOAD then split_bucket() end
+  return true
 end
 
 local function mark(fingerprint, depth, status, has_item, reason)
