@@ -14,7 +14,6 @@ from dd_crawler.browser.options import BlockOptions, RenderOptions
 from dd_crawler.browser.proxy_pool import ProxyPool
 from dd_crawler.browser.rendering import Rendered, Renderer, send
 from dd_crawler.browser.scripts import application_key
-from dd_crawler.browser.solver import may_solve
 from dd_crawler.browser.strategies import Advice, Available, Strategy, Verdict, next_strategy
 from dd_crawler.browser.unrendered import mark_unrendered
 from dd_crawler.options.politeness import PolitenessOptions
@@ -140,7 +139,7 @@ class Escalator:
             http=not (state.is_pinned or (usable and route_of(url))),
             light=Strategy.LIGHT in usable,
             browser=Strategy.BROWSER in usable,
-            solver=may_solve(self._services.options(BlockOptions), url),
+            solver=self._services.options(BlockOptions).may_solve(url),
             spare_proxy=may_change and has_spare and not is_onion(url),
             sitemaps=bool(self._fallback and self._fallback.is_enabled) and asked.expects_page,
         )

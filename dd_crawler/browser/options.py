@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from dd_crawler.options.declare import Components, OptionGroup, option, words
 from dd_crawler.options.network import proxy_url
 from dd_crawler.patterns import Pattern
-from dd_crawler.urls import host_of, resolve
+from dd_crawler.urls import host_of, is_onion, resolve
 
 Mode = Literal["auto", "http", "browser", "playwright", "selenium", "obscura"]
 MODES: tuple[str, ...] = get_args(Mode)
@@ -151,3 +151,7 @@ class BlockOptions(OptionGroup):
         (), "The hosts that are yours to crawl, on which a challenge may be solved.", parse=_hosts
     )
     solver_max_solves: int = option(10, "The most solves in one crawl, by all workers.")
+
+    def may_solve(self, url: str) -> bool:
+        """An onion address is never given to the service."""
+        return bool(self.capsolver_key) and host_of(url) in self.solver_hosts and not is_onion(url)

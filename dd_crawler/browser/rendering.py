@@ -22,7 +22,6 @@ from dd_crawler.browser.devtools.recipes import RecipeStep
 from dd_crawler.browser.devtools.upstream import ProxyRoute
 from dd_crawler.browser.options import BlockOptions, RenderOptions
 from dd_crawler.browser.pools import ContextPools
-from dd_crawler.browser.solver import CapSolver
 from dd_crawler.browser.strategies import Strategy
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
@@ -157,6 +156,8 @@ class Renderer:
         if job.is_fresh or job.steps:
             job.challenge_wait = options.render_challenge_wait
         if strategy is Strategy.SOLVE:
+            from dd_crawler.browser.solver import CapSolver  # its HTTP client is slow to load
+
             job.solve = CapSolver(
                 self._services.options(BlockOptions),
                 self._services.kv,

@@ -9,18 +9,10 @@ import aiohttp
 from dd_crawler.browser.devtools.job import SOLVE_SECONDS, Widget
 from dd_crawler.browser.options import BlockOptions
 from dd_crawler.records import FetchError, KeyValueStore
-from dd_crawler.urls import host_of, is_onion
 
 logger = logging.getLogger("dd_crawler")
 _POLL = 1
 _TASKS = {"turnstile": "AntiTurnstileTaskProxyLess", "recaptcha": "ReCaptchaV2TaskProxyLess"}
-
-
-def may_solve(options: BlockOptions, url: str) -> bool:
-    """An onion address is never given to the service."""
-    return (
-        bool(options.capsolver_key) and host_of(url) in options.solver_hosts and not is_onion(url)
-    )
 
 
 class CapSolver:
@@ -31,7 +23,7 @@ class CapSolver:
 
     async def solve(self, widget: Widget, url: str) -> str | None:
         """A token for a page's widget, or None. A try counts against the cap, solved or not."""
-        if widget.kind not in _TASKS or not may_solve(self._options, url):
+        if widget.kind not in _TASKS or not self._options.may_solve(url):
             return None
         over = await self._kv.add_to_field("solver", "solves") - self._options.solver_max_solves
         if over > 0:

@@ -1,5 +1,6 @@
 """The base of our spiders: it reads the seeds, and turns each page into an item and links."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 from typing import Any, ClassVar, Self
@@ -124,6 +125,9 @@ class BaseSpider(Spider, Feature):
             yield item
 
     async def _read(self, lease: Lease, page: Page, response: Response) -> dict[str, Any] | None:
+        # The pages of a round are parsed together and then read together, which keeps each
+        # step's code in the processor's caches.
+        await asyncio.sleep(0)
         links = self._links(lease, page, response)
         urls = links_in_scope(self._services, links, lease.candidate.depth + 1, lease)
         if urls and not self.weighs_every_link:

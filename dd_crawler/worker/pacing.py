@@ -20,14 +20,11 @@ class Pacer:
         self._waiting: deque[tuple[asyncio.Future[None], int]] = deque()
 
     async def admit(self, size: int) -> None:
-        loop, size = asyncio.get_running_loop(), max(size, _LEAST_SIZE)
-        if not self._passed:
+        loop = asyncio.get_running_loop()
+        if not (self._passed or self._waiting):
             loop.call_soon(self._next_round)
-        if self._passed < _BYTES_PER_ROUND and not self._waiting:
-            self._passed += size
-        else:
-            self._waiting.append((waiter := loop.create_future(), size))
-            await waiter
+        self._waiting.append((waiter := loop.create_future(), max(size, _LEAST_SIZE)))
+        await waiter
 
     async def make_room(self) -> None:
         """Wait until the replies so far have gone on, before a large body is read into memory."""
