@@ -8,7 +8,7 @@ import pytest
 
 from dd_crawler.errors import UserError
 from dd_crawler.frontier.crawl import Crawl
-from dd_crawler.records import Health, Outcome, Role
+from dd_crawler.records import Candidate, Health, Outcome, Role
 from tests.support.frontier import Frontier
 from tests.support.servers import wait_until
 
@@ -141,3 +141,27 @@ def test_a_crawl_in_a_later_format_is_left_alone(frontier, redis_server):
     redis_server.client.hset(made.crawl.key(0, "state"), "format", 99)
     with pytest.raises(UserError, match="format 99"):
         made.run(Crawl.create(made.connection, "test"))
+
+
+def test_one_call_keeps_the_order_of_urls_for_several_lists(frontier):
+    made = frontier(CONCURRENT_REQUESTS_PER_DOMAIN=100)
+    worker = made.worker()
+    links = [Candidate(f"http://{'aab'[n % 3]}.org/{n}", 1, n // 4 % 3) for n in range(60)]
+    made.run(worker.intake.add(links))
+    claimed = [lease.candidate.url for lease in worker.claim()]
+    ranked = [link.url for link in sorted(links, key=lambda link: -link.priority)]
+    for site in ("a.org", "b.org"):
+        assert [url for url in claimed if site in url] == [url for url in ranked if site in url]
+    assert not made.redis.keys("*:queue:*")
+
+
+def test_a_large_claim_leaves_only_its_own_tokens_in_redis(frontier):
+    made = frontier(CONCURRENT_REQUESTS_PER_DOMAIN=100)
+    worker = made.worker()
+    worker.add(*pages("a.org", 50))
+    leases = worker.claim()
+    keys = [made.crawl.key(0, f"{kind}:worker") for kind in ("leases", "turns")]
+    for key in keys:
+        assert set(made.redis.hkeys(key)) == {lease.token.encode() for lease in leases}
+    worker.finish(leases)
+    assert (len(leases), made.redis.exists(*keys)) == (50, 0)

@@ -1,4 +1,5 @@
 import argparse
+import math
 from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
@@ -8,6 +9,10 @@ from dd_crawler.errors import UserError
 
 if TYPE_CHECKING:
     from dd_crawler.frontier.crawl import Crawl
+    from dd_crawler.scope.bans import Ban
+
+# Longer than the second in which workers hear of a ban, as they must refuse what the purge leaves.
+PURGE_SECONDS = 3
 
 
 class Command(Steering, ScrapyCommand):
@@ -28,9 +33,14 @@ class Command(Steering, ScrapyCommand):
         parser.add_argument(
             "--lift", action="store_true", help="lift these bans; purged URLs can be found again"
         )
+        parser.add_argument(
+            "--wait",
+            action="store_true",
+            help=f"purge the whole queue, even if that takes over {PURGE_SECONDS} seconds",
+        )
 
     async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
-        from dd_crawler.control.steering import ban_of, impose, lift
+        from dd_crawler.control.steering import ban_of, lift
         from dd_crawler.frontier.steering import bans_of
 
         if not args and (opts.lift or opts.pattern):
@@ -42,7 +52,21 @@ class Command(Steering, ScrapyCommand):
                 print(f"Lifted the ban on {(await lift(crawl, target, opts.pattern))['unbanned']}")
         else:
             for ban in [ban_of(target, opts.pattern) for target in args]:
-                purged = (await impose(crawl, ban))["purged"]
-                print(
-                    f"Banned {ban.name} from crawl {crawl.name!r}; queued URLs purged: {purged:,}"
-                )
+                await _impose(crawl, ban, math.inf if opts.wait else PURGE_SECONDS)
+
+
+async def _impose(crawl: "Crawl", ban: "Ban", seconds: float) -> None:
+    from dd_crawler.frontier.purge import Purged, purge_matching
+    from dd_crawler.frontier.steering import ban_site, store_ban
+
+    if ban.pattern:
+        await store_ban(crawl, ban.name, ban.pattern)
+        purged = await purge_matching(crawl, ban.pattern, seconds)
+    else:
+        purged = Purged(await ban_site(crawl, ban.name))
+    print(f"Banned {ban.name} from crawl {crawl.name!r}; queued URLs purged: {purged.urls:,}")
+    if not purged.is_whole:
+        print(
+            f"The queue is too long to read in {seconds} seconds. Banned URLs that are still in it "
+            "are not fetched, but count as queued until their turn: to purge them now, add --wait"
+        )

@@ -2,12 +2,14 @@
 
 Lua has no regular expressions, so the records are read and judged here, and lua/purge.lua acts on
 the verdicts. A worker refuses any banned URL that this misses because it was on the move, or
-because the pattern ran out of time.
+because the pattern or the purge ran out of time.
 """
 
 import asyncio
+import math
+import time
 from itertools import chain, compress
-from typing import Any
+from typing import Any, NamedTuple
 
 from dd_crawler.frontier import codec
 from dd_crawler.frontier.crawl import Crawl
@@ -21,22 +23,31 @@ _SEARCHES_AT_ONCE = 250
 _BATCHES_AT_ONCE = 3  # so that Redis has one to read or purge while another is judged
 
 
-async def purge_matching(crawl: Crawl, pattern: Pattern) -> int:
-    """Gives the number of URLs that were discarded."""
-    return sum([await _Purge(crawl, partition, pattern).run() for partition in crawl.partitions])
+class Purged(NamedTuple):
+    urls: int
+    is_whole: bool = True  # every queued URL was read
+
+
+async def purge_matching(crawl: Crawl, pattern: Pattern, seconds: float = math.inf) -> Purged:
+    """After `seconds`, it ends the batches that it has begun, and reads no more."""
+    deadline = time.monotonic() + seconds
+    parts = [await _Purge(crawl, each, pattern, deadline).run() for each in crawl.partitions]
+    return Purged(sum(part.urls for part in parts), all(part.is_whole for part in parts))
 
 
 class _Purge:
-    def __init__(self, crawl: Crawl, partition: int, pattern: Pattern) -> None:
+    def __init__(self, crawl: Crawl, partition: int, pattern: Pattern, deadline: float) -> None:
         self._crawl = crawl
         self._partition = partition
         self._pattern = pattern
+        self._deadline = deadline
+        self._is_whole = True
         self._discarded = 0
         self._scanning = asyncio.Lock()
         self._cursor = b""
         self._unread: list[bytes] = []
 
-    async def run(self) -> int:
+    async def run(self) -> Purged:
         await self._ranked()
         try:
             async with asyncio.TaskGroup() as group:
@@ -44,7 +55,12 @@ class _Purge:
                     group.create_task(self._take_turns())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-        return self._discarded
+        return Purged(self._discarded, self._is_whole)
+
+    def _gives_up(self) -> bool:
+        """Asked only where there is more to read."""
+        self._is_whole = time.monotonic() < self._deadline
+        return not self._is_whole
 
     async def _take_turns(self) -> None:
         while batch := await self._read_fifos():
@@ -54,7 +70,7 @@ class _Purge:
         """The scan's next lists and their heads, or None at its end."""
         sizes = {"keys": _KEYS_AT_ONCE, "most": BATCH, "budget": _RECORDS_AT_ONCE}
         async with self._scanning:
-            if self._cursor == b"0" and not self._unread:
+            if (self._cursor == b"0" and not self._unread) or self._gives_up():
                 return None
             self._cursor, keys, heads = await self._run(
                 "fifos", cursor=self._cursor or b"0", unread=self._unread, **sizes
@@ -85,6 +101,8 @@ class _Purge:
 
     async def _ranked(self) -> None:
         async for ranked in ranked_records(self._crawl, self._partition):
+            if self._gives_up():
+                return
             if banned := await self._banned(list(ranked.values())):
                 handles = [handle for handle, record in ranked.items() if record in banned]
                 await self._purge(handles=handles)
@@ -109,6 +127,8 @@ class _Purge:
     async def _long_fifo(self, key: bytes) -> None:
         read = self._crawl.connection.read
         for left in range(await read("LLEN", key), 0, -BATCH):
+            if self._gives_up():  # the list stays rotated, which reorders only equal priorities
+                return
             if head := await read("LRANGE", key, 0, min(left, BATCH) - 1):
                 fifos = [_site_and_priority(key)]
                 await self._discard(head, await self._banned(head), fifos=fifos)

@@ -28,10 +28,15 @@ async def ban_site(crawl: Crawl, site: str) -> int:
     return total
 
 
-async def ban_urls(crawl: Crawl, name: str, pattern: Pattern) -> int:
-    """`name` is how the ban is listed and lifted. Gives the number of URLs discarded."""
+async def store_ban(crawl: Crawl, name: str, pattern: Pattern) -> None:
+    """Have workers refuse these URLs, queued or not. `name` is how the ban is listed and lifted."""
     await crawl.connection.write("HSET", crawl.key(0, "banned_urls"), name, pattern.pattern)
-    return await purge_matching(crawl, pattern)
+
+
+async def ban_urls(crawl: Crawl, name: str, pattern: Pattern) -> int:
+    """Store a ban and purge the whole queue. Gives the number of URLs discarded."""
+    await store_ban(crawl, name, pattern)
+    return (await purge_matching(crawl, pattern)).urls
 
 
 async def lift_ban(crawl: Crawl, name: str) -> bool:

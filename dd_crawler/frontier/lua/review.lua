@@ -45,7 +45,7 @@ local function read_best(name, most)
     local head = table.remove(heads)
     if not head then return end
     if head.chunk then
-      local two = call('ZRANGE', prefix .. 'P' .. head.chunk, head.rank, head.rank + 1, 'REV', 'WITHSCORES')
+      local two = call('ZRANGE', prefix .. 'P' .. head.chunk, digits[head.rank], digits[head.rank + 1], 'REV', 'WITHSCORES')
       read(two[1] .. head.chunk, head.priority)
       head.rank, head.priority = head.rank + 1, tonumber(two[4])
       if head.priority then insert_in_order(heads, head) end

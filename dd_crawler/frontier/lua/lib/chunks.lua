@@ -40,7 +40,7 @@ local function record_in(body, name, member)
   return fingerprint_of(member) .. (history or NO_HISTORY) .. parent .. origin .. rest, evidence
 end
 
-local function body_at(chunk, member) return call('LINDEX', prefix .. 'E' .. chunk, index_of(member)) end
+local function body_at(chunk, member) return call('LINDEX', prefix .. 'E' .. chunk, digits[index_of(member)]) end
 
 -- Gives the chunk and the member of a site's URL, if it is in a chunk.
 local function find_in_chunks(name, fingerprint)
@@ -111,7 +111,7 @@ local function take_from_chunk(chunk, member)
   if not priority then return end
   local id, name = split_chunk(chunk)
   local entry = {name, priority, record_in(body_at(chunk, member), name, member)}
-  call('LSET', prefix .. 'E' .. chunk, index_of(member), '')
+  call('LSET', prefix .. 'E' .. chunk, digits[index_of(member)], '')
   call('ZREM', prefix .. 'P' .. chunk, member)
   call('SADD', prefix .. 'room:' .. name, id)
   state.hashes = state.hashes - call('HDEL', bucket_of(member), fingerprint_of(member) .. '>')
