@@ -80,7 +80,7 @@ class Keywords:
         odds = self._log_odds(mentions, len(words))
         if is_in_heading and odds > 0:
             odds = max(odds, _BY_HEADING)
-        return odds, set(np.flatnonzero(mentions).tolist())
+        return odds, set(mentions.nonzero()[0].tolist())
 
     def estimate(self, bag: BagOfWords) -> float:
         """The log-odds of a page of which only the top terms are left."""
@@ -93,7 +93,7 @@ class Keywords:
         # More keywords match more by chance, but no page has them all.
         needed = _JUST_RELEVANT * (max(1, self.wanted) / 5) ** 0.3
         strength = np.log1p(mentions / length) @ self._signs / needed
-        return float(np.clip(2 * np.log(max(strength, 1e-3)), -MAX_LOG_ODDS, MAX_LOG_ODDS))
+        return min(max(2 * float(np.log(max(strength, 1e-3))), -MAX_LOG_ODDS), MAX_LOG_ODDS)
 
     def stems(self) -> Iterator[tuple[Array, float]]:
         """Each keyword's stems and their term weight. A phrase's words share a weight of 1."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dd_crawler.focus.model.term_weights import PASSAGE, TermWeights
-from dd_crawler.focus.model.words import WORD_SLOTS, Array
+from dd_crawler.focus.model.words import WORD_SLOTS, Array, run_starts
 
 _MEMORY = 4000  # pages
 # Smoothing: this many average mentions and pages are added, so that one or two prove little.
@@ -17,15 +17,18 @@ class TermStatistics:
         self.totals = np.zeros(4)
 
     def learn(self, stems: Array, score: float, term_weights: TermWeights) -> None:
-        ids, which, counts = np.unique(stems, return_inverse=True, return_counts=True)
-        around = (
-            np.bincount(which, term_weights.around(stems, np.arange(len(stems)), PASSAGE)) / counts
-        )
+        places = np.arange(len(stems))
+        ordered = stems.astype(np.int64) << 32 | places  # as in `top_terms`, to spare an argsort
+        ordered.sort()
+        firsts = run_starts(ordered >> 32)
+        ids, counts = ordered[firsts] >> 32, np.diff(firsts, append=len(stems))
+        weights = term_weights.around(stems, places, PASSAGE).take(ordered & 0xFFFFFFFF)
+        around = np.add.reduceat(weights, firsts) / counts
         mentions = counts**0.8  # repeats on one page are not independent
         rows = np.empty((len(ids), 4), np.float32)
         rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3] = 1, score, mentions, around * mentions
         self.table[ids] = self.table.take(ids, axis=0) + rows  # faster than +=
-        self.totals += [1, score, *rows[:, 2:].sum(0)]
+        self.totals += [1, score, *rows[:, 2:].cumsum(0)[-1]]  # faster than `sum`
         if self.totals[0] >= _MEMORY:
             self.table /= 2
             self.totals /= 2

@@ -35,7 +35,7 @@ def _alphabet() -> tuple[Array, Array]:
     characters = "".join(map(chr, range(2**16)))
     folded = np.array(
         [ord(c.lower()[0]) if unicodedata.category(c)[0] in "LMN" else 0 for c in characters],
-        np.uint32,
+        np.uint16,
     )
     for point in _WIDE_AND_NARROW:
         folded[point] = folded[ord(nfkc(chr(point))[0])]
@@ -68,7 +68,9 @@ def _powers(bits: int) -> tuple[Array, ...]:
 def hash_spans(codes: Array, before: Array, last: Array) -> Array:
     """A 64-bit polynomial hash of the codes after each `before`, up to its `last`."""
     powers, inverses = _powers(max(18, len(codes).bit_length()))
-    running = (codes * powers[: len(codes)]).cumsum()
+    running = codes.astype(np.uint64)
+    running *= powers[: len(codes)]
+    running.cumsum(out=running)
     return np.asarray((running.take(last) - running.take(before)) * inverses.take(before))
 
 
@@ -92,13 +94,13 @@ class Words:
         if paired is not None:
             letter &= ~paired
         edges = (letter[1:] != letter[:-1]).nonzero()[0]
-        starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
+        before = edges[::2].copy()  # each `take` would copy it
+        lengths = edges[1::2] - before
         if paired is not None and len(pairs := np.flatnonzero(paired)):
             pairs = pairs[paired[pairs + 1] | ~paired[pairs - 1]]
-            starts = np.concatenate([starts, pairs])
-            order = starts.argsort()
-            starts, lengths = starts[order], np.concatenate([lengths, 1 + paired[pairs + 1]])[order]
-        before = starts - 1
+            before = np.concatenate([before, pairs - 1])
+            order = before.argsort(kind="stable")  # fast for two sorted runs
+            before, lengths = before[order], np.concatenate([lengths, 1 + paired[pairs + 1]])[order]
         is_plural = (codes.take(before + lengths) == ord("s")) & (lengths > 3)
         hashes = hash_spans(codes, before, before + np.minimum(lengths - is_plural, _STEM))
         slots = (hashes >> (64 - _WORD_BITS)).astype(np.uint32)
@@ -128,10 +130,17 @@ def top_terms(ids: Array) -> BagOfWords:
     last = len(_POSITION_WEIGHTS) - 1
     mentions = ids << _PLACE_BITS | np.minimum(np.arange(len(ids), dtype=np.uint32), last)
     mentions.sort()
-    ordered, is_first = mentions >> _PLACE_BITS, np.ones(len(ids), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    firsts = is_first.nonzero()[0]
-    stems = ordered.take(firsts)
+    ordered = mentions >> _PLACE_BITS
+    firsts = run_starts(ordered)
     counts = np.add.reduceat(_POSITION_WEIGHTS.take(mentions & last), firsts)
-    kept = np.argsort(-counts, kind="stable")[:TOP_TERMS]
-    return BagOfWords(stems[kept], counts[kept])
+    least = np.partition(counts, -TOP_TERMS)[-TOP_TERMS] if len(counts) > TOP_TERMS else 0
+    kept = (counts >= least).nonzero()[0]
+    kept = kept[(-counts[kept]).argsort(kind="stable")[:TOP_TERMS]]
+    return BagOfWords(ordered[firsts[kept]], counts[kept])
+
+
+def run_starts(ordered: Array) -> Array:
+    """Where each run of equal values starts."""
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first.nonzero()[0]

@@ -2,12 +2,12 @@
 
 import math
 import time
-import zlib
 from collections.abc import Iterable
 from typing import Self
 
 import msgspec
 import numpy as np
+from isal import isal_zlib
 
 from dd_crawler.focus.model.page_features import PageFeatures
 from dd_crawler.focus.model.spec import TopicSpec
@@ -45,7 +45,7 @@ class SampledPage(msgspec.Struct, array_like=True):
             features.page.url,
             time.time(),
             title[:_LONGEST_TITLE],
-            zlib.compress(text.encode(errors="replace"), 1),
+            isal_zlib.compress(text.encode(errors="replace"), 1),
             terms.ids.astype("<u4").tobytes(),
             terms.counts.astype("<f4").tobytes(),
             b"" if features.embedding is None else np.asarray(features.embedding, "<f2").tobytes(),
@@ -56,7 +56,7 @@ class SampledPage(msgspec.Struct, array_like=True):
 
     @property
     def text(self) -> str:
-        return zlib.decompress(self.packed_text).decode() if self.packed_text else ""
+        return isal_zlib.decompress(self.packed_text).decode() if self.packed_text else ""
 
 
 def keywords_digest(spec: TopicSpec) -> str:
