@@ -1,4 +1,4 @@
-"""The first pass over response logs: which line is each URL's latest, and when workers ran.
+"""From response logs: which line is each URL's latest, and when workers ran.
 
 It keeps a hash, a time and a flag for each line, and no text.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dd_crawler.reports.columns import ColumnSpool
 from dd_crawler.reports.logs import LogLine, read_log
 from dd_crawler.reports.timeline import Clock, Span, guess_spans
 
@@ -20,23 +21,26 @@ HAS_ITEM = 4  # on the latest, if any of them did
 
 
 class LogIndex:
-    def __init__(self, logs: Iterable[Path]) -> None:
-        self.lengths: list[int] = []  # of the logs, in readable lines; a live one may grow since
+    def __init__(self, logs: Iterable[Path], spool: ColumnSpool) -> None:
+        """Each log is read once, and its lines go on to `spool`."""
+        self.lengths: list[int] = []  # of the logs, in readable lines
         self.unreadable: Counter[Path] = Counter()
         self.clocks: list[Clock] = []
         self.has_old_scores = False  # lines with no `threshold` have a score other than 0
         self._keys, self._times, self._items = array("q"), array("d"), array("b")
-        spans = [span for path in logs for span in self._read(path)]
+        spans = [span for n, path in enumerate(logs) for span in self._read(n, path, spool)]
         self.clock = Clock(spans)
         self.flags = self._flags()
         del self._keys, self._times, self._items
 
-    def _read(self, path: Path) -> list[Span]:
+    def _read(self, worker: int, path: Path, spool: ColumnSpool) -> list[Span]:
         start = len(self._keys)
         ends: dict[float, float] = {}
         starts, old_ends = array("d"), array("d")  # of lines that do not say since when
         for lines, unreadable in read_log(path):
             self.unreadable += Counter({path: unreadable})  # which drops a zero
+            if lines:
+                spool.add(worker, lines)
             self._keys.extend([hash(line.fingerprint or line.url) for line in lines])
             self._times.extend([line.time for line in lines])
             self._items.extend(map(_wrote_item, lines))

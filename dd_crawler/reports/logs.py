@@ -4,10 +4,9 @@ import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import msgspec
@@ -44,18 +43,6 @@ def find_logs(folder: Path) -> list[Path]:
     return sorted([*folder.glob("*.log.jl"), *folder.glob("*.log.jl.gz")])
 
 
-@contextmanager
-def rereadable(path: Path) -> Iterator[Path]:
-    """The log, or a temporary copy if it is a pipe."""
-    if not path.is_fifo():
-        yield path
-        return
-    with NamedTemporaryFile(prefix="dd-crawler-log-") as copy:
-        copy.writelines(blocks_of(path))
-        copy.flush()
-        yield Path(copy.name)
-
-
 def read_log(path: Path) -> Iterator[tuple[list[LogLine], int]]:
     """Batches of lines, each with the number of unreadable ones that were left out.
 
@@ -75,14 +62,14 @@ def blocks_of(path: Path) -> Iterator[bytes]:
 
 
 def _blocks(file: BufferedIOBase) -> Iterator[bytes]:
-    block = bytearray()
+    parts, size = [], 0
     with suppress(EOFError):  # the torn end of a gzipped log
         while chunk := file.read1(_BATCH_BYTES):
-            block += chunk
-            if len(block) >= _BATCH_BYTES:
-                yield bytes(block + file.readline(_BATCH_BYTES))
-                block.clear()
-    yield bytes(block)
+            parts.append(chunk)
+            if (size := size + len(chunk)) >= _BATCH_BYTES:
+                yield b"".join([*parts, file.readline(_BATCH_BYTES)])
+                parts, size = [], 0
+    yield b"".join(parts)
 
 
 def _decode(block: bytes) -> tuple[list[LogLine], int]:

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -47,12 +47,18 @@ class SiteTable:
         known = self._by_authority
         if len(known) > _MOST_CACHED:
             known.clear()
-        for authority in sorted(set(authorities).difference(known)):
+        indices = np.fromiter(map(known.get, authorities, repeat(-1)), np.intp, len(urls))
+        for n in sorted(np.flatnonzero(indices < 0).tolist(), key=authorities.__getitem__):
+            indices[n] = self._index_of(authorities[n])
+        return indices
+
+    def _index_of(self, authority: str) -> int:
+        if authority not in self._by_authority:
             name = site_of_host(host_of(f"//{authority}")) if authority else "(no host)"
-            known[authority] = index = self._indices.setdefault(name, len(self.names))
-            if index == len(self.names):
+            self._by_authority[authority] = self._indices.setdefault(name, len(self.names))
+            if len(self._indices) > len(self.names):
                 self.names.append(name)
-        return np.fromiter(map(known.__getitem__, authorities), np.intp, len(urls))
+        return self._by_authority[authority]
 
     def add(self, indices: Indices, sums: Numbers, depths: Numbers) -> None:
         if len(self) > len(self._depths):

@@ -1,11 +1,10 @@
-"""What response logs add up to, with each URL counted once. The logs are streamed twice."""
+"""What response logs add up to, with each URL counted once."""
 
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +12,10 @@ import numpy as np
 
 from dd_crawler.frontier.codec import why_missing
 from dd_crawler.options.crawl import CrawlOptions
+from dd_crawler.reports.columns import Columns, ColumnSpool
 from dd_crawler.reports.figures import Figures
 from dd_crawler.reports.latest import FIRST_ITEM, HAS_ITEM, LATEST, LogIndex
-from dd_crawler.reports.logs import LogLine, read_log, rereadable
-from dd_crawler.reports.sites import Indices, SiteRow, SiteTable
+from dd_crawler.reports.sites import SiteRow, SiteTable
 from dd_crawler.reports.timeline import Numbers, Timeline
 from dd_crawler.reports.wording import printable
 
@@ -76,16 +75,17 @@ class Summary:
         self._usual_threshold, self._judged_at = self.threshold, 0.0
         named = _name_workers(logs)
         self.logs = list(named.values())
-        with ExitStack() as copies:
-            paths = [copies.enter_context(rereadable(path)) for path in self.logs]
-            index = LogIndex(paths)
+        with closing(ColumnSpool(self.sites)) as spool:
+            index = LogIndex(self.logs, spool)
             self.clock = index.clock
-            self.timeline = Timeline(index.clock, len(paths), len(index.flags))
+            self.timeline = Timeline(index.clock, len(self.logs), len(index.flags))
             self._has_old_scores = index.has_old_scores
-            self._read(paths, index)
-        self.unreadable_by_log = +Counter(
-            {log: index.unreadable[path] for log, path in zip(self.logs, paths, strict=True)}
-        )
+            self._outcome_names, self._strategy_names = [*spool.outcomes], [*spool.strategies]
+            end = 0
+            for lines in spool:
+                start, end = end, end + len(lines.times)
+                self._add(lines, index.flags[start:end])
+        self.unreadable_by_log = index.unreadable
         self.workers = [
             WorkerLog(name, n, index.clocks[n].seconds)
             for n, name in enumerate(named)
@@ -125,30 +125,19 @@ class Summary:
     def best_sites(self, most: int) -> list[SiteRow]:
         return list(self.sites.ranked(most))
 
-    def _read(self, paths: list[Path], index: LogIndex) -> None:
-        end = 0
-        for worker, (path, length) in enumerate(zip(paths, index.lengths, strict=True)):
-            start, end = end, end + length
-            for batch, _ in read_log(path):
-                if lines := batch[: end - start]:
-                    self._add(worker, lines, index.flags[start : start + len(lines)])
-                    start += len(lines)
-
-    def _add(self, worker: int, lines: list[LogLine], flags: np.ndarray) -> None:
-        indices = self.sites.locate([line.url for line in lines])
+    def _add(self, lines: Columns, flags: np.ndarray) -> None:
         is_latest, is_new = flags & LATEST > 0, flags & FIRST_ITEM > 0
-        is_stored, has_failed = self._count_outcomes(lines, indices, flags)
+        is_stored, has_failed = self._count_outcomes(lines, flags)
         is_scored, thresholds = self._thresholds(lines)
         is_scored &= is_new
-        scores = np.array([line.score or 0.0 for line in lines]) * is_scored
+        scores, depths = lines.scores * is_scored, lines.depths
         is_relevant = (scores >= thresholds) & is_scored
-        depths = np.array([line.depth or 0 for line in lines], float)
 
-        times = np.array([line.time for line in lines])
-        self.timeline.add(worker, times, np.array([is_new, is_scored, is_relevant, has_failed]))
+        counts = np.array([is_new, is_scored, is_relevant, has_failed])
+        self.timeline.add(lines.worker, lines.times, counts)
         weights = scores * scores * is_relevant
         sums = [is_latest, is_stored, is_relevant, has_failed, is_scored, scores, weights]
-        self.sites.add(indices, np.array(sums), depths * is_latest)
+        self.sites.add(lines.sites, np.array(sums), depths * is_latest)
         self.urls += int(is_latest.sum())
         self.pages += int(is_stored.sum())
         self.scored += int(is_scored.sum())
@@ -157,26 +146,27 @@ class Summary:
         self.total_score += float(scores.sum())
         self.by_score += _histogram(scores[is_scored] * SCORE_BANDS, SCORE_BANDS)
         self.by_depth += _histogram(depths[is_stored], LAST_DEPTH + 1)
-        self.strategies.update([line.strategy_used for line in compress(lines, is_new.tolist())])
+        for number, count in enumerate(np.bincount(lines.strategies[is_new]).tolist()):
+            self.strategies += Counter({self._strategy_names[number]: count})  # which drops a zero
         self._list_pages(lines, scores, np.where(is_new, depths, np.inf))
 
-    def _thresholds(self, lines: list[LogLine]) -> tuple[np.ndarray, Numbers | float]:
+    def _thresholds(self, lines: Columns) -> tuple[np.ndarray, Numbers | float]:
         """Whether each line has a score, and from which it is relevant."""
-        own = np.array([-1 if line.threshold is None else line.threshold for line in lines], float)
+        own = lines.thresholds
         is_scored = own >= 0
         if is_scored.any() and not self.is_rejudged:
             last = np.flatnonzero(is_scored)[-1]
-            if lines[last].time >= self._judged_at:
-                self._judged_at, self.threshold = lines[last].time, float(own[last])
+            if lines.times[last] >= self._judged_at:
+                self._judged_at, self.threshold = lines.times[last], float(own[last])
         thresholds = np.where(is_scored & (not self.is_rejudged), own, self._usual_threshold)
         if self._has_old_scores:
-            is_scored |= np.array([line.since is None for line in lines])
+            is_scored |= lines.is_old
         return is_scored, thresholds
 
-    def _list_pages(self, lines: list[LogLine], scores: Numbers, depths: Numbers) -> None:
+    def _list_pages(self, lines: Columns, scores: Numbers, depths: Numbers) -> None:
         def pages(are_wanted: np.ndarray) -> list[ListedPage]:
             return [
-                ListedPage(float(scores[n]), lines[n].url, int(depths[n]), lines[n].title or "")
+                ListedPage(float(scores[n]), lines.urls[n], int(depths[n]), lines.titles[n] or "")
                 for n in np.flatnonzero(are_wanted).tolist()
             ]
 
@@ -186,22 +176,20 @@ class Summary:
         self.best_pages = heapq.nlargest(_LISTED_PAGES, best + better)
         self.first_pages = heapq.nsmallest(_LISTED_PAGES, first + nearer, key=lambda p: p.depth)
 
-    def _count_outcomes(
-        self, lines: list[LogLine], indices: Indices, flags: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _count_outcomes(self, lines: Columns, flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Gives which lines stand for a stored URL, as in lua/lib/seen.lua, and a failed one."""
-        is_stored, has_failed = np.zeros((2, len(lines)), bool)
-        alike = defaultdict(list)
-        for n in np.flatnonzero(flags & LATEST).tolist():
-            alike[lines[n].outcome, lines[n].reason].append(n)
-        for (outcome, reason), numbers in alike.items():
+        is_stored, has_failed = np.zeros((2, len(flags)), bool)
+        latest = np.flatnonzero(flags & LATEST)
+        kinds = lines.outcomes[latest]
+        for kind in dict.fromkeys(kinds.tolist()):
+            numbers, (outcome, reason) = latest[kinds == kind], self._outcome_names[kind]
             missing = why_missing(outcome, reason)
             new = OutcomeCount(printable(outcome), printable(reason or ""), missing)
             group = self._outcomes.setdefault((outcome, reason), new)
             group.count += len(numbers)
-            group.examples += [lines[n].url for n in numbers[: EXAMPLES - len(group.examples)]]
+            group.examples += [lines.urls[n] for n in numbers[: EXAMPLES - len(group.examples)]]
             if missing:
-                group.by_site.update(indices[numbers].tolist())
+                group.by_site.update(lines.sites[numbers].tolist())
                 has_failed[numbers] = outcome == "failed"
             elif outcome != "redirected":
                 is_stored[numbers] = (flags[numbers] & HAS_ITEM > 0) | (outcome == "not_modified")
