@@ -79,7 +79,7 @@ class Item(msgspec.Struct, dict=True):
         if not self.timestamp_crawl:
             return (self.timestamp or 0) / 1000
         time = datetime.fromisoformat(self.timestamp_crawl)
-        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
     @property
     def score(self) -> float | None:

@@ -188,10 +188,15 @@ class _Supervisor:
                 pool.kill()
             interval = _DISPLAY_INTERVAL if self._display.is_due else _STATUS_INTERVAL
             is_due = time.monotonic() - checked_at > interval
-            if is_due or not (pool.is_steady and self._has_joined):
-                checked_at = time.monotonic()
-                with contextlib.suppress(UserError):  # the workers wait for Redis, and say so
+            with contextlib.suppress(UserError):  # the workers wait for Redis, and say so
+                if is_due or not pool.is_steady or await self._is_joining():
+                    checked_at = time.monotonic()
                     await self._check_status(done_before)
+
+    async def _is_joining(self) -> bool:
+        """One call to Redis, as it is asked at every tick while the first worker starts."""
+        read, workers = self._crawl.connection.read, self._crawl.key(0, "workers")
+        return not self._has_joined and bool(await read("EXISTS", workers))
 
     async def _check_status(self, done_before: int) -> None:
         now = await overview_of(self._crawl)
