@@ -181,7 +181,7 @@ class Review:
     async def save(self) -> None:
         """Brings the model in the crawl's folder up to date, if this machine has that."""
         if folder := await folder_of(self._crawl):
-            save_model(self._model, folder)
+            await asyncio.to_thread(save_model, self._model, folder)
 
     async def rerank(self, crawl: Crawl) -> None:
         """`crawl` is this one, under the settings that it has now."""
