@@ -15,8 +15,8 @@ import redis
 from benchmarks.crawlers import offline_crawl4ai, settings
 from benchmarks.harvest.webs import Pages, Topic
 from benchmarks.processes import Process, redis_server
+from dd_crawler.control.reviewing import model_of_crawl
 from dd_crawler.focus.model.focus_model import FocusModel
-from dd_crawler.focus.training.saved import model_of_crawl
 from dd_crawler.options.redis import RedisOptions
 
 _IN_FLIGHT = 8

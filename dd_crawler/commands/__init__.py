@@ -1,1 +1,1 @@
-"""The commands. Scrapy imports every module here at each start: keep the imports light."""
+"""The commands. The menu and Scrapy's own commands import them all: keep the imports light."""

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 from scrapy.settings import BaseSettings
 
 from dd_crawler.errors import UserError
+from dd_crawler.options import option_groups
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.declare import OptionGroup
 from dd_crawler.options.redis import RedisOptions
@@ -91,6 +92,10 @@ class CommandMixin(_Command):
         assert self.settings
         return group.read(self.settings)
 
+    def check_settings(self) -> None:
+        for group in option_groups():
+            self.options(group)
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         try:
             end = args.index("--") if "--" in args else len(args)
@@ -123,22 +128,19 @@ class OnCrawl(CommandMixin):
         asyncio.run(self._connected(args, opts))
 
     async def _connected(self, args: list[str], opts: argparse.Namespace) -> None:
+        from dd_crawler.control.connecting import connected
         from dd_crawler.frontier.choosing import choose_crawl, is_crawl
-        from dd_crawler.frontier.connection import Connection
 
         name = self.options(CrawlOptions).crawl_name
         if self.needs_name and not (name or args):
             raise UserError("Name the crawl: `run` prints its name, such as dd_crawler or deepdeep")
         if len(args) > 1 and not self.takes_arguments:
             raise UserError(f"Cannot use {args[1]!r}: name one crawl")
-        connection = await Connection.open(self.options(RedisOptions))
-        try:
+        async with connected(self.options(RedisOptions)) as connection:
             is_name = not self.takes_arguments or args[:1] in (["dd_crawler"], ["deepdeep"])
             if args and (is_name or await is_crawl(connection, args[0])):
                 name, args = name or args[0], args[1:]
             await self.act(connection, name or (await choose_crawl(connection)).name, args, opts)
-        finally:
-            await connection.close()
 
     async def act(
         self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace

@@ -8,7 +8,6 @@ from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
-from dd_crawler.options import option_groups
 
 if TYPE_CHECKING:
     from dd_crawler.doctor.checks import Finding
@@ -30,8 +29,7 @@ class Command(CommandMixin, ScrapyCommand):
         assert self.settings
         if args:
             raise UserError("doctor takes no arguments: give settings with -s NAME=VALUE")
-        for group in option_groups():
-            self.options(group)
+        self.check_settings()
         findings = asyncio.run(examine(self.settings))
         can_crawl = findings[0].works
         if opts.json:

@@ -42,10 +42,10 @@ class Command(CommandMixin, ScrapyCommand):
         print(*uvloop.run(self._explain(url, opts)), sep="\n")
 
     async def _explain(self, url: str, opts: argparse.Namespace) -> list[str]:
+        from dd_crawler.control.reviewing import model_of_crawl
         from dd_crawler.focus.config import read_config
         from dd_crawler.focus.explain import explain
         from dd_crawler.focus.options import FocusOptions
-        from dd_crawler.focus.training.saved import model_of_crawl
 
         assert self.settings
         config = read_config(

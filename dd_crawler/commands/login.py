@@ -3,15 +3,15 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import OnCrawl
+from dd_crawler.commands.base import Steering
 from dd_crawler.commands.passwords import ask_password
 from dd_crawler.errors import UserError
 
 if TYPE_CHECKING:
-    from dd_crawler.frontier.connection import Connection
+    from dd_crawler.frontier.crawl import Crawl
 
 
-class Command(OnCrawl, ScrapyCommand):
+class Command(Steering, ScrapyCommand):
     """Give a crawl the credentials for a site.
 
     Its workers log in, and fetch the site's earlier pages again. A password that is left out is
@@ -33,13 +33,10 @@ class Command(OnCrawl, ScrapyCommand):
             self._credentials.append(ask_password())
         super().execute(args, opts)
 
-    async def act(
-        self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
-    ) -> None:
-        from dd_crawler.frontier.crawl import Crawl
+    async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
         from dd_crawler.login.credentials import add_login
 
-        site = await add_login(await Crawl.find(connection, name), *self._credentials)
+        site = await add_login(crawl, *self._credentials)
         print(
             f"Stored the login for {site}. Running workers, or the next run, will log in; "
             "queue_stats shows how it went"

@@ -7,7 +7,6 @@ from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
-from dd_crawler.options import option_groups
 
 
 class Command(CommandMixin, ScrapyCommand):
@@ -32,8 +31,7 @@ class Command(CommandMixin, ScrapyCommand):
             raise UserError(f"Cannot use {args[1]!r}: name one crawl")
         if args:
             self.settings.set("CRAWL_NAME", args[0], "command")
-        for group in option_groups():
-            self.options(group)
+        self.check_settings()
         try:
             os.chdir(Path(opts.folder).expanduser())
         except OSError as error:

@@ -9,14 +9,13 @@ from scrapy.settings import Settings
 
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
+from dd_crawler.focus.options import MODEL_ARGUMENTS
 
 if TYPE_CHECKING:
     from dd_crawler.focus.fetching import FetchPage
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    from dd_crawler.focus.spider import MODEL_ARGUMENTS
-
     parser.add_argument(
         "-a",
         dest="model",
@@ -40,8 +39,6 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def model_arguments(opts: argparse.Namespace) -> dict[str, str]:
-    from dd_crawler.focus.spider import MODEL_ARGUMENTS
-
     given = {name: value for name, _, value in (pair.partition("=") for pair in opts.model)}
     for name, value in given.items():
         if name not in MODEL_ARGUMENTS or not value:

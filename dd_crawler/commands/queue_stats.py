@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import orjson
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import OnCrawl
+from dd_crawler.commands.base import Steering
 from dd_crawler.errors import UserError
 
 if TYPE_CHECKING:
-    from dd_crawler.frontier.connection import Connection
+    from dd_crawler.frontier.crawl import Crawl
 
 
-class Command(OnCrawl, ScrapyCommand):
+class Command(Steering, ScrapyCommand):
     """Show a crawl's figures, its queues, and what it lacks."""
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
@@ -22,14 +22,11 @@ class Command(OnCrawl, ScrapyCommand):
         )
         parser.add_argument("--top", type=int, default=10, metavar="N", help="sites to print (10)")
 
-    async def act(
-        self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
-    ) -> None:
+    async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
         from dd_crawler.control.status import crawl_status
-        from dd_crawler.frontier.crawl import Crawl
         from dd_crawler.reports.status_text import status_lines
 
-        crawl, top = await Crawl.find(connection, name), max(opts.top, 1)
+        top = max(opts.top, 1)
         stats = await crawl_status(crawl, None if opts.output else top)
         print(*status_lines(stats, top), sep="\n")
         if opts.output:

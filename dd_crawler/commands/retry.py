@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
-from dd_crawler.commands.base import OnCrawl
+from dd_crawler.commands.base import Steering
 from dd_crawler.errors import UserError
 
 if TYPE_CHECKING:
-    from dd_crawler.frontier.connection import Connection
+    from dd_crawler.frontier.crawl import Crawl
 
 
-class Command(OnCrawl, ScrapyCommand):
+class Command(Steering, ScrapyCommand):
     """Queue a crawl's missing URLs again.
 
     By default, those that failed, were taken for a trap, or found the queue or Redis full.
@@ -26,16 +26,12 @@ class Command(OnCrawl, ScrapyCommand):
             "may be repeated",
         )
 
-    async def act(
-        self, connection: "Connection", name: str, args: list[str], opts: argparse.Namespace
-    ) -> None:
-        from dd_crawler.frontier.crawl import Crawl
+    async def steer(self, crawl: "Crawl", args: list[str], opts: argparse.Namespace) -> None:
         from dd_crawler.frontier.held import retry
         from dd_crawler.frontier.overview import overview_of
         from dd_crawler.frontier.reasons import REASONS
         from dd_crawler.reports.wording import counted
 
-        crawl = await Crawl.find(connection, name)
         present = {reason.partition("/")[0] for reason in (await overview_of(crawl)).missing}
         for reason in opts.reason:
             if reason not in present and reason not in REASONS:

@@ -14,7 +14,6 @@ from scrapy.utils.conf import arglist_to_dict
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.commands.passwords import ask_password
 from dd_crawler.errors import UserError
-from dd_crawler.options import option_groups
 from dd_crawler.options.declare import words
 from dd_crawler.options.persistence import PersistenceOptions
 
@@ -99,8 +98,7 @@ class Command(CommandMixin, ScrapyCommand):
         assert self.settings
         plan = self._plan(args, opts)
         self.settings.setdict(dict(plan.settings), "cmdline")
-        for group in option_groups():
-            self.options(group)
+        self.check_settings()
         if "topic" in plan.arguments:  # here, where the download's progress can be seen
             from dd_crawler.focus.model.embedder import fetch_model
             from dd_crawler.focus.options import FocusOptions
@@ -135,6 +133,8 @@ class Command(CommandMixin, ScrapyCommand):
         for name in ("login_credentials", "profile"):  # arguments that stand for settings
             settings |= {name.upper(): arguments.pop(name)} if arguments.get(name) else {}
         names = ",".join([*self.options(PersistenceOptions).unset, *(opts.unset or ())])
+        for flag in {"scope", *(flag[2:] for flag, *_ in _TOPIC_FLAGS)} & {*words(names)}:
+            raise UserError(f"--unset cannot take {flag}: give --{flag} another value")
         unset = [_FLAGS_SETTINGS.get(n, n) for n in PersistenceOptions.read({"UNSET": names}).unset]
         unset += ["WARC_FILE"] if opts.warc is False else []
         return Plan(

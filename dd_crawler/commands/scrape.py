@@ -33,6 +33,8 @@ class Command(CommandMixin, ScrapyCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         import uvloop
 
+        from dd_crawler.scraping.request import url_to_scrape
+
         if len(args) != 1:
             raise UserError("Give one URL, as in: dd-crawler scrape https://example.org")
         url = url_to_scrape(args[0])
@@ -78,12 +80,3 @@ class Command(CommandMixin, ScrapyCommand):
         if (item := await scraper.as_stored(scraped.item)) is None:
             raise UserError(f"A pipeline dropped the item of {scraped.url}")
         return [orjson.dumps(item, default=ScrapyJSONEncoder().default)]
-
-
-def url_to_scrape(typed: str) -> str:
-    from dd_crawler.scope.seeds import seed_url
-
-    try:
-        return seed_url(typed)
-    except ValueError as problem:
-        raise UserError(f"Cannot scrape that URL: {problem}") from None

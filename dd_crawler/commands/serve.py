@@ -6,7 +6,6 @@ from scrapy.commands import ScrapyCommand
 
 from dd_crawler.commands.base import CommandMixin
 from dd_crawler.errors import UserError
-from dd_crawler.options import option_groups
 from dd_crawler.options.crawl import CrawlOptions
 
 
@@ -43,8 +42,7 @@ class Command(CommandMixin, ScrapyCommand):
             raise UserError(f"Cannot use {args[-1]!r}: name at most one crawl, and use --port N")
         if not 0 <= opts.port <= 65535:
             raise UserError(f"--port cannot be {opts.port}: give 0 to 65535")
-        for group in option_groups():
-            self.options(group)
+        self.check_settings()
         crawl = self.options(CrawlOptions).crawl_name or (args[0] if args else "")
         token = (opts.token or os.environ.get("DD_CRAWLER_TOKEN", "")).strip()
 

@@ -65,11 +65,11 @@ class Command(CommandMixin, ScrapyCommand):
     def _train_links(self, sources: list[Path], output: Path, opts: argparse.Namespace) -> None:
         import uvloop
 
+        from dd_crawler.control.reviewing import model_of_crawl
         from dd_crawler.focus.config import read_config
         from dd_crawler.focus.model.storage import store
         from dd_crawler.focus.options import FocusOptions
         from dd_crawler.focus.training.links import learn_from_items
-        from dd_crawler.focus.training.saved import model_of_crawl
 
         given = model_arguments(opts)
         if opts.crawl:

@@ -41,13 +41,12 @@ class Command(CommandMixin, ScrapyCommand):
         asyncio.run(self._serve(opts))
 
     async def _serve(self, opts: argparse.Namespace) -> None:
-        from dd_crawler.frontier.connection import Connection
+        from dd_crawler.control.connecting import connected
+        from dd_crawler.server.access import is_loopback
         from dd_crawler.url_store.server import credentials_from, serve
 
         credentials = credentials_from(opts.cert, opts.key, opts.client_ca)
-        if not (
-            opts.client_ca or opts.host.startswith("127.") or opts.host in ("localhost", "::1")
-        ):
+        if not (opts.client_ca or is_loopback(opts.host)):
             print(
                 "Whoever reaches this port can make crawls skip pages: see --client-ca",
                 file=sys.stderr,
@@ -55,8 +54,5 @@ class Command(CommandMixin, ScrapyCommand):
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        connection = await Connection.open(self.options(RedisOptions))
-        try:
+        async with connected(self.options(RedisOptions)) as connection:
             await serve(connection, opts.host, opts.port, credentials, stop)
-        finally:
-            await connection.close()

@@ -5,18 +5,17 @@ setting. Its seeds' hosts get no credentials, and must have public addresses.
 """
 
 import asyncio
-import contextlib
 import re
 import secrets
 import shlex
 import shutil
 import time
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, Literal
 
 from scrapy.settings import Settings
 
+from dd_crawler.control.connecting import connected
 from dd_crawler.control.documents import documents_after
 from dd_crawler.control.hosted_settings import settings_for_run
 from dd_crawler.control.seeding import checked_seeds, private_hosts
@@ -47,6 +46,7 @@ class HostedCrawls:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._options = ServingOptions.read(settings)
+        self._redis = RedisOptions.read(settings)
         self._folder = Path(self._options.api_crawls_folder).expanduser().absolute()
         self._jobs: dict[str, _Job] = {}
 
@@ -79,7 +79,7 @@ class HostedCrawls:
             "scope": scope,
             "settings": settings_for_run(self._settings, name),
         }
-        async with self._connection() as connection:
+        async with connected(self._redis) as connection:
             self._check_room()  # nothing is awaited from here until the crawl counts as running
             job = _Job(BackgroundRun(urls, options), self._options.api_max_seconds)
             self._jobs[name], deadline = job, time.monotonic() + _START_WAIT
@@ -120,7 +120,7 @@ class HostedCrawls:
 
     async def delete(self, name: str) -> dict[str, Any]:
         await self.stop(name)
-        async with self._connection() as connection:
+        async with connected(self._redis) as connection:
             await self._remove(connection, name)
         return {"deleted": name}
 
@@ -167,21 +167,13 @@ class HostedCrawls:
     async def _is_running(self, name: str) -> bool:
         if self.state_of(name) == "running":
             return True
-        async with self._connection() as connection:
+        async with connected(self._redis) as connection:
             return await _has_workers(connection, name)
 
     async def _remove(self, connection: Connection, name: str) -> None:
         await delete_crawl(connection, name)
         await asyncio.to_thread(shutil.rmtree, self._folder / name, ignore_errors=True)
         self._jobs.pop(name, None)
-
-    @contextlib.asynccontextmanager
-    async def _connection(self) -> AsyncIterator[Connection]:
-        connection = await Connection.open(RedisOptions.read(self._settings))
-        try:
-            yield connection
-        finally:
-            await connection.close()
 
 
 async def _has_workers(connection: Connection, name: str) -> bool:

@@ -11,16 +11,20 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from dd_crawler.control.connecting import connected
 from dd_crawler.corpus import items
 from dd_crawler.corpus.lines import lines_of
 from dd_crawler.errors import UserError
 from dd_crawler.extract.page import Page
+from dd_crawler.focus.corrections import open_model
+from dd_crawler.focus.model.focus_model import FocusModel
 from dd_crawler.focus.model.page_features import PageFeatures
 from dd_crawler.focus.model.spec import TopicSpec
 from dd_crawler.focus.review.final_model import folder_of
 from dd_crawler.focus.review.review import Review
 from dd_crawler.focus.review.sample import SampledPage
 from dd_crawler.frontier.crawl import Crawl
+from dd_crawler.options.redis import RedisOptions
 from dd_crawler.urls import canonical
 
 logger = logging.getLogger("dd_crawler")
@@ -81,6 +85,11 @@ class Reviews:
     async def finish(self) -> None:
         if self._reranking:
             await asyncio.wait(self._reranking.values())
+
+
+async def model_of_crawl(name: str, options: RedisOptions) -> FocusModel:
+    async with connected(options) as connection:
+        return (await open_model(await Crawl.find(connection, name))).model
 
 
 def _log_failure(task: asyncio.Task[None]) -> None:

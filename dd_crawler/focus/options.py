@@ -6,6 +6,12 @@ from dd_crawler.options.declare import OptionGroup, option
 
 TRAP_PENALTY = 0.3  # off the score of a link that may lead into a crawler trap
 
+# The `deepdeep` spider's arguments.
+FILE_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")  # these may name a file
+TOPIC_ARGUMENTS = ("topic", "not_topic", *FILE_ARGUMENTS)
+TOPIC_WORDS = ("topic", "not_topic", "keywords")  # these may change as a crawl goes on
+MODEL_ARGUMENTS = (*TOPIC_ARGUMENTS, "classifier_input", "learn")
+
 
 def _languages(given: Any) -> tuple[str, ...]:
     words = given if isinstance(given, list | tuple) else re.split(r"[\s,]+", str(given))

@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from dd_crawler.extract.page import Page
-from dd_crawler.focus.options import TRAP_PENALTY, FocusOptions
+from dd_crawler.focus.options import MODEL_ARGUMENTS, TRAP_PENALTY, FocusOptions
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.records import Candidate, Lease, Role
 from dd_crawler.spiders.base import BaseSpider
@@ -10,17 +10,6 @@ from dd_crawler.worker.services import Services
 
 if TYPE_CHECKING:
     from dd_crawler.focus.model.arguments import FocusConfig
-
-MODEL_ARGUMENTS = (
-    "topic",
-    "not_topic",
-    "keywords",
-    "examples",
-    "page_clf",
-    "classifier_input",
-    "clf",
-    "learn",
-)
 
 
 class DeepDeepSpider(BaseSpider):

@@ -15,8 +15,9 @@ import socket
 import uvloop
 
 from dd_crawler.commands.base import CommandMixin
-from dd_crawler.commands.scrape import Command, url_to_scrape
+from dd_crawler.commands.scrape import Command
 from dd_crawler.errors import UserError
+from dd_crawler.scraping.request import url_to_scrape
 from dd_crawler.scraping.scraper import Scraper
 
 _IDLE = 10  # seconds

@@ -1,14 +1,10 @@
 """Saving reports."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 import orjson
 
-from dd_crawler.errors import UserError
+from dd_crawler.drafts import draft_of
 from dd_crawler.reports.account import Account
 from dd_crawler.reports.html import render
 from dd_crawler.reports.logs import find_logs
@@ -27,10 +23,10 @@ def write_report(
     sizes = sizes_of(logs)
     report = report_on(logs, folder, threshold, account)
     if account:
-        with _replacing(folder / ACCOUNT_FILE) as file:
-            file.write(orjson.dumps(SavedAccount(sizes, account)).decode())
-    with _replacing(folder / "report.html") as file:
-        file.write(render(report, folder.resolve().name, top=12))
+        with draft_of(folder / ACCOUNT_FILE) as draft:
+            draft.write_bytes(orjson.dumps(SavedAccount(sizes, account)))
+    with draft_of(folder / "report.html") as draft:
+        draft.write_text(render(report, folder.resolve().name, top=12), encoding="utf-8")
     return report.summary
 
 
@@ -41,24 +37,8 @@ def write_charts(report: Report, base: Path, top: int) -> tuple[Path, Path]:
     elif not base.name or base.name == "..":
         base /= "charts"
     page, table = Path(f"{base}.html"), Path(f"{base}.csv")
-    with _replacing(page) as file:
-        file.write(render(report, base.name, top))
-    with _replacing(table) as file:
+    with draft_of(page) as draft:
+        draft.write_text(render(report, base.name, top), encoding="utf-8")
+    with draft_of(table) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         report.summary.sites.write_csv(file)
     return page, table
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
-    """The old file stays until the new one is whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                yield file
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot write {path} ({error.strerror}): choose another path") from None

@@ -11,9 +11,10 @@ from scrapy.settings import default_settings
 
 from dd_crawler.export.appender import Appender
 from dd_crawler.export.runs import FORMAT, RUNS, RunLine, read_runs
+from dd_crawler.focus.options import MODEL_ARGUMENTS
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.persistence import declarations, is_followed
-from dd_crawler.runner.plan import MODEL_ARGUMENTS, Plan, absolute_arguments, absolute_settings
+from dd_crawler.runner.plan import Plan, absolute_arguments, absolute_settings
 from dd_crawler.urls import without_password
 
 HIDDEN = "***"

@@ -8,13 +8,10 @@ from pathlib import Path
 
 from scrapy.settings import default_settings
 
+from dd_crawler.focus.options import FILE_ARGUMENTS, TOPIC_ARGUMENTS
 from dd_crawler.login.accounts import Account
 from dd_crawler.options.persistence import declarations
 
-_FILE_ARGUMENTS = ("keywords", "examples", "page_clf", "clf")  # these may name a file
-TOPIC_ARGUMENTS = ("topic", "not_topic", *_FILE_ARGUMENTS)
-TOPIC_WORDS = ("topic", "not_topic", "keywords")  # these may change as a crawl goes on
-MODEL_ARGUMENTS = (*TOPIC_ARGUMENTS, "classifier_input", "learn")
 INPUT_FILES = ("PIPELINE_FILE", "HEADERS_FILE", "LOGIN_CREDENTIALS", "RENDER_RECIPES")
 STORED_PAGES = ".stored-pages.sqlite"
 _PATH_ENDINGS = (*INPUT_FILES, "_FILE", "_FOLDER", "_STORE", "_LOG", "PROFILE")
@@ -80,7 +77,7 @@ def absolute_settings(settings: Mapping[str, str], base: Path) -> dict[str, str]
 
 
 def absolute_arguments(arguments: Mapping[str, str], base: Path) -> dict[str, str]:
-    paths = {name: _absolute(arguments[name], base) for name in arguments.keys() & _FILE_ARGUMENTS}
+    paths = {name: _absolute(arguments[name], base) for name in arguments.keys() & FILE_ARGUMENTS}
     # Keywords may be too long for a Path.
     return {**arguments, **{n: path for n, path in paths.items() if isfile(path)}}  # noqa: PTH113
 

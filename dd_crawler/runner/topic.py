@@ -6,7 +6,7 @@ from dd_crawler.export.runs import MODEL_FILE
 from dd_crawler.focus.corrections import rerank_queue
 from dd_crawler.focus.model.arguments import load_link_model
 from dd_crawler.focus.model.spec import TopicSpec
-from dd_crawler.focus.options import FocusOptions
+from dd_crawler.focus.options import TOPIC_WORDS, FocusOptions
 from dd_crawler.focus.review.final_model import embedding_model_of, save_model
 from dd_crawler.focus.review.topic import (
     set_topic,
@@ -18,7 +18,7 @@ from dd_crawler.focus.review.topic import (
 from dd_crawler.focus.shared_model import SharedModel
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.runner.history import Run
-from dd_crawler.runner.plan import TOPIC_WORDS, Plan
+from dd_crawler.runner.plan import Plan
 
 
 async def restore_model(plan: Plan, crawl: Crawl) -> None:

@@ -12,6 +12,13 @@ from dd_crawler.scope.seeds import seed_url
 _LONGEST_URL = 8192
 
 
+def url_to_scrape(typed: str) -> str:
+    try:
+        return seed_url(typed)
+    except ValueError as problem:
+        raise UserError(f"Cannot scrape that URL: {problem}") from None
+
+
 @dataclass(frozen=True)
 class ScrapeRequest:
     url: str
@@ -29,10 +36,7 @@ class ScrapeRequest:
             raise UserError(f"There is no field {unknown[0][:50]!r}: use {', '.join(known)}")
         if len(given["url"]) > _LONGEST_URL:
             raise UserError(f"The URL is too long: give at most {_LONGEST_URL} characters")
-        try:
-            request = replace(cls(**given), url=seed_url(given["url"]))
-        except ValueError as problem:
-            raise UserError(f"Cannot scrape that URL: {problem}") from None
+        request = replace(cls(**given), url=url_to_scrape(given["url"]))
         if request.render not in (None, *MODES):
             raise UserError(f"There is no such way to render: give one of {', '.join(MODES)}")
         steps = () if request.actions is None else read_steps(request.actions)

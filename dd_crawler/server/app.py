@@ -17,6 +17,7 @@ from scrapy.settings import Settings
 
 from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import RenderOptions
+from dd_crawler.control.connecting import connected
 from dd_crawler.control.hosting import BusyError, HostedCrawls
 from dd_crawler.control.liveness import are_workers_silent
 from dd_crawler.control.status import crawl_status
@@ -30,7 +31,7 @@ from dd_crawler.frontier.steering import url_state
 from dd_crawler.options.redis import RedisOptions
 from dd_crawler.server import metrics, openapi, panels
 from dd_crawler.server.access import check_exposure, guard, problem
-from dd_crawler.server.crawl_api import CrawlApi, HostingOperation
+from dd_crawler.server.crawl_api import CrawlApi
 from dd_crawler.server.operations import OPERATIONS, Operation
 from dd_crawler.server.review_api import ReviewApi
 from dd_crawler.server.scrape_api import ScrapeApi
@@ -51,8 +52,7 @@ async def serve(
     check_exposure(host, token)
     stopped = asyncio.Event()
     async with contextlib.AsyncExitStack() as stack:
-        connection = await Connection.open(RedisOptions.read(settings))
-        stack.push_async_callback(connection.close)
+        connection = await stack.enter_async_context(connected(RedisOptions.read(settings)))
         app = application(connection, settings, crawl, token)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
         await runner.setup()
@@ -153,9 +153,7 @@ class _Views:
         names = await crawl_names(self._connection)
         return [await Crawl.find(self._connection, name) for name in names[:most]]
 
-    async def operate(
-        self, operation: Operation | HostingOperation, request: web.Request
-    ) -> web.Response:
+    async def operate(self, operation: Operation, request: web.Request) -> web.Response:
         try:
             if operation.method == "GET":
                 query = {name: value for name, value in request.query.items() if name != "crawl"}
@@ -166,7 +164,7 @@ class _Views:
                 )
         except (msgspec.DecodeError, UnicodeError) as error:
             return problem(400, f"The request is wrong ({str(error)[:200]}): see /openapi.json")
-        if isinstance(operation, HostingOperation):
+        if operation.by_name:
             return _json(await operation.handler(request.query.get("crawl", ""), given))
         return _json(await operation.handler(await self._crawl(request), given))
 

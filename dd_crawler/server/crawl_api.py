@@ -1,7 +1,6 @@
 """The HTTP API's operations that take seeds, and those on the crawls that callers start."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -18,33 +17,17 @@ from dd_crawler.server.operations import Operation
 from dd_crawler.server.schemas import NoInput
 
 
-@dataclass(frozen=True)
-class HostingOperation:
-    """Its handler gets the crawl's name as it was given: a default crawl is not to be deleted, and
-    a crawl's folder may outlast its state in Redis."""
-
-    method: str
-    path: str
-    summary: str
-    output_type: type
-    handler: Callable[[str, Any], Awaitable[Any]]
-
-    @property
-    def input_type(self) -> type[NoInput]:
-        given: type[NoInput] = self.handler.__annotations__["given"]
-        return given
-
-
 class CrawlApi:
     def __init__(self, settings: Settings) -> None:
         self.hosted = HostedCrawls(settings)
         self._allowed = NetworkOptions.read(settings).allowed_networks
-        self.operations: list[Operation | HostingOperation] = [
-            Operation("POST", "/seeds", "Add seeds", schemas.Seeds, schemas.Added, self.add_seeds),
-            HostingOperation("POST", "/crawls", "Start a crawl", schemas.Started, self.start),
-            HostingOperation("GET", "/documents", "Read pages", schemas.Documents, self.documents),
-            HostingOperation("POST", "/stop", "Stop a crawl", schemas.Stopped, self.stop),
-            HostingOperation("POST", "/delete", "Delete a crawl", schemas.Deleted, self.delete),
+        hosting = partial(Operation, by_name=True)
+        self.operations = [
+            Operation("POST", "/seeds", "Add seeds", schemas.Added, self.add_seeds),
+            hosting("POST", "/crawls", "Start a crawl", schemas.Started, self.start),
+            hosting("GET", "/documents", "Read pages", schemas.Documents, self.documents),
+            hosting("POST", "/stop", "Stop a crawl", schemas.Stopped, self.stop),
+            hosting("POST", "/delete", "Delete a crawl", schemas.Deleted, self.delete),
         ]
 
     async def add_seeds(self, crawl: Crawl, given: schemas.Seeds) -> Any:

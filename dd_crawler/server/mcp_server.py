@@ -15,13 +15,14 @@ from scrapy.settings import Settings
 
 from dd_crawler.browser import capabilities
 from dd_crawler.browser.options import Mode, RenderOptions
+from dd_crawler.control.connecting import connected
 from dd_crawler.control.hosting import HostedCrawls, Scope
 from dd_crawler.control.seeding import queue_seeds
 from dd_crawler.control.status import crawl_status
 from dd_crawler.errors import Contained, UserError
 from dd_crawler.focus.options import FocusOptions
 from dd_crawler.frontier.choosing import choose_crawl
-from dd_crawler.frontier.connection import Connection, is_named
+from dd_crawler.frontier.connection import is_named
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.network import NetworkOptions
@@ -194,12 +195,9 @@ class _Tools:
                 raise UserError(
                     f"There is no crawl in {Path.cwd()}: give this server --folder or REDIS_URL"
                 )
-            connection = await Connection.open(options)
-            try:
+            async with connected(options) as connection:
                 name = name or CrawlOptions.read(self._settings).crawl_name
                 yield await choose_crawl(connection, name)
-            finally:
-                await connection.close()
 
 
 @contextmanager

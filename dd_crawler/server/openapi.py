@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 
 from dd_crawler.server import schemas
-from dd_crawler.server.crawl_api import HostingOperation
 from dd_crawler.server.operations import Operation
 from dd_crawler.server.scrape_api import OPERATION as SCRAPE
 
@@ -43,14 +42,12 @@ def _described(name: str, summary: str, content: dict[str, Any]) -> dict[str, An
     return {"operationId": name, "summary": summary, "responses": responses}
 
 
-def _on_crawl(
-    operation: Operation | HostingOperation, input_type: dict[str, Any]
-) -> dict[str, Any]:
+def _on_crawl(operation: Operation, input_type: dict[str, Any]) -> dict[str, Any]:
     described = _described(
         operation.handler.__name__, operation.summary, _json(operation.output_type)
     )
     described["responses"] |= _problems(_FAILURES)
-    described["parameters"] = [_CRAWL if isinstance(operation, Operation) else _HOSTED_CRAWL]
+    described["parameters"] = [_HOSTED_CRAWL if operation.by_name else _CRAWL]
     if operation.path == "/crawls":
         described["parameters"] = []
         described["responses"] |= _problems({"429": "Too many crawls are running, or kept."})
@@ -69,7 +66,7 @@ def _on_crawl(
     return described
 
 
-def description(operations: list[Operation | HostingOperation]) -> dict[str, Any]:
+def description(operations: list[Operation]) -> dict[str, Any]:
     used = [
         schema
         for operation in operations

@@ -13,7 +13,7 @@ from dd_crawler.frontier.history import history_of
 from dd_crawler.frontier.steering import set_paused
 from dd_crawler.server import schemas
 
-Handler = Callable[[Crawl, Any], Awaitable[Any]]
+Handler = Callable[[Any, Any], Awaitable[Any]]
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,17 @@ class Operation:
     method: str
     path: str
     summary: str
-    input_type: type[schemas.NoInput]  # the query of a GET, or the body of a POST
     output_type: type
     handler: Handler
+    # The handler gets the crawl's name as it was given, and not the Crawl: a default crawl is not
+    # to be deleted, and a crawl's folder may outlast its state in Redis.
+    by_name: bool = False
+
+    @property
+    def input_type(self) -> type[schemas.NoInput]:
+        """The query of a GET, or the body of a POST."""
+        given: type[schemas.NoInput] = self.handler.__annotations__["given"]
+        return given
 
 
 OPERATIONS: list[Operation] = []
@@ -32,8 +40,7 @@ OPERATIONS: list[Operation] = []
 def _operation(route: str, summary: str, output_type: type) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
         method, path = route.split()
-        input_type = handler.__annotations__["given"]
-        OPERATIONS.append(Operation(method, path, summary, input_type, output_type, handler))
+        OPERATIONS.append(Operation(method, path, summary, output_type, handler))
         return handler
 
     return register

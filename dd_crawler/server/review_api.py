@@ -33,10 +33,7 @@ class ReviewApi:
             ("POST", "/topic", "Change the topic or keywords", schemas.ChangedTopic, self.topic),
             ("POST", "/widen", "Undo domain discovery's narrowing", Queued, self.widen),
         ]
-        return [
-            Operation(method, path, summary, handler.__annotations__["given"], output, handler)
-            for method, path, summary, output, handler in table
-        ]
+        return [Operation(*row) for row in table]
 
     async def pages(self, crawl: Crawl, given: schemas.PagesQuery) -> Any:
         return await self._reviews.pages(crawl, given.view, given.site, given.top)

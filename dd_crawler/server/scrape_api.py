@@ -8,6 +8,7 @@ from aiohttp import web
 from dd_crawler.browser.options import MODES
 from dd_crawler.errors import UserError
 from dd_crawler.scraping.service import NoPageError, ScrapeService
+from dd_crawler.server.access import problem
 
 _STATUSES = {"address_refused": 403, "robots_denied": 403, "timeout": 504}
 
@@ -17,15 +18,15 @@ class ScrapeApi(ScrapeService):
         try:
             answer = await self.answer(orjson.loads(await request.read()))
         except orjson.JSONDecodeError as error:
-            return web.json_response({"error": f"The body is not JSON ({error})"}, status=400)
+            return problem(400, f"The body is not JSON ({error})")
         except NoPageError as error:
-            problem = {"error": str(error), "reason": error.reason}
+            body = {"error": str(error), "reason": error.reason}
             if error.retry_after:
                 headers = {"Retry-After": str(error.retry_after)}
-                return web.json_response(problem, status=429, headers=headers)
-            return web.json_response(problem, status=_STATUSES.get(error.reason, 502))
+                return web.json_response(body, status=429, headers=headers)
+            return web.json_response(body, status=_STATUSES.get(error.reason, 502))
         except UserError as error:
-            return web.json_response({"error": str(error)}, status=400)
+            return problem(400, str(error))
         return web.Response(body=answer, content_type="application/json")
 
 

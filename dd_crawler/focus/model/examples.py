@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 
 from dd_crawler.errors import UserError
 from dd_crawler.focus.model.updates import LONGEST_TEXT, ModelUpdate
-from dd_crawler.focus.model.words import Words, nfc
+from dd_crawler.focus.model.words import MINUS, Words, nfc
 from dd_crawler.textfiles import open_text
 from dd_crawler.urls import fingerprint
 
@@ -17,7 +17,6 @@ _MOST = 100
 _LONGEST_FILE = 2_000_000
 _MARKUP = re.compile(r"<(?:!doctype html|html|body|p|div)[\s>]", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_MINUS = "-−–—"
 _WRAPPING = " \t\xa0\u200b\"',;"
 
 
@@ -84,10 +83,10 @@ def _listed(path: Path, to_url: Callable[[str], str]) -> Iterator[tuple[str | Pa
         lines = file.read(_LONGEST_FILE).splitlines()
     for number, line in enumerate(lines, 1):
         entry = _COMMENT.sub("", line).strip(_WRAPPING)
-        name = entry.lstrip(_MINUS + "+").strip(_WRAPPING)
+        name = entry.lstrip(MINUS + "+").strip(_WRAPPING)
         if not name or (number == 1 and name.lower() in ("url", "urls", "example", "examples")):
             continue
-        is_wanted = entry[0] not in _MINUS
+        is_wanted = entry[0] not in MINUS
         local = path.parent / Path(name).expanduser() if name[:2] == "~/" else path.parent / name
         if "://" not in name and len(name.encode()) < 250 and "\0" not in name and local.exists():
             yield from ((f, is_wanted) for f in (files_in(local) if local.is_dir() else [local]))

@@ -10,7 +10,15 @@ from dd_crawler.focus.model.inflections import pattern_of
 from dd_crawler.focus.model.links import menu_text
 from dd_crawler.focus.model.odds import MAX_LOG_ODDS
 from dd_crawler.focus.model.page_features import PageFeatures
-from dd_crawler.focus.model.words import UNSPACED, Array, BagOfWords, Words, nfkc, position_weight
+from dd_crawler.focus.model.words import (
+    MINUS,
+    UNSPACED,
+    Array,
+    BagOfWords,
+    Words,
+    nfkc,
+    position_weight,
+)
 
 _MOST = 2000
 _AGAINST = -1.5
@@ -21,7 +29,6 @@ _JUST_RELEVANT = 1.9
 # A matching page that has a keyword among its heading's first words has at least these log-odds.
 _HEADING, _BY_HEADING = 8, 1.5
 _SEPARATOR = re.compile(r"[,;\n\r\t、،؛]")
-_MINUS = "-−–—"
 
 
 def split_keywords(text: str) -> list[str]:
@@ -30,8 +37,8 @@ def split_keywords(text: str) -> list[str]:
     for line in nfkc(text).splitlines():
         for typed in [] if line.lstrip().startswith("# ") else _SEPARATOR.split(line):
             word = typed.strip().strip("\"'“”‘’«»")
-            sign = "-" if word[:1] in _MINUS else ""
-            word = " ".join(_fold(word).lstrip(_MINUS + " ").strip("\"'“”‘’«»").split())
+            sign = "-" if word[:1] in MINUS else ""
+            word = " ".join(_fold(word).lstrip(MINUS + " ").strip("\"'“”‘’«»").split())
             if any(map(str.isalnum, word)):
                 keywords.append(sign + word)
     if len(keywords) > _MOST:

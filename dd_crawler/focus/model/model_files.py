@@ -1,6 +1,5 @@
 """Models as plain data, in a joblib file or in Redis."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 import msgpack
 import numpy as np
 
+from dd_crawler.drafts import draft_of
 from dd_crawler.errors import UserError
 from dd_crawler.focus.model.words import Array
 
@@ -51,18 +51,8 @@ class StoredModel:
     def save(self, path: Path) -> None:
         import joblib
 
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                joblib.dump(self._plain(self.arrays), draft, compress=("zlib", 1), protocol=4)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise UserError(
-                f"Cannot write {path} ({error.strerror}): choose another path"
-            ) from None
+        with draft_of(path) as draft:
+            joblib.dump(self._plain(self.arrays), draft, compress=("zlib", 1), protocol=4)
 
     def pack(self) -> bytes:
         arrays = {name: (a.dtype.str, a.shape, a.tobytes()) for name, a in self.arrays.items()}

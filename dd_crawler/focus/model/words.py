@@ -22,6 +22,7 @@ _STEM = 7
 _LONGEST_TEXT = 200_000
 _LEAD, _LEAD_WEIGHT = 80, 5
 TOP_TERMS = 400
+MINUS = "-−–—"  # as users type it before what is unwanted
 # Scripts whose words are not set apart by spaces, or that glue particles to them.
 UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
