@@ -29,7 +29,8 @@ def _first_tries(meanwhile=lambda: None):
     def loses(request):
         is_new = request[-40:] not in seen
         seen.add(request[-40:])
-        is_lost = is_new and any(word in request for word in (b":receipt:", b"HINCRBY", b"\nNX"))
+        # As whole arguments, since a script's source has such words too.
+        is_lost = is_new and any(word in request for word in (b":receipt:", b"\nHINCRBY", b"\nNX"))
         if is_lost:
             meanwhile()
         return is_lost
