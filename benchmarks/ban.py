@@ -9,8 +9,7 @@ import time
 
 from benchmarks.frontier import empty_frontier, fill, redis_cpu
 from dd_crawler.commands.ban import PURGE_SECONDS
-from dd_crawler.frontier.purge import purge_matching
-from dd_crawler.frontier.steering import store_ban
+from dd_crawler.frontier.steering import ban_urls
 from dd_crawler.patterns import Pattern
 
 
@@ -18,9 +17,7 @@ def ban(urls: int, sites: int, seconds: float) -> None:
     with empty_frontier() as frontier:
         fill(frontier, urls, sites)
         before = time.monotonic(), time.process_time(), redis_cpu(frontier)
-        pattern = Pattern("7/x")
-        frontier.run(store_ban(frontier.crawl, "tenth", pattern))
-        purged = frontier.run(purge_matching(frontier.crawl, pattern, seconds))
+        purged = frontier.run(ban_urls(frontier.crawl, "tenth", Pattern("7/x"), seconds))
         print(
             f"{purged.urls:,} of {urls:,} URLs on {sites:,} sites "
             f"({'all' if purged.is_whole else 'not all'} read): "

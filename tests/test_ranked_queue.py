@@ -107,7 +107,7 @@ class Model:
         ending = str(self.draw.randrange(10))
         banned = [url for url in self.queued if url.endswith(ending)]
         pattern = Pattern(f"{ending}$")
-        assert self.frontier.run(ban_urls(self.frontier.crawl, "some", pattern)) == len(banned)
+        assert self.frontier.run(ban_urls(self.frontier.crawl, "some", pattern)).urls == len(banned)
         for url in banned:
             del self.queued[url]
 

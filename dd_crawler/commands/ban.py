@@ -56,16 +56,11 @@ class Command(Steering, ScrapyCommand):
 
 
 async def _impose(crawl: "Crawl", ban: "Ban", seconds: float) -> None:
-    from dd_crawler.frontier.purge import Purged, purge_matching
-    from dd_crawler.frontier.steering import ban_site, store_ban
+    from dd_crawler.control.steering import impose
 
-    if ban.pattern:
-        await store_ban(crawl, ban.name, ban.pattern)
-        purged = await purge_matching(crawl, ban.pattern, seconds)
-    else:
-        purged = Purged(await ban_site(crawl, ban.name))
-    print(f"Banned {ban.name} from crawl {crawl.name!r}; queued URLs purged: {purged.urls:,}")
-    if not purged.is_whole:
+    done = await impose(crawl, ban, seconds)
+    print(f"Banned {ban.name} from crawl {crawl.name!r}; queued URLs purged: {done['purged']:,}")
+    if "is_partial" in done:
         print(
             f"The queue is too long to read in {seconds} seconds. Banned URLs that are still in it "
             "are not fetched, but count as queued until their turn: to purge them now, add --wait"

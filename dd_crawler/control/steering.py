@@ -4,6 +4,7 @@ Each gives plain values that are ready for JSON, and raises UserError for bad in
 """
 
 import contextlib
+import math
 from typing import Any
 
 from dd_crawler.errors import UserError
@@ -16,12 +17,12 @@ def ban_of(target: str, is_pattern: bool) -> Ban:
     return ban_of_pattern(target) if is_pattern else ban_of_address(target)
 
 
-async def impose(crawl: Crawl, ban: Ban) -> dict[str, Any]:
-    if ban.pattern:
-        purged = await steering.ban_urls(crawl, ban.name, ban.pattern)
-    else:
-        purged = await steering.ban_site(crawl, ban.name)
-    return {"banned": ban.name, "purged": purged}
+async def impose(crawl: Crawl, ban: Ban, seconds: float = math.inf) -> dict[str, Any]:
+    """If the purge takes longer than `seconds`, it stops, and the answer has `is_partial`."""
+    if not ban.pattern:
+        return {"banned": ban.name, "purged": await steering.ban_site(crawl, ban.name)}
+    purged, is_whole = await steering.ban_urls(crawl, ban.name, ban.pattern, seconds)
+    return {"banned": ban.name, "purged": purged} | ({} if is_whole else {"is_partial": True})
 
 
 async def lift(crawl: Crawl, target: str, is_pattern: bool) -> dict[str, Any]:

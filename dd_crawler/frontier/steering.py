@@ -1,10 +1,11 @@
 """Pausing a crawl, bans and URL look-ups, for commands. Workers follow within a second."""
 
+import math
 from dataclasses import dataclass
 
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.frontier.intake import BATCH
-from dd_crawler.frontier.purge import purge_matching
+from dd_crawler.frontier.purge import Purged, purge_matching
 from dd_crawler.patterns import Pattern
 from dd_crawler.records import Outcome
 from dd_crawler.urls import fingerprint, site_of
@@ -28,15 +29,10 @@ async def ban_site(crawl: Crawl, site: str) -> int:
     return total
 
 
-async def store_ban(crawl: Crawl, name: str, pattern: Pattern) -> None:
-    """Have workers refuse these URLs, queued or not. `name` is how the ban is listed and lifted."""
+async def ban_urls(crawl: Crawl, name: str, pattern: Pattern, seconds: float = math.inf) -> Purged:
+    """`name` is how the ban is listed and lifted. Workers refuse what the purge leaves."""
     await crawl.connection.write("HSET", crawl.key(0, "banned_urls"), name, pattern.pattern)
-
-
-async def ban_urls(crawl: Crawl, name: str, pattern: Pattern) -> int:
-    """Store a ban and purge the whole queue. Gives the number of URLs discarded."""
-    await store_ban(crawl, name, pattern)
-    return (await purge_matching(crawl, pattern)).urls
+    return await purge_matching(crawl, pattern, seconds)
 
 
 async def lift_ban(crawl: Crawl, name: str) -> bool:
