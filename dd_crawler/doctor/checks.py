@@ -18,7 +18,7 @@ from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.private_server import server_program
 from dd_crawler.options.declare import Source
 from dd_crawler.options.network import NetworkOptions
-from dd_crawler.options.redis import RedisOptions
+from dd_crawler.options.redis import PRIVATE_REDIS, RedisOptions
 from dd_crawler.url_store.options import UrlStoreOptions
 
 _TIMEOUT = 10
@@ -67,7 +67,7 @@ async def _redis(options: RedisOptions) -> Finding:
         return Finding(
             "Redis", "private", False, f"{program} {problem}", "-s REDIS_URL=redis://HOST"
         )
-    if not os.access(".dd-crawler" if Path(".dd-crawler").exists() else ".", os.W_OK):
+    if not os.access(PRIVATE_REDIS if Path(PRIVATE_REDIS).exists() else ".", os.W_OK):
         return Finding("Redis", "private", False, "this folder is read-only", "cd ~")
     return Finding("Redis", "private", True, f"{program} {version}, started when it is needed")
 

@@ -20,7 +20,7 @@ from dd_crawler.errors import RedisUnusableError, UserError
 from dd_crawler.frontier.clients import client_for, describe, params_of
 from dd_crawler.frontier.private_server import PrivateServer
 from dd_crawler.frontier.scripts import HARMLESS_TO_REPEAT, commands, load
-from dd_crawler.options.redis import RedisOptions
+from dd_crawler.options.redis import PRIVATE_REDIS, RedisOptions
 from dd_crawler.urls import without_password
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ class Connection:
     async def open(cls, options: RedisOptions) -> Self:
         private = None
         if not is_named(options):
-            private = PrivateServer(Path(".dd-crawler"), options.redis_maxmemory_mb)
+            private = PrivateServer(Path(PRIVATE_REDIS), options.redis_maxmemory_mb)
         try:
             if private:
                 params: dict[str, Any] = {"unix_socket_path": await private.join()}

@@ -3,6 +3,8 @@ from typing import Any
 
 from dd_crawler.options.declare import OptionGroup, option
 
+PRIVATE_REDIS = ".dd-crawler"  # its folder, in the working one
+
 
 @dataclass(frozen=True)
 class RedisOptions(OptionGroup):

@@ -17,8 +17,8 @@ from dd_crawler.frontier.connection import Connection, is_named
 from dd_crawler.frontier.crawl import Crawl, delete_crawl
 from dd_crawler.frontier.kv_store import RedisKeyValueStore
 from dd_crawler.frontier.overview import OUTPUT_KEY, overview_of
-from dd_crawler.options.redis import RedisOptions
-from dd_crawler.runner.history import PRIVATE_REDIS, Run, record_run, redis_of
+from dd_crawler.options.redis import PRIVATE_REDIS, RedisOptions
+from dd_crawler.runner.history import Run, record_run, redis_of
 from dd_crawler.runner.plan import STORED_PAGES, Plan
 from dd_crawler.runner.resuming import ResumedRun, resume
 from dd_crawler.scope.seed_arguments import is_seed_file, seeds_in

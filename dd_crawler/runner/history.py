@@ -14,11 +14,11 @@ from dd_crawler.export.runs import FORMAT, RUNS, RunLine, read_runs
 from dd_crawler.focus.options import MODEL_ARGUMENTS
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.persistence import declarations, is_followed
+from dd_crawler.options.redis import PRIVATE_REDIS
 from dd_crawler.runner.plan import Plan, absolute_arguments, absolute_settings
 from dd_crawler.urls import without_password
 
 HIDDEN = "***"
-PRIVATE_REDIS = ".dd-crawler"
 
 
 @dataclass(frozen=True)

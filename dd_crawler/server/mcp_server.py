@@ -26,7 +26,7 @@ from dd_crawler.frontier.connection import is_named
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.crawl import CrawlOptions
 from dd_crawler.options.network import NetworkOptions
-from dd_crawler.options.redis import RedisOptions
+from dd_crawler.options.redis import PRIVATE_REDIS, RedisOptions
 from dd_crawler.scraping.service import ScrapeService
 from dd_crawler.server.review_schemas import GivenLabel, View
 
@@ -191,7 +191,7 @@ class _Tools:
         """Redis is joined for one call, so that scraping needs none and a private one can stop."""
         with _explained():
             options = RedisOptions.read(self._settings)
-            if not (is_named(options) or Path(".dd-crawler").exists()):
+            if not (is_named(options) or Path(PRIVATE_REDIS).exists()):
                 raise UserError(
                     f"There is no crawl in {Path.cwd()}: give this server --folder or REDIS_URL"
                 )
