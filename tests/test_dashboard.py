@@ -12,8 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from dd_crawler.frontier.connection import Connection
 from dd_crawler.frontier.crawl import Crawl
 from dd_crawler.options.redis import RedisOptions
+from tests.support import chromium
 from tests.support.cli import Cli
-from tests.support.programs import program
 from tests.support.servers import RedisServer
 from tests.support.serving import Server, behind_nginx
 from tests.support.web import Web, page, tree
@@ -32,7 +32,7 @@ def stage(tmp_path_factory):
     expect.set_options(timeout=60_000)
     with RedisServer(folder / "redis") as redis, Web() as web, sync_playwright() as playwright:
         cli = Cli(folder, REDIS_URL=redis.url, DOWNLOAD_DELAY=0)
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        browser = chromium.launch(playwright)
         try:
             site = web.site(tree(200))
             site.pages["/0"] = page("/1", "/2", "/3", text="solar panels " * 20)

@@ -5,7 +5,6 @@ import json
 import os
 import random
 import re
-import shutil
 import threading
 from collections import Counter
 from itertools import product
@@ -25,6 +24,7 @@ from dd_crawler.reports.summary import Summary
 from dd_crawler.reports.terminal import print_report
 from dd_crawler.reports.timeline import PAGES
 from dd_crawler.reports.wording import duration, printable, readable_url
+from tests.support import chromium
 
 START = 1_800_000_000
 OUTCOMES = ["success", "failed", "not_modified", "redirected"]
@@ -296,7 +296,7 @@ def opened(tmp_path_factory):
     long = line(9, "http://a.com/" + "long" * 400, 0.95, title="Owls of the north")
     summarise(folder, FIRST, SECOND, HOSTILE + long)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = chromium.launch(playwright)
         page = browser.new_context(offline=True).new_page()
         requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))

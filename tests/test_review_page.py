@@ -1,13 +1,13 @@
 """The page of labels in Chromium, behind a proxy that adds a prefix, with a token."""
 
 import http.client
-import shutil
 from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support import chromium
 from tests.support.cli import Cli
 from tests.support.servers import RedisServer
 from tests.support.topical import prose
@@ -47,7 +47,7 @@ def served(tmp_path_factory):
             cli.run("run", birds(quote(PATH)), *map(cars, cars.pages), "--keywords", "bird, nest")
             server = Server(cli, TOKEN)
             proxy = web.site(proxy_to(server))
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = chromium.launch(playwright)
             expect.set_options(timeout=30_000)
             yield SimpleNamespace(**locals())
         finally:
