@@ -24,6 +24,7 @@ from tests.support.apps import (
     script,
     shell,
 )
+from tests.support.cli import NEW_INTERPRETER
 from tests.support.programs import program
 from tests.support.proxies import Privoxy, Socks5
 from tests.support.servers import free_port, make_certificate, wait_until
@@ -56,7 +57,7 @@ def kill_browsers_below(parent):
 def test_without_a_browser_auto_keeps_the_page_and_a_pinned_one_is_an_error(cli, web):
     (cli.folder / "sitecustomize.py").write_text(IMPORTS)
     site = web.site({"/": page("/a", "/b"), "/a": shell(), "/b": shell()})
-    worker = cli.crawl([site("/")], CHROMIUM_BIN="/absent")
+    worker = cli.crawl([site("/")], CHROMIUM_BIN="/absent", program=NEW_INTERPRETER)
     marks = {item["url"]: item["metadata"].get("needs_browser") for item in cli.items()}
     assert marks == {site("/"): None, site("/a"): True, site("/b"): True}
     assert worker.stderr.count("needs a browser") == 1

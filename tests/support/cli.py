@@ -9,6 +9,7 @@ import sys
 from tests.support.forking import ROOT, Forked
 
 COMMAND = ("-m", "dd_crawler")
+NEW_INTERPRETER = ("-P", *COMMAND)  # never forked, for a test of what the command imports
 
 
 def read_lines(path):
@@ -17,14 +18,13 @@ def read_lines(path):
         return [json.loads(line) for line in file]
 
 
-def _can_fork(program, folder, env, popen):
+def _can_fork(program, env, popen):
     """Whether nothing is asked for that takes effect only as an interpreter starts."""
     return (
         sys.platform == "linux"
         and program == COMMAND
         and not popen
         and not any(name.startswith("PYTHON") for name in env)
-        and not (folder / "sitecustomize.py").exists()
     )
 
 
@@ -33,8 +33,10 @@ class Process:
         self._out, self._err = folder / f"{number}.stdout", folder / f"{number}.stderr"
         inherited = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         environment = inherited | {"PYTHONPATH": f"{ROOT}{os.pathsep}{folder}"} | env
+        if "preexec_fn" in popen:  # under a limit on files' size, Python would save cut bytecode
+            environment["PYTHONDONTWRITEBYTECODE"] = "1"
         with self._out.open("wb") as out, self._err.open("wb") as err:
-            if _can_fork(program, folder, env, popen):
+            if _can_fork(program, env, popen):
                 self.popen = Forked(arguments, folder, environment, self._out, self._err)
             else:
                 popen = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, **popen}

@@ -84,8 +84,20 @@ def _import_ahead():
         for module in pkgutil.walk_packages(sys.modules[name].__path__, f"{name}."):
             if not module.name.startswith(LEFT_OUT):
                 importlib.import_module(module.name)
+    _build_tables()
     gc.freeze()
     gc.enable()
+
+
+def _build_tables():
+    """Those that each command would make on first use, and that depend on no setting."""
+    from dd_crawler.focus.model.keywords import Keywords
+    from dd_crawler.frontier import scripts
+    from dd_crawler.urls import site_of_host
+
+    Keywords(["bird"])
+    scripts.commands()
+    site_of_host("example.org")
 
 
 def _serve():
@@ -117,6 +129,9 @@ def _run_command(arguments, cwd, env, stdout, stderr):
     sys.argv[1:] = arguments
     status = 0
     try:
+        if Path("sitecustomize.py").exists():
+            sys.modules.pop("sitecustomize", None)  # Debian's Python has its own
+            importlib.import_module("sitecustomize")
         runpy.run_module("dd_crawler", run_name="__main__", alter_sys=True)
     except SystemExit as ending:
         status = ending.code or 0
