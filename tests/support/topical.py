@@ -2,6 +2,7 @@
 
 import random
 import time
+from functools import cache
 
 from dd_crawler.extract.page import Page
 from dd_crawler.focus.model.page_features import PageFeatures
@@ -15,6 +16,7 @@ SUBJECTS = {
 _FILLER = "the of and to in for with on how why new first year people time way about after from"
 
 
+@cache
 def prose(subject, seed=0, length=120, without=""):
     draw = random.Random(f"{subject} {seed}")
     own = [word for word in SUBJECTS[subject].split() if word not in without.split()]
