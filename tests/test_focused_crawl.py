@@ -4,6 +4,7 @@ import joblib
 import numpy as np
 import pytest
 
+from dd_crawler.focus.model.budget import SETTLED_AFTER
 from tests.support.cli import read_lines
 from tests.support.deepdeep_file import write_deepdeep_file
 from tests.support.servers import RedisServer, wait_until
@@ -106,7 +107,7 @@ def test_pages_are_not_scored_before_the_examples_have_come(cli, web):
 
 
 def test_a_classifier_teaches_workers_that_lack_it_and_no_page_is_lost(cli, web):
-    site = web.site(magazine(LARGE))
+    site = web.site(magazine(SETTLED_AFTER + 150))  # it is crawled whole, so it is no larger
     joblib.dump(BirdCounter(), cli.folder / "clf.joblib")
     _, first = crawl(cli, [site("/0")], "page_clf=clf.joblib", MAX_PAGES=15)
     joiner, later = crawl(cli, (), MAX_PAGES=30)
@@ -121,7 +122,7 @@ def test_a_classifier_teaches_workers_that_lack_it_and_no_page_is_lost(cli, web)
     arguments = ("-a", "page_clf=clf.joblib")
     for worker in [cli.worker((), *arguments, spider="deepdeep", MAX_PAGES=999) for _ in range(2)]:
         worker.wait()
-    assert len(site.paths) == len(set(site.paths)) > LARGE - 10
+    assert len(site.paths) == len(set(site.paths)) > len(site.pages) - 10
     assert cli.outcomes()[site(poisoned)] == ("failed", "exception")
     assert cli.urls() == sorted(site(path) for path in site.paths if path != poisoned)
 
