@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -26,6 +27,12 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def node_compile_cache(tmp_path_factory):
+    """Playwright's driver, which starts with each browser, is then compiled only once."""
+    os.environ["NODE_COMPILE_CACHE"] = str(tmp_path_factory.mktemp("node"))
 
 
 @pytest.fixture(scope="session")
