@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip
 # pip compiles what it installs, but not an editable package, and Python may be told not to.
 COMPILE := $(BIN)/python -m compileall -q dd_crawler
 
@@ -30,11 +31,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: setup.py requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q -c requirements.txt -e .
+	$(PIP) install -q -c requirements.txt -e .
 	@$(COMPILE)
 	@touch $@
 
 .venv/installed-all: setup.py requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q -c requirements.txt -e ".[all,dev]"
+	$(PIP) install -q -c requirements.txt -e ".[all,dev]"
 	@$(COMPILE)
 	@touch $@ .venv/installed
