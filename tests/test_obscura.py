@@ -54,7 +54,11 @@ def test_one_that_cannot_be_checked_is_refused(cli, web, tls, quirk, words):
     site = web.site({"/": shell()}, tls=tls)
     program = obscura.install(cli.folder, quirk)
     worker = cli.worker(
-        [site("/")], RENDER="obscura", OBSCURA_BIN=program, DOWNLOAD_VERIFY_CERTIFICATES=0
+        [site("/")],
+        RENDER="obscura",
+        OBSCURA_BIN=program,
+        DOWNLOAD_VERIFY_CERTIFICATES=0,
+        PROGRESS_INTERVAL=0,  # or a slow machine adds a line of progress to the error
     )
     assert words in worker.error()
     assert site.paths == [] and cli.stats()["len"] == 1
