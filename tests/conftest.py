@@ -1,3 +1,6 @@
+import gc
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +16,23 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the imports make is never garbage, so no search for garbage need go through it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def node_compile_cache(tmp_path_factory):
+    """Playwright's driver, which starts with each browser, is then compiled only once."""
+    os.environ["NODE_COMPILE_CACHE"] = str(tmp_path_factory.mktemp("node"))
 
 
 @pytest.fixture(scope="session")
