@@ -72,8 +72,10 @@ async def _pages(crawl: Crawl, command: str, key: str | bytes, size: int = BATCH
     """The elements of a list or a sorted set."""
     start = 0
     while elements := await crawl.connection.read(command, key, start, start + size - 1):
-        start += size
         yield elements
+        if len(elements) < size:
+            return
+        start += size
 
 
 async def _entries(crawl: Crawl, command: str, key: str) -> Records:
