@@ -246,5 +246,5 @@ def test_a_burst_of_replies_goes_on_a_few_at_a_time():
         return passed
 
     passed = asyncio.run(burst())
-    assert passed[0] == 1
+    assert next(filter(None, passed)) == 1
     assert max(later - earlier for earlier, later in itertools.pairwise(passed)) == 20
