@@ -18,7 +18,7 @@ from dd_crawler.fetch.failures import MALFORMED
 from dd_crawler.records import FetchError, Lease
 from dd_crawler.urls import route_of, site_of
 from dd_crawler.worker.feature import Component
-from dd_crawler.worker.request_state import state_of
+from dd_crawler.worker.request_state import lease_of, state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.services import Services
 
@@ -69,7 +69,7 @@ class EscalationMiddleware(Component):
         if not (is_link or "render" in meta or "actions" in meta):
             return None
         mode, steps = self._plan(request, is_link=is_link)
-        is_watched = is_link and state.lease and self._history.is_watched(state.lease.site)
+        is_watched = is_link and self._history.is_watched(lease_of(request).site)
         is_route = mode == "auto" and route_of(request.url)
         if mode not in ("auto", "http") or steps or is_watched or is_route:
             state.is_escalated = True

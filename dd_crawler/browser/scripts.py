@@ -78,14 +78,15 @@ class ScriptReader:
 
     async def read(self, page: Page, request: Request) -> Scripts | None:
         """None if no script can add to the page."""
-        files, codes, data = _split(page)
-        name = _id(files, codes)
+        files, inline, data = _split(page)
+        codes = inline.copy()
         for url in files:
-            codes.append(code := self._files.get(url) or await self._file(url, request))
+            codes.append(code := await self._file(url, request))
             if code.writes and code.loads:  # the other files cannot change the answer
                 break
         if not any(code.writes for code in codes):
             return None
+        name = _id(files, inline)
         if any(code.loads for code in codes):
             return Scripts(name, "")
         return Scripts(name, _digest("\n".join([code.digest for code in codes] + data)))

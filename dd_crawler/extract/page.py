@@ -91,7 +91,7 @@ class Page:
     @cached_property
     def _inline_code(self) -> list[str]:
         """The code in the page itself that runs as it loads."""
-        scripts = [node.text for node in self.scripts if _is_run(node)] if self.scripts else []
+        scripts = [node.text for node in self.scripts if _is_run(node)]
         if body := self.tree.select_one("body[onload]"):
             scripts.append((body.attr("onload") or "").removeprefix("javascript:"))
         return scripts

@@ -81,14 +81,11 @@ class HttpClient:
 
     async def fetch(self, request: Fetch) -> Reply:
         """Any reply, whatever its status. Raises FetchError, and nothing else, if there is none."""
-        await self._files.acquire()  # the time limit starts once there is room
-        try:
+        async with self._files:  # the time limit starts once there is room
             reply = await self._fetch(request)
             if reply.may_be_cut and request.method == "GET":
                 return await self._read_past_length(request, reply)
             return reply
-        finally:
-            self._files.release()
 
     async def _read_past_length(self, request: Fetch, first: Reply) -> Reply:
         """The longer page if its end tag proves it whole, and else the first, as a browser has."""

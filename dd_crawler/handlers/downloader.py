@@ -24,16 +24,8 @@ from dd_crawler.worker.permits import PermitSource
 from dd_crawler.worker.request_state import RequestState, is_unsent, lease_of, state_of
 from dd_crawler.worker.runtime import runtime_of
 from dd_crawler.worker.services import Services
-from dd_crawler.worker.signal_sending import has_receivers
 
 _LONGEST_WAIT = 5  # seconds for a page's first permit
-_SIGNALS = frozenset(
-    (
-        signals.request_reached_downloader,
-        signals.request_left_downloader,
-        signals.response_downloaded,
-    )
-)
 _HANDLER_KEYS = frozenset(("download_handler", "body_file"))
 
 
@@ -168,17 +160,14 @@ class Downloader(ScrapyDownloader, Feature):
 
     async def _download_now(self, request: Request, state: RequestState) -> Response:
         send, spider = self.signals.send_catch_log, self.crawler.spider
-        if is_heard := has_receivers(self.signals, _SIGNALS):
-            send(signals.request_reached_downloader, request=request, spider=spider)
+        send(signals.request_reached_downloader, request=request, spider=spider)
         began, render = time.monotonic(), state.render
         try:
             response = await (render() if render else self._handle(request))
         finally:
             request.meta["download_latency"] = time.monotonic() - began
-            if is_heard:
-                send(signals.request_left_downloader, request=request, spider=spider)
-        if is_heard:
-            send(signals.response_downloaded, response=response, request=request, spider=spider)
+            send(signals.request_left_downloader, request=request, spider=spider)
+        send(signals.response_downloaded, response=response, request=request, spider=spider)
         return response
 
     def _handle(self, request: Request) -> Awaitable[Response]:

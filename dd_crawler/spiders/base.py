@@ -31,7 +31,7 @@ from dd_crawler.worker.following import follow, leave_out, links_in_scope, witho
 from dd_crawler.worker.headers import values_of
 from dd_crawler.worker.nofollow import is_nofollow
 from dd_crawler.worker.pagination import prioritise_pagination
-from dd_crawler.worker.request_state import state_of
+from dd_crawler.worker.request_state import lease_of, state_of
 from dd_crawler.worker.requests import page_of
 from dd_crawler.worker.runtime import WorkerHooks, overriding, runtime_of
 from dd_crawler.worker.services import Services
@@ -111,9 +111,7 @@ class BaseSpider(Spider, Feature):
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[dict[str, Any]]:
         assert response.request
-        state = state_of(response.request)
-        lease = state.lease
-        assert lease
+        state, lease = state_of(response.request), lease_of(response.request)
         item = await self._read(lease, page_of(response.request, response), response)
         if not self._has_middlewares:
             # A parsed page takes a megabyte or more, so free it before the response is released.
